@@ -86,19 +86,26 @@ def survey_names(session: Session) -> dict[str, str]:
     return {row.id: row.name for row in session.execute(sa.select(Survey.id, Survey.name))}
 
 
+def row_members(session: Session) -> Iterator[tuple[str, int, bytes]]:
+    """Each member's name, how many rows it holds, and its content."""
+    surveys = survey_names(session)
+    for table in all_tables().sorted_tables:
+        for owner in [STATION_WIDE] if is_station_wide(table) else surveys:
+            condition = rows_of_survey(table, owner)
+            query = sa.select(table).where(sa.true() if condition is None else condition)
+            result = session.connection().execute(query.execution_options(yield_per=ROWS_PER_MEMBER))
+            for part, rows in enumerate(result.partitions(ROWS_PER_MEMBER)):
+                yield f"{ROWS}/{table.name}/{owner}/{part}.json.gz", len(rows), encode_rows(table, rows)
+
+
 def _members(station: Station, copied: Copied) -> Iterator[tuple[str, bytes]]:
     with station.read() as session:
         copied.surveys = survey_names(session)
         manifest = {"schema": known_versions()[-1], "made_at": now().isoformat(), "surveys": copied.surveys}
         yield MANIFEST, json.dumps(manifest).encode()
-        for table in all_tables().sorted_tables:
-            for owner in [STATION_WIDE] if is_station_wide(table) else copied.surveys:
-                condition = rows_of_survey(table, owner)
-                query = sa.select(table).where(sa.true() if condition is None else condition)
-                result = session.connection().execute(query.execution_options(yield_per=ROWS_PER_MEMBER))
-                for part, rows in enumerate(result.partitions(ROWS_PER_MEMBER)):
-                    copied.rows += len(rows)
-                    yield f"{ROWS}/{table.name}/{owner}/{part}.json.gz", encode_rows(table, rows)
+        for name, rows, content in row_members(session):
+            copied.rows += rows
+            yield name, content
 
     # A picture is stored before any row names it, so those listed now include all that the rows above name.
     for key, content in overlapped(lambda key: (key, station.pictures.get(key)), station.pictures.keys(), READ_THREADS):

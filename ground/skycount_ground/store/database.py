@@ -47,6 +47,16 @@ class Database:
         with self._writer, Session(self._writing, expire_on_commit=False) as session, session.begin():
             yield session
 
+    @contextmanager
+    def altering(self) -> Iterator[Session]:
+        """As `write`, for migrations. SQLite alters a table by dropping it, which would cascade to every row below."""
+        with self._writer, self._writing.connect() as connection:
+            if self.is_sqlite:
+                connection.detach()  # never to be used again without its keys
+                connection.connection.execute("PRAGMA foreign_keys=OFF")
+            with Session(connection) as session, session.begin():
+                yield session
+
     def close(self) -> None:
         self.engine.dispose()
 

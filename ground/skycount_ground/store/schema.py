@@ -43,14 +43,16 @@ def migrate(database: Database) -> None:
         version = connection.scalar(sa.select(_VERSION))
         if version not in versions:
             raise SkycountError("the database was made by a newer Skycount; upgrade to open it")
-        if version != versions[-1]:
-            run_migrations(connection)
+    if version != versions[-1]:
+        run_migrations(database)
 
 
-def run_migrations(connection: sa.Connection) -> None:
+def run_migrations(database: Database, version: str = "head") -> None:
     from alembic import command
 
-    command.upgrade(_alembic_config(connection), "head")
+    with database.altering() as session:
+        lock(session, "schema")
+        command.upgrade(_alembic_config(session.connection()), version)
 
 
 def _alembic_config(connection: sa.Connection) -> "Config":

@@ -1,4 +1,5 @@
 import json
+import shutil
 import tarfile
 from itertools import count
 
@@ -13,6 +14,7 @@ from skycount_ground.fleet.backup import back_up, is_station_wide
 from skycount_ground.fleet.restore import restore
 from skycount_ground.settings import Settings
 from skycount_ground.station import Station
+from skycount_ground.store import schema
 from skycount_ground.store.ids import derived_id
 from skycount_ground.store.pictures import picture_key
 from skycount_ground.store.schema import all_tables, known_versions
@@ -65,6 +67,41 @@ def test_a_backup_restores_to_the_same_rows_and_pictures_there_and_back(laptop, 
         restore(another, tmp_path / "back")
         assert contents(another) == contents(laptop)
     assert path.stat().st_mode & 0o077 == 0
+
+
+LATER_MIGRATION = """
+import sqlalchemy as sa
+from alembic import op
+
+from skycount_ground.store.base import TEXT
+
+revision, down_revision = "9998", "{}"
+
+
+def upgrade():
+    op.execute("UPDATE surveys SET name = upper(name)")
+    with op.batch_alter_table("surveys") as surveys:
+        surveys.alter_column("name", existing_type=TEXT, nullable=False)
+    op.add_column("reviews", sa.Column("mood", TEXT))
+"""
+
+
+def test_a_later_release_migrates_a_backup_as_it_does_a_station(laptop, station, path, tmp_path, monkeypatch):
+    fill(laptop)
+    back_up(laptop, path)
+    before = contents(laptop)
+    later = shutil.copytree(schema.MIGRATIONS_DIR, tmp_path / "migrations")
+    (later / "versions" / "9998_later.py").write_text(LATER_MIGRATION.format(known_versions()[-1]))
+    monkeypatch.setattr(schema, "MIGRATIONS_DIR", later)
+
+    restore(station, path)
+    schema.migrate(laptop.database)
+
+    after = contents(station)
+    assert after == contents(laptop)
+    assert [survey.name for survey in after["surveys"]] == ["SANDBANK"]
+    assert after | {"surveys": None} == before | {"surveys": None}
+    assert not list(station.settings.data_dir.glob("restore-*"))
 
 
 @pytest.mark.parametrize("table", all_tables().sorted_tables, ids=str)
@@ -138,7 +175,7 @@ def flip_byte_after(marker):
         (lambda content: content[: content.index(b"JFIF") + 20], "damaged"),
         (flip_byte_after(b"JFIF"), "a picture fails its checksum"),
         (flip_byte_after(b"\x1f\x8b\x08"), "fail their checksum"),
-        (lambda content: content.replace(b'"schema": "0', b'"schema": "9'), "another version"),
+        (lambda content: content.replace(b'"schema": "0', b'"schema": "9'), "newer Skycount"),
     ],
 )
 def test_a_damaged_backup_is_named_and_adds_no_row(laptop, station, path, damage, cause):

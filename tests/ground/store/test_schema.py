@@ -20,8 +20,8 @@ def empty_url(request, tmp_path):
 def test_the_migrations_make_the_tables(empty_url):
     """If this fails, run `python -m skycount_ground.store.schema`."""
     database = Database(empty_url)
+    run_migrations(database)
     with database.write() as session:
-        run_migrations(session.connection())
         assert compare_metadata(MigrationContext.configure(session.connection()), all_tables()) == []
     migrate(database)
     database.close()
