@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+from skycount_core.deep_pixels import to_8_bits
 from skycount_core.errors import SkycountError
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), BGR
@@ -33,6 +34,9 @@ _REDUCED = {
 _INVENTED_PIXELS = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 MAX_LEFT_OVER_SHARE = 0.01
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
+_JFIF, _SCAN, _SEQUENTIAL = b"\xe0", b"\xda", (b"\xc0", b"\xc1")
+INVENTED_GREY = 128
 # By EXIF orientation: whether to swap rows with columns, and then OpenCV's code for the flip.
 _TO_UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
@@ -60,7 +64,7 @@ def decode(data: bytes, factor: float = 1.0, max_pixels: int = MAX_PIXELS) -> Pi
     """The upright picture with its sides multiplied by `factor`. A JPEG is decoded no larger than that needs."""
     header = open_header(data, max_pixels)
     if header.format != "JPEG":
-        return resize(_decode_any(data, cv2.IMREAD_COLOR), factor)
+        return resize(_decode_any(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH), factor)
     reduction = max((k for k in _REDUCED if k * factor <= 1), default=1)
     return _upright(resize(_decode_jpeg(data, header, reduction), factor * reduction), header)
 
@@ -69,7 +73,9 @@ def _decode_any(data: bytes, flags: int) -> Pixels:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if pixels is None:
         raise PictureError(DAMAGED)
-    return np.asarray(pixels, np.uint8)
+    if pixels.dtype != np.uint8:
+        pixels = to_8_bits(pixels)
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels, np.uint8)
 
 
 def _decode_jpeg(data: bytes, header: Image.Image, reduction: int) -> Pixels:
@@ -84,9 +90,27 @@ def _decode_jpeg(data: bytes, header: Image.Image, reduction: int) -> Pixels:
             left_over and int(left_over[1]) > MAX_LEFT_OVER_SHARE * len(data)
         ):
             raise PictureError(DAMAGED) from None
-        if not left_over:  # it stopped at an oddity in the header, such as stray bytes between segments
-            return _decode_any(data, _REDUCED[reduction] | cv2.IMREAD_IGNORE_ORIENTATION)
+        if left_over:
+            return pixels
+        if (tidy := _tidy_header(data)) != data:  # it stops at its first complaint, before any data is read
+            return _decode_jpeg(tidy, header, reduction)
+        pixels = _decode_any(data, _REDUCED[reduction] | cv2.IMREAD_IGNORE_ORIENTATION)  # such as a rare subsampling
+        if (pixels[-1, -8:] == INVENTED_GREY).all():
+            raise PictureError(DAMAGED) from None
     return pixels
+
+
+def _tidy_header(data: bytes) -> bytes:
+    """Without what cameras get wrong and no pixel depends on: stray bytes, JFIF's version, a plain scan's range."""
+    parts, at, sequential = [data[:2]], 2, False
+    while found := _SEGMENT.search(data, at):
+        at = found.start(2) + max(2, int.from_bytes(found[2], "big"))
+        segment, sequential = data[found.start() : at], sequential or found[1] in _SEQUENTIAL
+        if found[1] == _SCAN:
+            return b"".join([*parts, segment[:-3] + b"\0\x3f\0" if sequential else segment, data[at:]])
+        if found[1] != _JFIF:
+            parts.append(segment)
+    raise PictureError(DAMAGED)
 
 
 def _upright(pixels: Pixels, header: Image.Image) -> Pixels:

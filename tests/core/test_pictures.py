@@ -2,6 +2,7 @@ import io
 import struct
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -51,6 +52,15 @@ def test_a_cut_file_is_refused(format_name, share):
         pictures.decode(data[: int(len(data) * share)], 0.25)
 
 
+HEADERS = {
+    "clean": lambda data: data,
+    "stray bytes": lambda data: data.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+    "unknown JFIF version": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+    "scan without a range": lambda data: data.replace(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0", 1),
+}
+
+
+@pytest.mark.parametrize("header", HEADERS)
 @pytest.mark.parametrize("factor", [0.25, 1])
 @pytest.mark.parametrize(
     "damage",
@@ -61,9 +71,9 @@ def test_a_cut_file_is_refused(format_name, share):
     ],
     ids=["cut and closed again", "a hole", "two files run together"],
 )
-def test_a_jpeg_with_lost_data_is_refused_though_it_ends_properly(damage, factor):
+def test_a_jpeg_with_lost_data_is_refused_though_it_ends_properly(damage, factor, header):
     with pytest.raises(PictureError, match="damaged"):
-        pictures.decode(damage(saved("JPEG")), factor)
+        pictures.decode(damage(HEADERS[header](saved("JPEG"))), factor)
 
 
 @pytest.mark.parametrize(
@@ -71,9 +81,9 @@ def test_a_jpeg_with_lost_data_is_refused_though_it_ends_properly(damage, factor
     [
         lambda data: data[:-2] + bytes(40) + data[-2:],
         lambda data: data + bytes(5000),
-        lambda data: data.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+        *HEADERS.values(),
     ],
-    ids=["padding before the end", "padding after it", "stray bytes between segments"],
+    ids=["padding before the end", "padding after it", *HEADERS],
 )
 def test_what_real_cameras_add_to_a_jpeg_changes_no_pixel(oddity):
     data = saved("JPEG", 6)
@@ -110,3 +120,25 @@ def test_black_means_nothing_lit_but_hot_pixels():
     assert pictures.is_black(night)
     night[98:110, 98:110] = 200
     assert not pictures.is_black(night)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_a_deep_picture_looks_the_same_whatever_its_camera_uses_of_16_bits(suffix, bits):
+    plain = pictures.decode(saved("PNG"))
+    deep = cv2.imencode(suffix, plain.astype(np.uint16) << (bits - 8))[1].tobytes()
+    assert np.array_equal(pictures.decode(deep), plain)
+
+
+@pytest.mark.parametrize(("coldest", "step", "kind"), [(2900, 1, "u2"), (29_000, 2, "u2"), (-8, 0.1, "f4")])
+def test_a_thermal_picture_is_stretched(coldest, step, kind):
+    warmth = pictures.decode(saved("PNG"))[..., 0].astype(float)
+    pixels = pictures.decode(cv2.imencode(".tif", (coldest + step * warmth).astype(kind))[1].tobytes())
+    assert pixels[:70, :70].min() == 255 and pixels[100:].max() < 40
+
+
+@pytest.mark.parametrize(("level", "noise"), [(0, 0), (60, 15), (4000, 200)])
+def test_a_deep_picture_of_a_lens_cap_is_black(level, noise):
+    dark = np.random.default_rng(0).normal(level, noise, (480, 640)).clip(0).astype(np.uint16)
+    dark[9, 9] = 65_535
+    assert pictures.is_black(pictures.decode(cv2.imencode(".png", dark)[1].tobytes()))

@@ -78,8 +78,10 @@ def read_header(path: Path, root: Path) -> Still:
 
 
 def natural_key(name: str) -> list[tuple[int, str]]:
-    """Sorts `2.jpg` before `10.jpg`."""
-    return [(int(digits or -1), text) for digits, text in re.findall(r"([0-9]+)|([^0-9]+)", name.lower())]
+    """Sorts `2.jpg` before `10.jpg`, and a file before its copies: `2 copy.jpg`, `2 (1).jpg`, `Copy of 2.jpg`."""
+    name = re.sub(r"(^|/)copy of ([^/]*)(\.[^./]*)$", r"\1\2 copy\3", name.lower())
+    name = re.sub(r"[./]", "\0", name)  # the end of a name comes before anything that a copy adds to it
+    return [(int(digits or -1), text) for digits, text in re.findall(r"([0-9]+)|([^0-9]+)", name)]
 
 
 def in_flight_order(stills: list[Still]) -> list[Still]:

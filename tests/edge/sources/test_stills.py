@@ -4,6 +4,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from PIL import Image
 
 from skycount_core.errors import SkycountError
 from skycount_edge.sources import SourceOptions, open_source
@@ -164,3 +165,13 @@ def test_another_flights_log_is_refused(tmp_path):
     write_still(tmp_path / "a.jpg", int(timedelta(days=67).total_seconds()))
     with pytest.raises(SkycountError, match=r"runs from 2026-04-12 09:30:00 .* --clock-offset-s"):
         read(tmp_path, telemetry=fly_north(tmp_path / "a.tlog"))
+
+
+@pytest.mark.parametrize("copy", ["x/z copy.jpg", "x/z (1).jpg", "x/z - Copy.jpg", "x/Copy of z.jpg", "x copy/z.jpg"])
+def test_the_original_is_never_called_the_copy(tmp_path, copy):
+    for name in ("x/z.jpg", copy):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (64, 48), "grey").save(tmp_path / name)
+    source = open_source(tmp_path)
+    assert [shot.frame.name for shot in source] == ["x/z.jpg"]
+    assert [(one.name, one.reason) for one in source.left_out] == [(copy, "copy of x/z.jpg")]
