@@ -18,6 +18,6 @@ SurveyName = Annotated[
     typer.Option(
         "--survey",
         metavar="NAME",
-        help="A survey's name or id; a new name makes one. The default is the one that the device was enrolled for.",
+        help="A survey's name or id; a new name makes one. An aircraft enrolled for a survey sends only there.",
     ),
 ]

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from sqlalchemy import select
+
 from skycount.count_job import CountJob, open_survey, own_survey_id
 from skycount.count_result import CountProgress, CountResult, read_result
 from skycount_core.errors import SkycountError
@@ -15,7 +17,7 @@ from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.counts.service import count_windows
 from skycount_ground.serving import counting
 from skycount_ground.station import Station
-from skycount_ground.store.tables import WindowState
+from skycount_ground.store.tables import FrameRow, WindowState
 from skycount_ground.surveys.service import delete_survey
 from skycount_ground.verify.models import verify_with
 
@@ -46,6 +48,9 @@ def count_source(
         own_id = None if job.survey else own_survey_id(job, ground.model_id)
         with station.write() as session:
             survey_id = open_survey(session, job, ground.model_id, own_id).id
+            source.sampled_before = set(
+                session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id == survey_id))
+            )
         if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
             verify_with(station, survey_id, ground.model_id)
 

@@ -1,8 +1,12 @@
 """A frame's record, and the windows cut from it. Pixels are those of the upright, full-size frame."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
+
+FLIGHT_BREAK_S = 1800.0  # frames this far apart belong to different flights
+VIDEO_CUT_SHORT = "the video is cut short"  # the gap that stands for all the rest of its file
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,16 @@ class Frame:
     pose: Pose = field(default_factory=Pose)
     camera: Camera | None = None  # None only for a gap
     gap: str | None = None
+
+
+def video_frame_name(file: str, offset_s: float) -> str:
+    return f"{file}@{offset_s:.3f}s"
+
+
+def split_name(name: str) -> tuple[str, float | None]:
+    """A frame's file, and its offset if that is a video."""
+    found = re.fullmatch(r"(.*)@(-?[0-9]{1,9}\.[0-9]{3})s", name)
+    return (found[1], float(found[2])) if found else (name, None)
 
 
 class WindowKind(str, Enum):

@@ -50,6 +50,10 @@ def frame_scale(frame: Frame, info: ModelInfo, scale: float | None = None) -> Sc
     return Scale(scale * info.training_cm_per_px / info.cm_per_px, scale, caveat)
 
 
+def is_same_scale(cm_per_px: float | None, other_cm_per_px: float | None) -> bool:
+    return math.isclose(cm_per_px or 0.0, other_cm_per_px or 0.0, rel_tol=1e-6)
+
+
 def check_scale(scale: float) -> None:
     if not MIN_FACTOR <= scale <= MAX_FACTOR:
         raise SkycountError(f"the scale must lie between {MIN_FACTOR:.3g} and {MAX_FACTOR:g}, not {scale:g}")

@@ -50,7 +50,7 @@ class Intake:
 
     def run(self, halting: threading.Event) -> None:
         """Returns when the source has ended. `halting` gives up only the wait for a disk that refuses everything."""
-        with closing(overlapped(self._screen, self.source, self.screener.workers)) as results:
+        with closing(overlapped(self.screen, self.source, self.screener.workers)) as results:
             for screened, widening in results:
                 parcel = self._store(screened, widening, halting)
                 if parcel is None:
@@ -84,7 +84,7 @@ class Intake:
         self.skipped += done
         return done
 
-    def _screen(self, shot: Shot) -> tuple[Screened, int]:
+    def screen(self, shot: Shot) -> tuple[Screened, int]:
         """A recording always starts at level 0, so that what is sent does not depend on when a request arrives."""
         flight = self.flight
         widening = flight.widening if flight is not None and self.source.live else 0

@@ -1,14 +1,16 @@
 """After landing: screen the card again, and send the station only what it lacks."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from skycount_core import pictures, wire
 from skycount_core.enrolment import Enrolment
 from skycount_core.frames import Frame
+from skycount_core.scale import is_same_scale
 from skycount_edge.agent import Agent, open_outbox
 from skycount_edge.flight_options import FlightOptions
 from skycount_edge.intake import Intake
@@ -16,7 +18,7 @@ from skycount_edge.outbox import Flight, Lane, Outbox, Parcel, pack
 from skycount_edge.outbox.flights import is_break, time_s_of
 from skycount_edge.progress import Progress
 from skycount_edge.screening import Screened, Screener
-from skycount_edge.sources import Source
+from skycount_edge.sources import Shot, Source
 from skycount_edge.uplink.channel import Connection, connection_on, open_channel
 from skycount_proto.v1 import link_pb2 as pb
 
@@ -24,7 +26,7 @@ from skycount_proto.v1 import link_pb2 as pb
 @dataclass
 class Reconciled:
     complete: int = 0  # frames that the station already held in full
-    completed: int = 0  # frames that lacked windows or an overview
+    completed: int = 0  # frames that lacked windows, or an overview of full size
     added: int = 0  # frames that the station did not know, or knew as gaps
     new_flights: int = 0  # of which the station knew no frame
 
@@ -65,14 +67,28 @@ class _CardIntake(Intake):
     ) -> None:
         super().__init__(source, screener, outbox, options, tell)
         self._connection = connection
+        self._corrects = source.options.states_geometry or screener.scale is not None
+        self._found: dict[str, Sequence[pb.HeldFrame]] = {}  # from a frame's screening until it is stored
         self._held = pb.HeldFrame()
         self._known_flight = False
         self._last_time_s: float | None = None
         self.tally = Reconciled()
 
+    def screen(self, shot: Shot) -> tuple[Screened, int]:
+        """The flight may have had telemetry and options that the card lacks, so its pose and scale hold by default."""
+        found = self._found[shot.frame.id] = self._look_up(shot.frame)
+        if not found or found[0].record.HasField("gap") or shot.frame.gap is not None or self._corrects:
+            return super().screen(shot)
+        flown, cm_per_px = wire.read_record(found[0].record)[0], found[0].record.cm_per_px
+        shot = replace(shot, frame=replace(shot.frame, pose=flown.pose, camera=flown.camera))
+        return self.screener.screen(shot, scale=cm_per_px / self.screener.info.training_cm_per_px or None), 0
+
+    def _look_up(self, frame: Frame) -> Sequence[pb.HeldFrame]:
+        return self._connection.lookup([bytes.fromhex(frame.id)], self.options.survey or "")
+
     def flight_for(self, frame: Frame) -> Flight:
-        found = self._connection.lookup([bytes.fromhex(frame.id)], self.options.survey or "")
-        self._held = found[0] if found else pb.HeldFrame(gap=True)
+        found = self._found.pop(frame.id) if frame.id in self._found else self._look_up(frame)
+        self._held = found[0] if found else pb.HeldFrame(record=pb.FrameRecord(gap="unknown"))
         flight_id, time_s = self._held.flight_id.hex(), time_s_of(frame)
         flight = None if is_break(self._last_time_s, time_s) else self.flight
         self._last_time_s = time_s or self._last_time_s
@@ -86,11 +102,15 @@ class _CardIntake(Intake):
         return flight
 
     def parcel_for(self, flight: Flight, screened: Screened, widening: int) -> Parcel:
-        screened = replace(screened, overview=None) if self._held.has_overview else screened
-        parcel = pack(screened, self.screener, widening, self._held.windows)
+        held, was_gap = self._held, self._held.record.HasField("gap")
+        if screened.overview and held.overview_px >= max(pictures.open_header(screened.overview).size):
+            screened = replace(screened, overview=None)
+        parcel = pack(screened, self.screener, widening, held.windows)
+        if not is_same_scale(parcel.record.cm_per_px, held.record.cm_per_px):
+            parcel = pack(screened, self.screener, widening)
         if screened.frame.gap is None:
             lacking = any(item.lane is not Lane.RECORD for item in parcel.items)
-            self.tally.added += self._held.gap
-            self.tally.completed += lacking and not self._held.gap
+            self.tally.added += was_gap
+            self.tally.completed += lacking and not was_gap
             self.tally.complete += not lacking
         return parcel

@@ -1,7 +1,7 @@
 """What a user may tell a source. Kept apart from `sources`, so that the command line starts without numpy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
@@ -59,3 +59,9 @@ class SourceOptions:
         if isinstance(self.telemetry, Path):
             object.__setattr__(self, "telemetry", str(self.telemetry))
         object.__setattr__(self, "lens", Lens(self.lens))
+
+    @property
+    def states_geometry(self) -> bool:
+        """Whether any option speaks of the pose or the camera."""
+        usual = SourceOptions()
+        return replace(self, lens=usual.lens, overlap=usual.overlap, watch=usual.watch, idle_s=usual.idle_s) != usual

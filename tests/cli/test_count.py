@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -9,14 +10,16 @@ from PIL import Image
 from sqlalchemy import select
 
 import skycount
-from skycount import main
+from skycount import SourceOptions, main
 from skycount.simulator.card import write_stills, write_video
+from skycount_core.errors import SkycountError
 from skycount_ground.review.service import Opinion, record_reviews
 from skycount_ground.settings import Settings
 from skycount_ground.station import Station
-from skycount_ground.store.tables import Survey, Verdict
+from skycount_ground.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
 from tests.toy_models import write_detector, write_gate
 from tests.toy_shore import toy_shore
+from tests.toy_shots import rows
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +104,48 @@ def test_another_flight_at_the_same_path_is_another_survey_unless_one_is_named(c
     both = count(card, survey="Season")
     assert (both.frames, both.counts) == (12, {name: truth[name] + made.truth[name] for name in truth})
     assert survey_names(settings) == ["Sandbank", "Sandbank (2)", "Season"]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "video"),
+    [({"height_m": 25}, False), ({"height_m": 25}, True), ({"focal_px": 3000, "pitch_deg": -70}, False)],
+)
+def test_counting_again_corrects_the_pose(count, card, made, settings, tmp_path, wrong, video):
+    if video:
+        write_video(made.flight, card := tmp_path / "flight.mp4")
+    right = count(card)
+    first = count(card, survey="Season", source_options=SourceOptions(override_tags=True, **wrong))
+    again = count(card, survey="Season")
+    assert again.counts == right.counts
+    with Station(Settings(data_dir=settings["data_dir"])) as station:
+        frames, wanted = (rows(station, FrameRow, FrameRow.survey_id == one.survey_id) for one in (first, right))
+        windows, expected = (rows(station, WindowRow, WindowRow.survey_id == one.survey_id) for one in (first, right))
+        animals = rows(station, Animal, Animal.survey_id == first.survey_id)
+    assert {frame.screened_cm_per_px for frame in frames} == {frame.screened_cm_per_px for frame in wanted}
+    assert {frame.record for frame in frames} >= {frame.record for frame in wanted}
+    assert video or sorted(one.xyxy_px for one in windows) == sorted(one.xyxy_px for one in expected)
+    assert [one.length_m for one in animals] == pytest.approx([0.96] * right.total, rel=0.2)
+
+
+def test_a_review_outlives_a_correction_of_the_scale(count, card, made, settings):
+    first = count(card, survey="Season", source_options=SourceOptions(override_tags=True, height_m=25))
+    with Station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
+        record_reviews(session, first.survey_id, "Åsa", [Opinion(Verdict.REJECT, animal_id=first.animals[0].id)])
+    assert count(card, survey="Season").total == sum(made.truth.values()) - 1
+
+
+@pytest.mark.parametrize(("name", "kept_share"), [("SIM_0001.JPG", 0), ("flight.mp4", 0), ("flight.mkv", 0.6)])
+def test_a_repaired_file_leaves_no_gap(count, card, made, name, kept_share):
+    path = card / name
+    if not path.exists():
+        write_video(made.flight, path)
+    source, whole = card if name.endswith("JPG") else path, path.read_bytes()
+    path.write_bytes(whole[: int(kept_share * len(whole))])
+    with suppress(SkycountError):
+        assert count(source, survey="Season").gaps
+    path.write_bytes(whole)
+    result = count(source, survey="Season")
+    assert (result.gaps, result.counts) == ([], made.truth)
 
 
 def test_a_slow_link_carries_only_its_bytes_and_gains_nothing_from_an_earlier_run(count, card, made):

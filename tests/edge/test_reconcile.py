@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
+from skycount_core import pictures
 from skycount_core.frames import WindowKind
 from skycount_edge.agent import FlightOptions
 from skycount_edge.reconcile import Reconciled, reconcile
-from skycount_edge.sources import open_source
+from skycount_edge.screening import Screener
+from skycount_edge.sources import SourceOptions, open_source
 from skycount_ground.review.service import Opinion, record_reviews
 from skycount_ground.store.tables import Animal, Flight, FrameRow, Status, Verdict, WindowRow
 from tests.toy_shots import Recording, toy_shot, write_card
@@ -26,11 +30,25 @@ def test_what_a_slow_link_left_is_sent_and_reviews_stay(ground):
     assert (ground.count().total, ground.count().windows_unsent) == (11, 0)
     assert len(ground.rows(Animal, Animal.status == Status.REJECTED)) == 1
     assert {window.probability for window in ground.rows(WindowRow, WindowRow.kind == WindowKind.AUDIT)} == {0.2}
+    overviews = [ground.run.station.pictures.get(frame.overview) for frame in ground.rows(FrameRow)]
+    assert {pictures.open_header(overview).size for overview in overviews} == {(480, 384)}
 
     tally, progress = reconciled(ground, Recording(shots))
     assert tally == Reconciled(complete=6)
     assert progress.link_bytes < 3000
     assert (ground.count().total, len(ground.rows(Flight))) == (11, 1)
+
+
+@pytest.mark.parametrize(("options", "height_m", "cm_per_px"), [({}, 40, 4), ({"height_m": 20}, 20, 2)])
+def test_the_pose_that_was_flown_holds_unless_an_option_corrects_it(ground, toy_files, options, height_m, cm_per_px):
+    ground.screener = Screener(toy_files / "gate.onnx", "onnxruntime")
+    shot = toy_shot(0)
+    ground.fly(Recording([shot]))
+    card = Recording([replace(shot, frame=replace(shot.frame, pose=replace(shot.frame.pose, height_m=20.0)))])
+    card.options = SourceOptions(**options)
+    assert reconciled(ground, card)[0].complete == (not options)
+    assert [(frame.height_m, frame.screened_cm_per_px) for frame in ground.rows(FrameRow)] == [(height_m, cm_per_px)]
+    assert (ground.count().total, ground.count().windows_unsent) == (2, 0)
 
 
 def test_gaps_are_filled_from_the_card(ground, tmp_path):

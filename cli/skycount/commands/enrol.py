@@ -11,7 +11,7 @@ app = typer.Typer()
 def enrol(
     name: Annotated[str | None, typer.Argument(help="The aircraft's name. Without one, list the enrolled.")] = None,
     survey: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The survey that its flights join; made if there is none.")
+        str | None, typer.Option(metavar="NAME", help="The only survey that it may send to; made if there is none.")
     ] = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST[:PORT]", help="Where the aircraft reaches the station.")

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from skycount_core.frames import Frame
+from skycount_core.frames import FLIGHT_BREAK_S, Frame
 
-BREAK_S = 1800.0  # frames this far apart belong to different flights
 ASSUMED_INTERVAL_S = 2.0  # between frames that state no time
 
 
@@ -30,7 +29,7 @@ def time_s_of(frame: Frame) -> float | None:
 
 
 def is_break(earlier_s: float | None, later_s: float | None) -> bool:
-    return earlier_s is not None and later_s is not None and abs(later_s - earlier_s) > BREAK_S
+    return earlier_s is not None and later_s is not None and abs(later_s - earlier_s) > FLIGHT_BREAK_S
 
 
 def flown_s(times_s: Sequence[float | None]) -> float:

@@ -62,14 +62,14 @@ class Screener:
         self.info, self.runtime, self.workers = self._heat.info, self._heat.runtime, self._heat.workers
         usual_px = 100 * max(species.length_m for species in self.info.species) / self.info.training_cm_per_px
         self._margin_px = max(MARGIN_PX, round(usual_px / 2))
-        self._scale, self._audit_share = scale, audit_share
+        self.scale, self._audit_share = scale, audit_share
         self._send_frames, self._cut_pictures, self._confident_only = send_frames, cut_pictures, confident_only
         self._heat(np.zeros((SIDE_MULTIPLE_PX, SIDE_MULTIPLE_PX, 3), np.uint8), 1.0)
 
     def prepare(self, frame: Frame) -> None:
         """Finish starting up, for a flight of frames like this one."""
         if frame.camera is not None:
-            factor = frame_scale(frame, self.info, self._scale).to_model
+            factor = frame_scale(frame, self.info, self.scale).to_model
             self._heat.prepare(
                 *(max(1, round(side * factor)) for side in (frame.camera.width_px, frame.camera.height_px))
             )
@@ -81,20 +81,19 @@ class Screener:
         """Screen several shots at once, and give them back in order. `widening` is asked for each."""
         return overlapped(lambda shot: self.screen(shot, widening()), shots, self.workers)
 
-    def screen(self, shot: Shot, widening: int = 0) -> Screened:
-        """The windows of level 0 are the first windows of every other level."""
+    def screen(self, shot: Shot, widening: int = 0, scale: float | None = None) -> Screened:
+        """The windows of level 0 are the first windows of every other level. `scale` is for this shot alone."""
         frame = shot.frame
         if frame.gap is not None or frame.camera is None:
             return Screened(shot, frame)
         try:
             with room_for(frame.camera):
-                return self._screen(shot, frame.camera, widening)
+                return self._screen(shot, frame.camera, widening, frame_scale(frame, self.info, scale or self.scale))
         except PictureError as error:
             return Screened(shot, replace(frame, gap=str(error)))
 
-    def _screen(self, shot: Shot, camera: Camera, widening: int) -> Screened:
+    def _screen(self, shot: Shot, camera: Camera, widening: int, scale: Scale) -> Screened:
         frame = shot.frame
-        scale = frame_scale(frame, self.info, self._scale)
         factor = min(max(scale.to_training, scale.to_model), 1.0) if self._cut_pictures else scale.to_model
         pixels = look(shot, factor)
         frame_px = np.array([camera.width_px, camera.height_px])

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -53,6 +53,8 @@ class Source(ABC):
         self.notes: list[str] = []  # what the user should know about the telemetry, a line each
         self.stopping = threading.Event()
         self.skip: Callable[[str], bool] = lambda frame_id: False
+        # The ids of video frames to take whatever the sampling says, so that a corrected pose reaches them too.
+        self.sampled_before: Container[str] = ()
 
     def __iter__(self) -> Iterator[Shot]:
         for shot in self._shots():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from skycount_core.frames import Frame, Pose
+from skycount_core.frames import VIDEO_CUT_SHORT, Frame, Pose, video_frame_name
 from skycount_edge.source_options import Lens, SourceOptions
 from skycount_edge.sources.base import LeftOut, Shot, Source, content_id, gap_shot
 from skycount_edge.sources.cameras import Optics
@@ -47,6 +47,7 @@ class Videos(Source):
             self._place_on(self._log)
         self.source_bytes = sum(part.clip.size_bytes for part in self._parts)
         self._sampler = Sampler(options.overlap)
+        self._last_id = ""
 
     def _without_twins(self, clips: list[Clip]) -> list[Clip]:
         order = [self.options.lens, *Lens]
@@ -121,9 +122,11 @@ class Videos(Source):
             camera = frame_camera((picture.width, picture.height), optics, self.options)
             view = View(picture, played_s + offset_s, self._pose(part, offset_s), camera, (part, offset_s))
             picks = self._sampler.fail(view, "the video is damaged") if picture.is_corrupt else self._sampler.feed(view)
+            if _frame_id(part, offset_s) in self.sampled_before and not picture.is_corrupt:
+                picks.append((view, None))
             yield from self._shots_of(picks)
         if not self.stopping.is_set() and (not due_s or part.clip.duration_s - due_s > MISSING_S / 2):
-            yield from self._missing(part, due_s, "the video is cut short")
+            yield from self._missing(part, due_s, VIDEO_CUT_SHORT)
 
     def _pictures(self, clip: Clip) -> Iterator[tuple[av.VideoFrame, float, float]]:
         """Each picture that can be decoded, with its start and its length."""
@@ -158,10 +161,11 @@ class Videos(Source):
         for view, gap in picks:
             part, offset_s = view.origin
             name, time = _label(part, offset_s)
-            frame_id = content_id(f"{part.clip.id} {offset_s:.3f}".encode())
+            frame_id = _frame_id(part, offset_s)
             if gap:
                 yield gap_shot(name, gap, time, view.pose)
-            elif not self.skip(frame_id):
+            elif frame_id != self._last_id and not self.skip(frame_id):
+                self._last_id = frame_id
                 yield Shot(Frame(frame_id, name, time, view.pose, view.camera), pixels=view.pixels())
 
 
@@ -173,8 +177,12 @@ def decoded(packet: av.Packet) -> list[av.VideoFrame]:
         return []
 
 
+def _frame_id(part: _Part, offset_s: float) -> str:
+    return content_id(f"{part.clip.id} {offset_s:.3f}".encode())
+
+
 def _label(part: _Part, offset_s: float) -> tuple[str, datetime | None]:
-    return f"{part.clip.name}@{offset_s:.3f}s", part.start and part.start + timedelta(seconds=offset_s)
+    return video_frame_name(part.clip.name, offset_s), part.start and part.start + timedelta(seconds=offset_s)
 
 
 def _focal_35mm(log: Log | None, offset_s: float) -> float | None:

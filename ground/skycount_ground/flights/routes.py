@@ -63,7 +63,7 @@ class DeviceView(View):
 
 class NewDevice(Body):
     name: Name
-    survey_id: Id | None = Field(None, description="Where its flights go, unless it names a survey itself")
+    survey_id: Id | None = Field(None, description="The only survey that it may send to. Without one, any")
     address: Name | None = Field(None, description="HOST or HOST:PORT at which the aircraft reaches the station")
 
 

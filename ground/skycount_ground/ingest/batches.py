@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from skycount_core import pictures, wire
@@ -14,6 +14,8 @@ from skycount_core.widening import MAX_WIDENING
 from skycount_ground.errors import NotFoundError
 from skycount_ground.frames.rows import frame_row_id, frame_values, window_values
 from skycount_ground.ingest.audits import state_on_arrival
+from skycount_ground.ingest.corrections import changes_scale, corrected, retire_windows
+from skycount_ground.ingest.gaps import drop_filled_gaps, drop_repaired_gaps
 from skycount_ground.station import Station
 from skycount_ground.store.base import now
 from skycount_ground.store.database import fetch, in_chunks, insert_new
@@ -102,6 +104,8 @@ def commit_batch(station: Station, flight: Flight, batch: Batch) -> None:
                 if content_id in frames and not (stand_in and frames[content_id].overview):
                     frames[content_id].overview = key
             _note_contact(fetch(session, Flight, flight.id), batch)
+            if batch.closes:
+                drop_repaired_gaps(session, flight)
             if batch.records or batch.overviews:
                 want_linking(session, survey_id)
     except NotFoundError:
@@ -130,46 +134,39 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     ids = [frame_row_id(flight.survey_id, content_id) for content_id in spoken_of]
     queries = (select(FrameRow).where(FrameRow.id.in_(chunk)) for chunk in in_chunks(ids))
     frames = {row.content_id: row for query in queries for row in session.scalars(query)}
+    rescaled = []
     for record in batch.records:
         held = frames.get(record.frame.id)
-        if held and record.frame.gap is not None:
-            continue
-        values = {**frame_values(flight, record.frame), "screened_cm_per_px": record.cm_per_px}
         if held is None:
-            held = frames[record.frame.id] = FrameRow(**values, widening=0)
+            held = frames[record.frame.id] = FrameRow(**_new_values(flight, record))
             session.add(held)
-        elif held.gap is not None or _tells_more(record.frame, held.record):
-            for name, value in values.items():
-                setattr(held, name, value)
-        held.widening = max(held.widening, record.widening)
+        elif held.gap is not None:
+            _assign(held, _new_values(flight, record))
+        elif record.frame.gap is None:
+            if changes_scale(held, record.frame, record.cm_per_px):
+                held.screened_cm_per_px, held.widening = record.cm_per_px, 0
+                rescaled.append(held.id)
+            if (frame := corrected(held.record, record.frame)) != held.record:
+                _assign(held, frame_values(flight, frame) | {"flight_id": held.flight_id})
+            held.widening = max(held.widening, record.widening)
         if held.widening == MAX_WIDENING:
             held.whole_wanted = False
     session.flush()
+    if rescaled:
+        retire_windows(session, flight.survey_id, rescaled)
     if batch.records:
-        _drop_filled_gaps(session, flight.survey_id, {record.frame.name for record in batch.records})
+        drop_filled_gaps(session, flight.survey_id, {record.frame.name for record in batch.records})
     return {content_id: row for content_id, row in frames.items() if row.gap is None}
 
 
-def _tells_more(new: Frame, held: Frame) -> bool:
-    """Whether a frame comes again with more of its pose and camera, as when the user adds a log or a preset."""
-
-    def known(frame: Frame) -> int:
-        focal_px = frame.camera and frame.camera.focal_px
-        return sum(value is not None for value in (*vars(frame.pose).values(), focal_px, frame.time))
-
-    return known(new) > known(held)
+def _new_values(flight: Flight, record: Record) -> dict[str, Any]:
+    widening = record.widening if record.frame.gap is None else 0
+    return {**frame_values(flight, record.frame), "screened_cm_per_px": record.cm_per_px, "widening": widening}
 
 
-def _drop_filled_gaps(session: Session, survey_id: str, names: set[str]) -> None:
-    """A file that could not be read has no content to give it the id that it has later.
-
-    Cameras reuse names, so it is known by its name and time; without a time, by its name within its flight.
-    """
-    columns = FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.time, FrameRow.gap
-    rows = session.execute(select(*columns).where(FrameRow.survey_id == survey_id, FrameRow.name.in_(names))).all()
-    screened = {(row.name, mark) for row in rows if row.gap is None for mark in (row.time, row.flight_id)}
-    if filled := [row.id for row in rows if row.gap is not None and (row.name, row.time or row.flight_id) in screened]:
-        session.execute(delete(FrameRow).where(FrameRow.id.in_(filled)))
+def _assign(row: FrameRow, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(row, name, value)
 
 
 def _store_windows(

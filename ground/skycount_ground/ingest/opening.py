@@ -4,10 +4,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core import wire
+from skycount_ground.errors import ConflictError
 from skycount_ground.store.base import now
-from skycount_ground.store.database import lock
+from skycount_ground.store.database import fetch, lock
 from skycount_ground.store.ids import derived_id
-from skycount_ground.store.tables import Device, Flight
+from skycount_ground.store.tables import Device, Flight, Survey
 from skycount_ground.surveys.service import create_survey, edit_survey, find_survey
 from skycount_proto.v1 import link_pb2 as pb
 
@@ -26,14 +27,30 @@ def open_flight(session: Session, device: Device, message: pb.Open, model_id: st
     return flight
 
 
+def enrolled_survey(session: Session, device: Device, asked: str) -> Survey | None:
+    """The one survey that the device may send to and ask about, if it was enrolled for one."""
+    if device.survey_id is None:
+        return None
+    survey = fetch(session, Survey, device.survey_id)
+    if asked not in ("", survey.id, survey.name):
+        raise ConflictError(
+            f"{device.name} is enrolled for the survey {survey.name!r}, not for {asked!r}; "
+            "choose Fly here on that survey's Set-up page, or enrol it again"
+        )
+    return survey
+
+
 def _survey_for(session: Session, device: Device, edge_id: str, flight_name: str, asked: str) -> str:
     known = list(session.scalars(select(Flight).where(Flight.edge_id == edge_id).order_by(Flight.opened_at.desc())))
-    wanted = asked or device.survey_id
+    wanted = device.survey_id or asked
     survey = find_survey(session, wanted) if wanted else None
+    if survey and asked not in ("", survey.id, survey.name):
+        survey = None
     if survey and any(flight.survey_id == survey.id for flight in known):
         return survey.id
     # A flight in the air stays whole if its survey is renamed, or its aircraft is given another.
     for flight in known:
         if not wanted or (flight.closed_at is None and flight.device_id == device.id and not (asked and survey)):
             return flight.survey_id
+    survey = enrolled_survey(session, device, asked) or survey
     return (survey or create_survey(session, asked or flight_name or f"{device.name}, {now():%Y-%m-%d}")).id

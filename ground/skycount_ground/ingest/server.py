@@ -67,7 +67,7 @@ class Link:
             device = self._device(context)
             request = next(requests, pb.LookupRequest())
             with self._station.read() as session:
-                return look_up(session, device, request)
+                return look_up(session, self._station.pictures, device, request)
 
     def _device(self, context: grpc.ServicerContext) -> Device:
         token = str(dict(context.invocation_metadata()).get("authorization", "")).removeprefix("Bearer ")

@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 from skycount_core.model_file import Species
 from skycount_ground.errors import ConflictError
 from skycount_ground.station import Station
+from skycount_ground.store.base import now
 from skycount_ground.store.database import fetch, insert_new, lock
 from skycount_ground.store.ids import random_id
-from skycount_ground.store.tables import Model, Survey, SurveyKind
+from skycount_ground.store.tables import Device, Model, Survey, SurveyKind
 
 
 def create_survey(
@@ -83,10 +84,12 @@ def asks_about(survey: Survey, species: str) -> bool:
 
 
 def delete_survey(station: Station, survey_id: str) -> None:
-    """With its flights, reviews and pictures."""
+    """With its flights, reviews and pictures. Aircraft enrolled for it are revoked, or they would be free of it."""
     with station.write() as session:
         lock(session, survey_id)
         fetch(session, Survey, survey_id)
+        enrolled = update(Device).where(Device.survey_id == survey_id, Device.revoked_at.is_(None))
+        session.execute(enrolled.values(revoked_at=now()))
         session.execute(delete(Survey).where(Survey.id == survey_id))
     station.pictures.delete_group(survey_id)
     station.changes.publish(survey_id, "survey")

@@ -184,15 +184,15 @@ class LookupReply(_message.Message):
     def __init__(self, frames: _Optional[_Iterable[_Union[HeldFrame, _Mapping]]] = ...) -> None: ...
 
 class HeldFrame(_message.Message):
-    __slots__ = ("id", "flight_id", "gap", "has_overview", "windows")
+    __slots__ = ("id", "flight_id", "record", "overview_px", "windows")
     ID_FIELD_NUMBER: _ClassVar[int]
     FLIGHT_ID_FIELD_NUMBER: _ClassVar[int]
-    GAP_FIELD_NUMBER: _ClassVar[int]
-    HAS_OVERVIEW_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    OVERVIEW_PX_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     flight_id: bytes
-    gap: bool
-    has_overview: bool
+    record: FrameRecord
+    overview_px: int
     windows: _containers.RepeatedCompositeFieldContainer[Window]
-    def __init__(self, id: _Optional[bytes] = ..., flight_id: _Optional[bytes] = ..., gap: bool = ..., has_overview: bool = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[bytes] = ..., flight_id: _Optional[bytes] = ..., record: _Optional[_Union[FrameRecord, _Mapping]] = ..., overview_px: _Optional[int] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...

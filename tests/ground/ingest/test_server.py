@@ -41,6 +41,25 @@ def test_one_string_lets_an_aircraft_into_its_survey(port, client, survey, make)
     assert enrolment.token not in str(vars(make.rows(Device)[0])) + client.get("/devices").text
 
 
+def test_an_aircraft_is_held_to_the_survey_that_it_was_enrolled_for(port, client, station, survey, make):
+    other = make.survey("Other")
+    device, enrolment = enrol(station, "Heron", survey.id)
+    aircraft = over_tls(enrolment)
+    for name in (other.id, other.name, "A new one"):
+        assert refusal(aircraft, opening(survey=name)) == grpc.StatusCode.FAILED_PRECONDITION
+        with pytest.raises(grpc.RpcError, match="is enrolled for"):
+            aircraft.link.Lookup(pb.LookupRequest(survey=name), metadata=aircraft.metadata)
+    aircraft.send(opening(1, survey=survey.name))
+
+    client.patch(f"/devices/{device.id}", json={"survey_id": other.id})
+    aircraft.send(opening(1, survey=survey.name), close())  # a flight in the air stays whole
+    aircraft.send(opening(2), close())
+    assert {flight.edge_id[-1]: flight.survey_id for flight in make.rows(Flight)} == {"1": survey.id, "2": other.id}
+
+    client.delete(f"/surveys/{other.id}")
+    assert refusal(aircraft, opening(3, survey=survey.id)) == grpc.StatusCode.UNAUTHENTICATED
+
+
 def test_the_certificate_holds_at_any_clock_and_outlives_a_restart(port, station):
     certificate = x509.load_pem_x509_certificate(ssl.get_server_certificate(("127.0.0.1", port)).encode())
 

@@ -114,6 +114,31 @@ def test_a_frame_takes_a_fuller_pose_and_never_loses_one(aircraft, survey, make)
     assert make.rows(FrameRow)[0].record == Still(1).frame
 
 
+@pytest.mark.parametrize(
+    ("name", "card", "day", "filled"),
+    [
+        ("0001.jpg", ["0001.jpg", "0002.jpg"], 0, True),
+        ("0001.DNG", ["0001.jpg"], 0, True),
+        ("DCIM/0001.jpg", ["0001.jpg"], 0, True),
+        ("0001.mp4", ["0001.mp4@0.000s"], 0, True),
+        ("100/0001.jpg", ["101/0001.jpg"], 0, False),
+        ("0001.jpg", ["0001.jpg"], 1, False),
+        ("0001.jpg", ["0001.jpg", "another 0002.jpg"], 0, False),
+    ],
+)
+def test_a_gap_without_a_time_is_filled_from_its_own_card_alone(aircraft, survey, make, name, card, day, filled):
+    def record(number, name, day=0):
+        time = datetime(2026, 4, 13 + day, 9, 0, number, tzinfo=timezone.utc)
+        return pb.Report(frame=wire.frame_record(replace(Still(number).frame, name=name, time=time)))
+
+    aircraft.send(opening(1, survey=survey.id), gap(99, name), record(2, "0002.jpg"), close())
+    numbers = {"0002.jpg": 2, "another 0002.jpg": 3}
+    again = [record(numbers.get(name, 1), name.removeprefix("another "), day) for name in card]
+    aircraft.send(opening(2, survey=survey.id), *again, close())
+
+    assert len(make.rows(FrameRow, FrameRow.gap.is_not(None))) == (not filled)
+
+
 def test_an_audit_keeps_its_first_picture_and_its_highest_chance(aircraft, survey, make, station):
     for probability, content in [(0.01, b"first"), (0.02, b"second"), (0.005, b"third")]:
         still = Still(1, windows=[window(LEFT, "audit", probability)])
@@ -217,7 +242,8 @@ def test_lookup_tells_what_is_held_of_a_card(aircraft, survey):
         return sorted(aircraft.link.Lookup(request, metadata=aircraft.metadata).frames, key=lambda held: held.id)
 
     screened, missing = look_up()
-    assert (screened.flight_id[-1], screened.gap, screened.has_overview, missing.gap) == (7, False, False, True)
+    assert (screened.flight_id[-1], screened.overview_px, missing.record.gap) == (7, 0, "cut short")
+    assert wire.read_record(screened.record) == (still.frame, [])
     assert [tuple(held.xyxy_px) for held in screened.windows] == [RIGHT]
     assert look_up(survey=survey.name) == [screened, missing]
     assert look_up(survey="another") == []
