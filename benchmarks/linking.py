@@ -20,6 +20,7 @@ def measure(seed: int) -> Iterator[Figure]:
         moved = _moved(known, np.random.default_rng(number))
         yield _error(f"colony {number}: true boxes", known, 1)
         yield _error(f"colony {number}: no positions", known.with_pose(lat=None, lon=None), 1)
+        yield _error(f"colony {number}: no positions, shuffled", known.shuffled(number), 1)
         yield _error(f"colony {number}: a fifth moved", moved, 3)
         yield _error(f"colony {number}: a fifth moved, no overviews", moved.without_overviews(), 3)
     yield from _real_flight()

@@ -8,7 +8,7 @@ import numpy as np
 
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
-from skycount_ground.link import pairs
+from skycount_ground.link import likeness, pairs
 from skycount_ground.link.animals import Animals, judge
 from skycount_ground.link.candidates import Evidence
 from skycount_ground.link.chains import chain_labels, link_chains
@@ -34,6 +34,8 @@ class Registrar(Protocol):
 
     def ties(self, wanted: Sequence[Pair]) -> dict[Pair, Ties]: ...
 
+    def descriptors(self, frame: int) -> likeness.Descriptors: ...
+
 
 class OverviewRegistrar:
     def __init__(self, tags: Tags, frames: Indices, overview: Callable[[int], Grey | None]) -> None:
@@ -53,12 +55,36 @@ class OverviewRegistrar:
             found[pair] = register(first, second) if first and second else NO_TIES
         return found
 
+    def descriptors(self, frame: int) -> likeness.Descriptors:
+        features = self._features(frame)
+        return features.descriptors[np.sort(features.strongest)] if features else np.empty((0, 32), np.uint8)
+
 
 def register_frames(tags: Tags, registrar: Registrar) -> tuple[Placement, dict[Pair, Ties]]:
     """Along each line first. That shows where the frames really lie, and so which overlap across lines."""
+    ties = registrar.ties(_comparable(tags, pairs.consecutive(tags, registrar.frames)))
+    placement = _close_lines(tags, registrar, place(tags, ties), ties)
+    if len(registrar.frames) > pairs.FEW_FRAMES and len(set(placement.island[registrar.frames])) > 1:
+        placement = _join_islands(tags, registrar, placement, ties)
+    return placement, ties
+
+
+def _join_islands(tags: Tags, registrar: Registrar, placement: Placement, ties: dict[Pair, Ties]) -> Placement:
+    """For shuffled stills and separate flights without positions. It adds to `ties`."""
+    frames, before = registrar.frames, placement
+    votes = likeness.vote(frames, [registrar.descriptors(frame) for frame in frames.tolist()], placement.island)
+    for _ in range(MAX_ROUNDS):
+        found = registrar.ties(_comparable(tags, likeness.likeliest(votes, placement.island, ties)))
+        ties |= found
+        if not any(map(len, found.values())):
+            break
+        placement = place(tags, ties)
+    return before if placement is before else _close_lines(tags, registrar, placement, ties)
+
+
+def _close_lines(tags: Tags, registrar: Registrar, placement: Placement, ties: dict[Pair, Ties]) -> Placement:
+    """It adds to `ties`."""
     frames = registrar.frames
-    ties = registrar.ties(_comparable(tags, pairs.consecutive(tags, frames)))
-    placement = place(tags, ties)
     for _ in range(MAX_ROUNDS):
         wanted = pairs.overlapping(tags, placement, pairs.bridging(tags, frames, ties))
         wanted |= pairs.abreast(tags, placement, frames) | pairs.across_breaks(tags, placement, frames)
@@ -70,7 +96,7 @@ def register_frames(tags: Tags, registrar: Registrar) -> tuple[Placement, dict[P
         # Joining blocks moves frames. So does closing lines that have no positions to hold them.
         if placement.block.max() == blocks and not np.isnan(tags.position_m).any():
             break
-    return placement, ties
+    return placement
 
 
 def _comparable(tags: Tags, wanted: set[Pair]) -> list[Pair]:

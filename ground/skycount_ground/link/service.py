@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core.pictures import PictureError, decode
 from skycount_ground.link.features import Grey
+from skycount_ground.link.likeness import Descriptors
 from skycount_ground.link.pipeline import OverviewRegistrar, link_sightings, register_frames
 from skycount_ground.link.placement import Pair
 from skycount_ground.link.reading import StoredFrames, read_frames, read_sightings, read_windows
@@ -27,6 +28,10 @@ log = logging.getLogger(__name__)
 
 PAIRS_PER_COMMIT = 500
 MAX_OVERVIEW_PIXELS = 16_000_000
+DESCRIBED_FRAMES_IN_MEMORY = 12_000  # 10 kB each
+
+# Kept between runs, since a survey with islands is searched again whenever it is linked.
+_descriptors: dict[tuple[object, ...], Descriptors] = {}
 
 
 class StoredRegistrar:
@@ -53,10 +58,21 @@ class StoredRegistrar:
             self._known |= found
         return {pair: np.frombuffer(self._known[key], "<f4").reshape(-1, 4) for pair, key in keys.items()}
 
+    def descriptors(self, frame: int) -> Descriptors:
+        key = self._inputs(frame)
+        if (found := _descriptors.get(key)) is None:
+            if len(_descriptors) >= DESCRIBED_FRAMES_IN_MEMORY:
+                _descriptors.clear()
+            found = _descriptors[key] = self._fresh.descriptors(frame)
+        return found
+
     def _key(self, pair: Pair) -> tuple[str, str, str]:
-        rows = [self._frames.rows[frame] for frame in pair]
-        inputs = derived_id("", *((row.overview, row.pitch_deg, row.roll_deg, row.focal_px) for row in rows))
-        return rows[0].id, rows[1].id, inputs
+        first, second = (self._frames.rows[frame].id for frame in pair)
+        return first, second, derived_id("", *map(self._inputs, pair))
+
+    def _inputs(self, frame: int) -> tuple[object, ...]:
+        row = self._frames.rows[frame]
+        return row.overview, row.pitch_deg, row.roll_deg, row.focal_px
 
     def _overview(self, frame: int) -> Grey | None:
         row = self._frames.rows[frame]

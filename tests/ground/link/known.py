@@ -39,6 +39,14 @@ class Known:
     def without_overviews(self):
         return replace(self, overviews=[None] * len(self.frames))
 
+    def shuffled(self, seed=0):
+        """Without positions or times, and in no order."""
+        order = np.random.default_rng(seed).permutation(len(self.frames))
+        boxes = np.column_stack([np.argsort(order)[self.boxes[:, 0].astype(int)], self.boxes[:, 1:]])
+        frames = [replace(frame, time=None) for frame in self.with_pose(lat=None, lon=None).frames]
+        overviews = [self.overviews[index] for index in order]
+        return Known([frames[index] for index in order], overviews, boxes[np.argsort(boxes[:, 0], kind="stable")])
+
     def grey(self, frame):
         return cv2.cvtColor(decode(self.overviews[frame]), cv2.COLOR_BGR2GRAY)
 

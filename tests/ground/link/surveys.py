@@ -127,6 +127,9 @@ class Land:
         self.asked += wanted
         return {pair: self._ties(pair) for pair in wanted}
 
+    def descriptors(self, frame):
+        return np.empty((0, 32), np.uint8)
+
     def _ties(self, pair):
         rng = np.random.default_rng(pair)
         spots_m = self.cameras_m[pair[0]] + rng.uniform(-45, 45, (400, 2))

@@ -91,6 +91,12 @@ def test_a_flight_without_positions_is_joined_again_after_blank_frames():
     assert_linked_exactly(replace(known, overviews=overviews, boxes=known.boxes[~np.isin(known.boxes[:, 0], blank)]))
 
 
+def test_shuffled_stills_without_positions_are_joined_by_their_likeness():
+    known = Made(lines=3, per_line=8, step_m=24, pictured=True).fly().with_pose(yaw_deg=None).shuffled()
+    placement, _ = assert_linked_exactly(known)
+    assert len(set(placement.island)) == 1
+
+
 def test_a_frozen_picture_does_not_pull_frames_together():
     known = Made(lines=1, per_line=4, step_m=100, pictured=True).fly()
     placement, _ = replace(known, overviews=known.overviews[:1] * 4).link()
