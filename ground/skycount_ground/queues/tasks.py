@@ -10,9 +10,10 @@ from skycount_ground.estimate.queue import Box, Mark, describe, marks_in, pendin
 from skycount_ground.estimate.tables import Drawn
 from skycount_ground.frames.cutting import CROP_SIDE_PER_LENGTH, crop_area
 from skycount_ground.queues.contents import Queue
+from skycount_ground.queues.doubles import Subject, possible_doubles
 from skycount_ground.store.tables import Animal, FrameRow, Sighting, Survey, WindowRow
 
-DRAWN_SIDE_PER_LENGTH = 3.0  # room for the neighbour that it may be a double of
+WIDE_SIDE_PER_LENGTH = 3.0  # room for the neighbour that it may be a double of
 
 
 class Task(BaseModel):
@@ -24,14 +25,14 @@ class Task(BaseModel):
     animal_id: str | None = Field(None, description="Null in the blind queue, as are the species and the score")
     species: str | None = None
     score: float | None = None
-    marks: list[Mark] = Field([], description="The known animals round a drawn animal, or in a window")
+    marks: list[Mark] = Field([], description="The animals that this one may be a double of, or those in a window")
 
 
 def tasks_of(session: Session, survey: Survey, queue: Queue, ids: Sequence[str]) -> list[Task]:
     """In the order of `ids`, less any that have gone since."""
     if not ids:
         return []
-    tasks = _windows(session, ids) if queue.is_of_windows else _animals(session, queue, ids)
+    tasks = _windows(session, ids) if queue.is_of_windows else _animals(session, survey, queue, ids)
     if queue.is_drawn:
         drawn = session.scalars(pending(session, survey.id).where(Drawn.subject_id.in_(tasks))).all()
         for row, item in zip(drawn, describe(session, survey, drawn), strict=True):
@@ -47,15 +48,19 @@ def _windows(session: Session, ids: Sequence[str]) -> dict[str, Task]:
     return {window.id: _task(window, window.context_xyxy_px, cm_per_px) for window, cm_per_px in rows}
 
 
-def _animals(session: Session, queue: Queue, ids: Sequence[str]) -> dict[str, Task]:
-    query = select(Sighting, Animal, FrameRow.cm_per_px).join(Animal, Animal.id == Sighting.animal_id)
+def _animals(session: Session, survey: Survey, queue: Queue, ids: Sequence[str]) -> dict[str, Task]:
+    query = select(Sighting, Animal, FrameRow).join(Animal, Animal.id == Sighting.animal_id)
     query = query.join(FrameRow, FrameRow.id == Sighting.frame_id).where(Sighting.id.in_(ids))
-    side_per_length = DRAWN_SIDE_PER_LENGTH if queue.is_drawn else CROP_SIDE_PER_LENGTH
+    subjects = [Subject(*row) for row in session.execute(query)]
+    is_plain = not queue.is_drawn and queue != Queue.BLIND  # the draw has its own ranks, and marks would tell opinions
+    doubles = possible_doubles(session, survey, subjects) if is_plain else [[] for _ in subjects]
     tasks = {}
-    for sighting, animal, cm_per_px in session.execute(query):
-        task = tasks[sighting.id] = _task(sighting, crop_area(sighting, side_per_length), cm_per_px)
+    for one, marks in zip(subjects, doubles, strict=True):
+        side_per_length = WIDE_SIDE_PER_LENGTH if marks or queue.is_drawn else CROP_SIDE_PER_LENGTH
+        task = _task(one.sighting, crop_area(one.sighting, side_per_length), one.frame.cm_per_px)
         if queue != Queue.BLIND:
-            task.animal_id, task.species, task.score = animal.id, animal.species, animal.score
+            task.animal_id, task.species, task.score = one.animal.id, one.animal.species, one.animal.score
+        task.marks, tasks[one.sighting.id] = marks, task
     return tasks
 
 

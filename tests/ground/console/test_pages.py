@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,19 @@ def test_a_folder_is_uploaded_and_counted_and_an_area_drawn(console_of, survey, 
     page.get_by_label("Choose a folder").set_input_files(tmp_path / "Flight 7")
     expect(page.get_by_text("Counted 2 frames")).to_be_visible()
     assert len(make.rows(Animal, Animal.survey_id == survey.id, Animal.counted)) == 2
+
+
+def test_a_stray_still_does_not_zoom_the_map_out(console_of, survey, make):
+    flight = make.flight(survey)
+    for east_m in (0, 30, 60, 90, 50_000):
+        make.animal(make.frame(flight, east_m))
+    console = console_of("ann")
+    console.open(survey.id, "live")
+    scale = console.page.locator(".leaflet-control-scale-line")
+
+    expect(scale).to_have_text(re.compile(r"^\d\d m$"))
+    console.button("Show outlying frames too").click()
+    expect(scale).to_have_text(re.compile(r"^\d km$"))
 
 
 def test_a_used_link_says_so(browser, url):

@@ -37,6 +37,24 @@ def ids(handout):
     return [task["id"] for task in handout["tasks"]]
 
 
+def test_of_two_animals_that_may_be_one_the_weaker_is_outranked(desk, make, survey, frame):
+    beside = make.frame(make.flight(survey), east_m=20)  # its pixels lie 1,000 to the left
+    seal = make.animal(frame, (2000, 900, 2075, 940), score=0.9)
+    plainly_another = make.animal(frame, (2000, 1030, 2075, 1070), score=0.8)
+    unlinked = make.animal(beside, (1030, 900, 1105, 940), score=0.7)
+    boxed_twice = make.animal(frame, (2010, 1035, 2045, 1065), score=0.2)
+
+    tasks = desk("ann")(take=9)["tasks"] + desk("bo")("faint", take=9)["tasks"]
+
+    assert {task["id"]: [(mark["animal_id"], mark["outranks"]) for mark in task["marks"]] for task in tasks} == {
+        seal.id: [(unlinked.id, False)],
+        plainly_another.id: [],
+        unlinked.id: [(seal.id, True)],
+        boxed_twice.id: [(plainly_another.id, True)],
+    }
+    assert tasks[0]["marks"][0]["xyxy_px"] == pytest.approx([1000, 900, 1075, 940], abs=1)
+
+
 def test_desks_asking_at_once_never_get_the_same_animal(desk, make, frame):
     animals = [make.animal(frame).id for _ in range(20)]
     desks = [desk("ann"), desk("ann", "2"), desk("bo"), desk("cy")]

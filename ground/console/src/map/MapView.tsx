@@ -8,9 +8,26 @@ import { useLayers, useLeaflet, useMapEvents } from "./leaflet";
 const MAX_ZOOM = 23;
 const MAX_FITTED_ZOOM = 21;
 
-/** Keeps everything in sight until the user moves the map. */
+const MAIN_SHARE = 2 / 3;
+const STRAY_FACTOR = 10;
+const LEAST_REACH_M = 100;
+
+/** Leaves out the few that lie many times further from the middle than all the others, as a false fix does. */
+function withoutStrays(positions: L.LatLng[]) {
+  const median = (values: number[]) => values.sort((a, b) => a - b)[values.length >> 1];
+  const middle = L.latLng(median(positions.map(({ lat }) => lat)), median(positions.map(({ lng }) => lng)));
+  const outward = positions.map((at) => ({ at, m: middle.distanceTo(at) })).sort((a, b) => a.m - b.m);
+  const first = outward.findIndex(
+    ({ m }, n) => n >= MAIN_SHARE * outward.length && m > STRAY_FACTOR * Math.max(outward[n - 1].m, LEAST_REACH_M),
+  );
+  return first < 0 ? positions : outward.slice(0, first).map(({ at }) => at);
+}
+
+/** Keeps the survey in sight until the user moves the map. */
 class Follower {
-  extents = new Map<string, L.LatLngBounds>();
+  extents = new Map<string, { main: L.LatLngBounds; all: L.LatLngBounds }>();
+  hasStrays = false;
+  showsStrays = false;
   following = true;
   moving = false;
   private homeLon?: number;
@@ -24,12 +41,22 @@ class Follower {
   };
 
   include(name: string, positions: L.LatLng[]) {
-    if (positions.length && this.following) this.extents.set(name, L.latLngBounds(positions));
+    if (positions.length && this.following) {
+      const main = name === "area" ? positions : withoutStrays(positions);
+      this.hasStrays ||= main.length < positions.length;
+      this.extents.set(name, { main: L.latLngBounds(main), all: L.latLngBounds(positions) });
+    }
     this.fit();
   }
 
+  get showsAll() {
+    return this.following && (this.showsStrays || !this.hasStrays);
+  }
+
   fit() {
-    const corners = [...this.extents.values()].flatMap((bounds) => [bounds.getSouthWest(), bounds.getNorthEast()]);
+    const corners = [...this.extents.values()]
+      .map(({ main, all }) => (this.showsStrays ? all : main))
+      .flatMap((bounds) => [bounds.getSouthWest(), bounds.getNorthEast()]);
     if (!this.following || !corners.length) return;
     this.moving = true;
     this.map.fitBounds(L.latLngBounds(corners), { animate: false, padding: [24, 24], maxZoom: MAX_FITTED_ZOOM });
@@ -61,13 +88,14 @@ export function MapView({ label, children }: { label: string; children: Componen
   useMapEvents(map, {
     resize: () => follower!.fit(),
     movestart: () => void (follower!.following &&= follower!.moving),
-    moveend: () => setBbox(follower!.following ? null : bboxOf(map!)),
+    moveend: () => setBbox(follower!.showsAll ? null : bboxOf(map!)),
   });
 
   function showAll() {
+    follower!.showsStrays = follower!.following;
     follower!.following = true;
     follower!.fit();
-    setBbox(null);
+    setBbox(follower!.showsAll ? null : bboxOf(map!));
   }
 
   return (
@@ -76,7 +104,7 @@ export function MapView({ label, children }: { label: string; children: Componen
       {map && follower && <MapContext.Provider value={{ map, follower, bbox }}>{children}</MapContext.Provider>}
       {bbox && (
         <button class="show-all" onClick={showAll}>
-          Show all
+          {follower?.following ? "Show outlying frames too" : "Show all"}
         </button>
       )}
     </div>

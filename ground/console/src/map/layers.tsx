@@ -127,7 +127,7 @@ export function Shapes({ name, of, style, label }: ShapesProps) {
       onEachFeature: (feature, shape) => label && shape.bindTooltip(() => asText(label(feature.properties))),
       coordsToLatLng: ([lon, lat]) => positions[positions.push(follower.place([lat, lon])) - 1],
     });
-    follower.include(name, positions);
+    if (name !== "coverage") follower.include(name, positions); // the frames stand for their coverage
     layer.addTo(map).bringToBack();
     return () => void layer.remove();
   }, [of]);

@@ -66,7 +66,7 @@ function AircraftCard({ isAdmin }: { isAdmin: boolean }) {
   const change = (device: Device, method: string, body?: object) =>
     attempt(() => call(method, `/devices/${device.id}`, body));
   return (
-    <Card title="Aircraft" note="An enrolled aircraft sends its flights to this survey while it flies.">
+    <Card title="Aircraft" note="An aircraft enrolled here sends its flights to this survey, and to no other.">
       <Form action="Enrol" onSubmit={enrol}>
         <Field label="Aircraft's name">
           <input name="name" required maxLength={200} />
