@@ -9,7 +9,7 @@ from skycount_ground.estimate.difference import Evidence, correct
 from skycount_ground.estimate.draws import Kind, freeze, upcoming
 from skycount_ground.estimate.findings import NONE, Animals, Cover, weigh
 from skycount_ground.estimate.intervals import add, interval
-from skycount_ground.estimate.population import Design, by_stratum
+from skycount_ground.estimate.population import Design, by_stratum, corrected_strata
 
 # Lengths are in windows: a frame is 8 across the line and 6 along it.
 FRAME = np.array([8, 6])
@@ -136,13 +136,17 @@ def run(setting, seed):
     unit[units] = np.arange(len(units))
     machine = np.where(score >= THRESHOLD, 0, NONE)
     # Every verdict is filled in at once; the estimator may read only those of the units that were drawn and answered.
-    animals = Animals(unit, unit == NONE, line_transects[line], machine, np.where(true, 0, NONE), np.zeros_like(true))
+    nobody = np.zeros_like(true)
+    animals = Animals(unit, unit == NONE, line_transects[line], machine, np.where(true, 0, NONE), nobody, nobody)
     findings = weigh(animals, cover, len(units) + np.arange(len(cells)))
 
     def corrected():
-        evidence = Evidence(pool, animals, findings, design.transect_strata, len(design.stratum_areas_m2))
+        judged = np.isin(np.arange(len(true)), findings.animal[pool.answered[findings.unit]])
+        evidence = Evidence(
+            pool, replace(animals, judged=judged), findings, design.transect_strata, len(design.stratum_areas_m2)
+        )
         correction = correct(evidence, ONE_SPECIES)
-        return correction, interval(add(by_stratum(design, correction.corrected, correction.noise.variances())))
+        return correction, interval(add(corrected_strata(design, correction)))
 
     correction, result = corrected()
     for _ in range(setting.rounds):
@@ -185,6 +189,7 @@ SETTINGS = {
     "colony, as many false as real": Setting(screener_misses=0.15, false_per_animal=1.0),
     "colony, stop at 10%": Setting(screener_misses=0.1, rounds=10, reviews=800, stop_at=0.1),
     "one line, screener misses 15%": Setting(lines=1, frames=100, step=(8, 4.8), screener_misses=0.15, reviews=600),
+    "colony, three false to one real, few reviews": Setting(animals=100, false_per_animal=3.0, reviews=100, rounds=2),
     "strips, screener misses 5%": STRIPS,
     "strips, screener misses 30%": replace(STRIPS, screener_misses=0.3),
     "strips, as many false as real": replace(STRIPS, screener_misses=0.15, false_per_animal=1.0),

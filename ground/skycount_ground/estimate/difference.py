@@ -1,7 +1,8 @@
 """The difference estimator (Särndal, Swensson and Wretman 1992): the machine's count, corrected by drawn reviews.
 
 With g the machine's count of a unit, f a person's and p its chance of review, the total is
-sum(g) + sum((f - g) / p) over the drawn units, with the variance sum((1 - p) ((f - g) / p)^2).
+sum(g) + sum((f - g) / p) over the drawn units, with the variance sum((1 - p) ((f - g) / p)^2). For an animal, g is
+lessened by its predicted error, which makes this a regression estimator.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import numpy as np
 
 from skycount_ground.estimate.draws import LEAST_ERRORS, Kind, Pool
 from skycount_ground.estimate.findings import NONE, Animals, Findings
+from skycount_ground.estimate.intervals import t_value
+from skycount_ground.estimate.prediction import Prediction, predict
 
 UNSEEN_ERRORS = 0.5  # of each kind, beyond those found: Jeffreys' prior for a rate
 TRUST = 0.5  # a variance is never less than this share of what the errors' expected pattern implies
@@ -28,6 +31,10 @@ class Evidence:
     transect_strata: np.ndarray
     strata: int
 
+    @cached_property
+    def prediction(self) -> Prediction:
+        return predict(self.pool, self.animals, self.findings)
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -37,20 +44,23 @@ class Noise:
     rate: np.ndarray
     observed: np.ndarray  # (kind, stratum): the estimator's own variance
     errors: np.ndarray  # (kind,): squared errors in the sample, each in its unit's own shares
-    fixed: np.ndarray  # (stratum,): what no review lowers
+    fixed: np.ndarray  # (2, stratum): what no review lowers, as in `variances`
 
     def variances(self, thresholds: np.ndarray | None = None) -> np.ndarray:
-        """By stratum; now, or once the answers reach `thresholds`.
+        """(2, stratum), in full and for the lower limit; now, or once the answers reach `thresholds`.
 
         A sample that found few errors, or found them only where chances were high, understates its variance. So no
         kind has less than its expected rates call for, nor the sum less than LEAST_ERRORS of any one kind would give.
+        Errors that went unseen in windows can only add animals, so the lower limit makes no allowance for those.
         """
         now, exposure = self._now
         then, later = self._now if thresholds is None else self._expected(self.pool.chances(thresholds))
         one_error = _ratio(1.0, later)[:, None] * then
         implied = TRUST * _ratio(self.errors, exposure)[:, None] * then + UNSEEN_ERRORS * one_error
         observed = self.observed * np.where(now > 0, _ratio(then, now), 1.0)
-        return np.maximum(np.maximum(observed, implied).sum(0) + self.fixed, LEAST_ERRORS * one_error.max(0))
+        floored = np.array([np.ones(len(Kind)), np.arange(len(Kind)) == Kind.ANIMAL])[:, :, None]
+        summed = np.maximum(observed, floored * implied).sum(1) + self.fixed
+        return np.maximum(summed, LEAST_ERRORS * (floored * one_error).max(1))
 
     def error_scales(self) -> np.ndarray:
         """For each kind, the errors found over the errors expected, drawn towards one while there are few."""
@@ -67,17 +77,18 @@ class Noise:
         exposure = np.bincount(pool.kind, self.rate * chances * (pool.key > 0), len(Kind))
         # A window reviewed before the draw still stands for ground that was not sent.
         exposure[Kind.AUDIT] += self.rate[(pool.kind == Kind.AUDIT) & (pool.key == 0)].sum()
-        return _by_kind_and_stratum(pool, variance, len(self.fixed)), exposure
+        return _by_kind_and_stratum(pool, variance, self.observed.shape[1]), exposure
 
 
 @dataclass(frozen=True)
 class Correction:
-    """Arrays by transect, which add up to `corrected`."""
+    """Arrays by transect. The first four add up to `corrected`."""
 
     machine: np.ndarray
     false: np.ndarray  # negative: not animals, duplicates, and those of another species
     missed: np.ndarray  # on ground that the aircraft sent as candidates
     unsent: np.ndarray  # on the rest, from the audits, beyond those that the machine counted in them
+    confirmed: np.ndarray  # by a person, drawn or not: there cannot be fewer
     noise: Noise
 
     @property
@@ -93,10 +104,11 @@ def correct(evidence: Evidence, worth: np.ndarray) -> Correction:
     inflation = np.append(pool.used / pool.chances(), 1.0)[rows.unit]
     machine, person = worth[animals.machine], worth[animals.person] * np.where(animals.unsure, 0.5, 1.0)
     weight, transect = rows.share / rows.sent, animals.transect[rows.animal]
-    error = (person - machine)[rows.animal]
-    change = weight * error * inflation
+    predicted = evidence.prediction.errors(person - machine)
+    error = ((person - machine - predicted) / (1 - evidence.prediction.leverage))[rows.animal]
+    change = weight * (predicted[rows.animal] + error * inflation)
     total = weight * machine[rows.animal] + change
-    audited = rows.audit != NONE
+    audited, counted = rows.audit != NONE, machine[rows.animal] > 0
 
     def by_transect(transects: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(transects, values, len(evidence.transect_strata)).astype(float)
@@ -107,9 +119,10 @@ def correct(evidence: Evidence, worth: np.ndarray) -> Correction:
     fixed = UNSURE_VARIANCE * np.bincount(stratum, doubt, evidence.strata) * doubt.sum()
     return Correction(
         machine=by_transect(animals.transect, machine),
-        false=by_transect(transect, np.minimum(change, 0) * ~audited),
-        missed=by_transect(transect, np.maximum(change, 0) * ~audited),
+        false=by_transect(transect, change * (counted & ~audited)),
+        missed=by_transect(transect, change * (~counted & ~audited)),
         unsent=by_transect(transect, total * audited) - by_transect(animals.transect[in_audits], machine[in_audits]),
+        confirmed=by_transect(animals.transect, person * (animals.judged & ~animals.unsure)),
         noise=_noise(evidence, worth, rows.share * error, fixed + _audit_variance(evidence, total, stratum)),
     )
 
@@ -122,11 +135,13 @@ def _noise(evidence: Evidence, worth: np.ndarray, row_errors: np.ndarray, fixed:
     terms = (1 - chances * _covered(pool)) * (error / (chances * pool.sent)) ** 2
     concerned = (pool.kind != Kind.ANIMAL) | (worth[pool.species] > 0)
     at_random = (pool.key > 0) | (pool.kind == Kind.AUDIT)
+    # A window with several errors to expect has a larger square for that alone: Poisson's is rate * (1 + rate).
+    squares = (error / pool.share) ** 2 / (1 + pool.rate * (pool.kind != Kind.ANIMAL))
     return Noise(
         pool=pool,
         rate=pool.rate * np.where(concerned, 1.0, OTHER_SPECIES_RATE) * (pool.stratum != NONE),
         observed=_by_kind_and_stratum(pool, terms, evidence.strata),
-        errors=np.bincount(pool.kind, (error / pool.share) ** 2 * at_random, len(Kind)),
+        errors=np.bincount(pool.kind, squares * at_random, len(Kind)),
         fixed=fixed,
     )
 
@@ -137,7 +152,7 @@ def _covered(pool: Pool) -> np.ndarray:
 
 
 def _audit_variance(evidence: Evidence, total: np.ndarray, stratum: np.ndarray) -> np.ndarray:
-    """By stratum, the variance from the aircraft's draw, beyond that of the audits' missed animals alone."""
+    """As in `Noise.variances`: that from the aircraft's draw, beyond that of the audits' missed animals alone."""
     rows = evidence.findings
     audited = np.flatnonzero(rows.audit != NONE)
     _, first, window = np.unique(rows.audit[audited], return_index=True, return_inverse=True)
@@ -149,7 +164,9 @@ def _audit_variance(evidence: Evidence, total: np.ndarray, stratum: np.ndarray) 
     # some, and for its misses being as clumped as its finds.
     singly = np.bincount(stratum[audited], (total * rows.share * (1 / rows.sent - 1))[audited], evidence.strata)
     unseen = 1 + LEAST_ERRORS / max(int(np.count_nonzero(terms)), 1)
-    return np.maximum(unseen * observed, rows.company * singly).clip(0)
+    # Downwards, the ground that was not sent can do no more than hold nothing.
+    nothing = (np.bincount(stratum[audited], total[audited], evidence.strata) / t_value(np.inf)) ** 2
+    return np.array([unseen * np.maximum(observed, rows.company * singly), np.minimum(observed, nothing)]).clip(0)
 
 
 def _by_kind_and_stratum(pool: Pool, values: np.ndarray, strata: int) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Where the machine's own scores say that its errors lie.
 
-These rates only steer the draw and shape the variance's floor. The estimate is unbiased whatever they are, and each
-kind's rates are scaled to the errors that its reviews find.
+These rates steer the draw, and shape the predicted errors and the variance's floor. Wrong ones cost precision alone,
+since they are scaled to the errors that reviews find. They were fitted on flights made from the validation tiles.
 """
 
 import numpy as np
 
 from skycount_ground.estimate.findings import Cover
 
-SURE_ANIMAL_RATE = 0.015
+SURE_ANIMAL_RATE = 0.01
+ODDS_AT_THRESHOLD = 0.55
+ODD_LENGTH_POWER, ODDEST_LENGTH = 2.5, 2.0
 MISSED_BESIDE_ANIMAL = 0.015
 MISSED_IN_CANDIDATE = 0.005
 MISSED_IN_AUDIT = 0.005
@@ -16,10 +18,20 @@ LEAST_OPEN_SHARE = 0.05
 PROBES = np.array([[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]])  # across a window, as shares of its sides
 
 
-def animal_rates(score: np.ndarray, threshold: np.ndarray) -> np.ndarray:
-    """The chance that the machine is wrong: even at the threshold, and falling away on both sides."""
+def animal_rates(score: np.ndarray, threshold: np.ndarray, oddness: np.ndarray | float = 1.0) -> np.ndarray:
+    """The chance that the machine is wrong: highest at the threshold, and for an animal of an odd length."""
     doubt = np.where(score >= threshold, (1 - score) / np.maximum(1 - threshold, 1e-6), score / threshold)
-    return SURE_ANIMAL_RATE + (0.5 - SURE_ANIMAL_RATE) * doubt.clip(0, 1) ** 3
+    odds = SURE_ANIMAL_RATE + ODDS_AT_THRESHOLD * doubt.clip(0, 1) ** 2 * oddness**ODD_LENGTH_POWER
+    return odds / (1 + odds)
+
+
+def length_oddness(length_m: np.ndarray, species: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """How many times longer or shorter each animal is than the usual counted one of its species; 1 if unknown."""
+    ratio, known = np.ones(len(length_m)), counted & (length_m > 0)
+    for name in np.unique(species[known]):
+        own = known & (species == name)
+        ratio[own] = length_m[own] / np.median(length_m[own])
+    return np.maximum(ratio, 1 / ratio).clip(max=ODDEST_LENGTH)
 
 
 def window_rates(

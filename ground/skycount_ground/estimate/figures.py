@@ -8,7 +8,7 @@ from skycount_ground.areas.shapes import M2_PER_KM2
 from skycount_ground.estimate.difference import Correction, correct
 from skycount_ground.estimate.intervals import Quantity, add, interval
 from skycount_ground.estimate.ledger import Ledger
-from skycount_ground.estimate.population import by_stratum
+from skycount_ground.estimate.population import by_stratum, corrected_strata
 from skycount_ground.estimate.results import Availability, Figures, Step, StratumFigures
 
 LABELS = {
@@ -17,6 +17,7 @@ LABELS = {
     "missed": "Missed in the windows that the screener sent",
     "unsent": "On the ground that it did not send, from the audits",
     "area": "Scaled from the transects to the whole area",
+    "confirmed": "Raised to the number that a person confirmed",
     "availability": "Out of sight",
 }
 
@@ -38,8 +39,10 @@ class Calculator:
         population = self._population(worth, list(range(len(in_sight))))
         if design.sampled:
             changes["area"] = add(in_sight).value - sum(changes.values())
+        if shortfall := round(add(in_sight).bounded - add(in_sight).value, 9):
+            changes["confirmed"] = shortfall
         if any(self._availabilities[index] for index in np.flatnonzero(worth)):
-            changes["availability"] = population.value - add(in_sight).value
+            changes["availability"] = population.bounded - add(in_sight).bounded
         totals = np.cumsum(list(changes.values())).tolist()
         uncorrected = add(by_stratum(design, correction.machine, exact))
         return Figures(
@@ -74,7 +77,7 @@ class Calculator:
         """Before any draw, a sample has its sampling error alone, and a total count has no interval."""
         if worth.tobytes() not in self._corrections:
             correction = correct(self._ledger.evidence, worth)
-            strata = by_stratum(self._design, correction.corrected, correction.noise.variances())
+            strata = corrected_strata(self._design, correction)
             if not len(self._ledger.evidence.pool):
                 strata = [one if one.variance else replace(one, variance=None) for one in strata]
             self._corrections[worth.tobytes()] = correction, strata
@@ -89,10 +92,11 @@ class Calculator:
         weights = worth / [1.0 if given is None else given.share for given in self._availabilities]
         scale = float(weights.max(initial=1.0))
         scaled = total(weights / scale)
-        parts = [Quantity(scale * scaled.value, scaled.variance and scale**2 * scaled.variance, scaled.df)]
+        variance = scaled.variance and scale**2 * scaled.variance
+        parts = [Quantity(scale * scaled.bounded, variance, scaled.df, total(worth).least, scale**2 * scaled.upward)]
         for index in np.flatnonzero(worth):
             if given := self._availabilities[index]:
-                parts.append(Quantity(0.0, (total(self._each[index]).value * given.se / given.share**2) ** 2))
+                parts.append(Quantity(0.0, (total(self._each[index]).bounded * given.se / given.share**2) ** 2))
         return add(parts)
 
     def _density(self, in_sight: Quantity, strata: np.ndarray) -> float | None:
@@ -100,4 +104,4 @@ class Calculator:
         design = self._design
         searched_m2 = design.transect_areas_m2[np.isin(design.transect_strata, strata)]
         area_m2 = (design.stratum_areas_m2[strata] if design.sampled else searched_m2).sum()
-        return max(in_sight.value, 0.0) / area_m2 * M2_PER_KM2 if area_m2 else None
+        return in_sight.bounded / area_m2 * M2_PER_KM2 if area_m2 else None

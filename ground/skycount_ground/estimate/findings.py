@@ -17,6 +17,7 @@ class Animals:
     machine: np.ndarray
     person: np.ndarray  # the machine's species until a person has answered
     unsure: np.ndarray
+    judged: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,12 @@ class Quantity:
     value: float
     variance: float | None
     df: float = math.inf
+    least: float = 0.0  # what the truth is known to reach, whatever the value
+    upward: float = 0.0  # the part of the variance that can only raise the truth, and so leaves the lower limit alone
+
+    @property
+    def bounded(self) -> float:
+        return max(self.value, self.least)
 
     @property
     def se(self) -> float | None:
@@ -68,27 +74,32 @@ def t_value(df: float, probability: float = (1 + CONFIDENCE) / 2) -> float:
 def add(parts: Iterable[Quantity]) -> Quantity:
     """The sum of independent quantities, with Satterthwaite's degrees of freedom."""
     parts = list(parts)
-    value = math.fsum(part.value for part in parts)
+    value, least = math.fsum(part.value for part in parts), math.fsum(part.least for part in parts)
     known = [(part.variance, part.df) for part in parts if part.variance is not None]
     if len(known) < len(parts):
-        return Quantity(value, None)
+        return Quantity(value, None, least=least)
     variance = math.fsum(share for share, _ in known)
+    upward = math.fsum(part.upward for part in parts)
     spread = math.fsum(share**2 / df for share, df in known)
-    return Quantity(value, variance, variance**2 / spread if spread else math.inf)
+    return Quantity(value, variance, variance**2 / spread if spread else math.inf, least, upward)
 
 
 def interval(quantity: Quantity) -> Interval:
-    value, se = max(quantity.value, 0.0), quantity.se
+    value, se, least = quantity.bounded, quantity.se, quantity.least
     if not se:
         return Interval(value, se)
     t, df = t_value(quantity.df), quantity.df if math.isfinite(quantity.df) else None
     if value == 0:
         return Interval(value, se, None, df, 0.0, max(t, RULE_OF_THREE) * se, 0.0, t * se)
-    cv = se / value
-    factor = math.exp(min(t * math.sqrt(math.log1p(cv**2)), MAX_LOG_SPREAD))
+    cv, se_below = se / value, math.sqrt(max(se**2 - quantity.upward, 0.0))
+
+    def factor(error: float) -> float:
+        return math.exp(min(t * math.sqrt(math.log1p((error / value) ** 2)), MAX_LOG_SPREAD))
+
     # Close to zero the log-normal's upper end falls to nothing, which would claim more than a count of none does.
-    low, high = value / factor, max(value * factor, RULE_OF_THREE * se)
-    return Interval(value, se, cv, df, low, high, max(value - t * se, 0.0), value + t * se, (high - low) / 2 / value)
+    low, high = max(value / factor(se_below), least), max(value * factor(se), RULE_OF_THREE * se)
+    symmetric = max(value - t * se, least), value + t * se
+    return Interval(value, se, cv, df, low, high, *symmetric, (high - low) / 2 / value)
 
 
 def divide(quantity: Quantity, share: float, share_se: float) -> Quantity:

@@ -108,4 +108,5 @@ def _animals(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) 
         machine=machine,
         person=np.where(judged, np.where(duplicate, NONE, verdict), machine),
         unsure=unsure,
+        judged=judged,
     )

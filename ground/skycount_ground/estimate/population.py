@@ -1,7 +1,7 @@
 """Corrected counts on transects, scaled to their strata; and how many more reviews a precision needs."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Forecast:
 
     best_precision: float | None  # with everything that the station holds reviewed
     kinds: np.ndarray | None  # of the units still to review; None if no number of reviews is enough
+    lacks_audits: bool = False  # if none is, the ground that was not sent is the main reason
 
 
 def by_stratum(design: Design, animals: np.ndarray, counting_variances: np.ndarray) -> list[Quantity]:
@@ -53,6 +54,15 @@ def by_stratum(design: Design, animals: np.ndarray, counting_variances: np.ndarr
     return quantities
 
 
+def corrected_strata(design: Design, correction: Correction) -> list[Quantity]:
+    full, below = (by_stratum(design, correction.corrected, variances) for variances in correction.noise.variances())
+    confirmed = np.bincount(design.transect_strata, correction.confirmed, len(full)).tolist()
+    return [
+        replace(one, least=least, upward=(one.variance or 0.0) - (low.variance or 0.0))
+        for one, low, least in zip(full, below, confirmed, strict=True)
+    ]
+
+
 def forecast(
     design: Design, correction: Correction, precision: float, kinds: tuple[Kind, ...] = tuple(Kind)
 ) -> Forecast:
@@ -61,22 +71,25 @@ def forecast(
     order = np.concatenate([np.flatnonzero(pool.drawn & ~pool.answered), upcoming(pool, noise.error_scales(), kinds)])
     pending = np.count_nonzero(pool.drawn & ~pool.answered)
     order[:pending] = order[:pending][np.argsort(pool.key[order[:pending]], kind="stable")]
-    now = add(by_stratum(design, correction.corrected, noise.variances()))
-    if now.variance is None or now.value <= 0:
+    now = add(corrected_strata(design, correction))
+    if now.variance is None or now.bounded <= 0:
         return Forecast(None, None)
     squared_expansions = design.expansions**2
-    sampling = max(now.variance - float(squared_expansions @ noise.variances()), 0.0)
+    sampling = (now.variance - np.array([0, now.upward]) - noise.variances() @ squared_expansions).clip(0)
 
-    def precision_after(reviews: int) -> float:
+    def counting_after(reviews: int) -> np.ndarray:
         left = ~(pool.drawn & pool.answered)
         left[order[:reviews]] = False
-        thresholds = np.maximum(pool.first_keys(left), pool.thresholds)
-        variance = sampling + float(squared_expansions @ noise.variances(thresholds))
-        return interval(Quantity(now.value, variance, now.df)).precision or 0.0
+        return noise.variances(np.maximum(pool.first_keys(left), pool.thresholds)) @ squared_expansions
+
+    def precision_after(reviews: int) -> float:
+        full, below = (sampling + counting_after(reviews)).tolist()
+        return interval(replace(now, variance=full, upward=max(full - below, 0.0))).precision or 0.0
 
     best = precision_after(len(order))
     if best > precision:
-        return Forecast(best, None)
+        by_audits = len(kinds) == len(Kind) and (pool.sent < 1).any()
+        return Forecast(best, None, bool(by_audits and counting_after(len(order))[0] > sampling[0]))
     tries = [0, *np.unique(np.geomspace(1, max(len(order), 1), FORECAST_STEPS).round().astype(int)).tolist()]
     units = order[: tries[bisect_left(tries, True, key=lambda reviews: precision_after(reviews) <= precision)]]
     return Forecast(best, pool.kind[units[~pool.answered[units]]])

@@ -24,6 +24,10 @@ router = APIRouter()
 MAX_ROUND = 5000
 MAX_LOOKS_PER_REQUEST = 1000
 MAX_MISSED_PER_WINDOW = 1000
+MORE_AUDITS = (
+    " Beyond that it takes more audit windows: run the same `skycount count` again with `--audit-share 1`, or after"
+    " `skycount fly` give that option to `skycount reconcile`. The reviews are kept."
+)
 
 
 class NewRound(Body):
@@ -98,8 +102,10 @@ def get_reviews_needed(
         survey = fetch(session, Survey, survey_id)
         found = forecast_reviews(session, survey, precision, _kinds(kinds), species)
     if found.kinds is None:
-        remedy = "more transects" if survey.kind == SurveyKind.SAMPLE else "a larger share of audit windows"
-        advice = f"Reviews alone can reach ±{found.best_precision or 0:.1%}; beyond that it takes {remedy}."
+        remedy = " Beyond that it takes more transects." if survey.kind == SurveyKind.SAMPLE else ""
+        advice = (
+            f"Reviews alone can reach ±{found.best_precision or 0:.1%}.{MORE_AUDITS if found.lacks_audits else remedy}"
+        )
         advice = advice if found.best_precision else "There is no estimate with an interval to narrow yet."
         return Needed(target=precision, best=found.best_precision, reviews=None, advice=advice)
     reviews, animals = len(found.kinds), int(np.count_nonzero(found.kinds == Kind.ANIMAL))

@@ -17,7 +17,7 @@ class Availability(Body):
 
 
 class Step(BaseModel):
-    key: str = Field(description="machine, false, missed, unsent, area or availability")
+    key: str = Field(description="machine, false, missed, unsent, area, confirmed or availability")
     label: str
     change: float
     total: float

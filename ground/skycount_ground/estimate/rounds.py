@@ -103,6 +103,8 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
         scene.ground.keeps("rates", scene, lambda: _window_rates(scene)) if len(windows) else np.empty((2, 0))
     )
     share, sent = expectations.animal_shares(scene.cover)
+    oddness = expectations.length_oddness(scene.length_m, scene.species, scene.counted)
+    animal_rate = expectations.animal_rates(scene.score, scene.threshold, oddness)
     stratum = np.concatenate([scene.strata_of(scene.transect[animals]), scene.window_stratum[windows]])
     window_kinds = np.where(scene.windows.audit[windows], Kind.AUDIT, Kind.CANDIDATE)
     pool = freeze(
@@ -110,7 +112,7 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
         kind=np.concatenate([np.full(len(animals), Kind.ANIMAL), window_kinds]),
         stratum=stratum,
         species=np.full(len(stratum), NONE),
-        rate=np.concatenate([expectations.animal_rates(scene.score, scene.threshold)[animals], window_rate[windows]]),
+        rate=np.concatenate([animal_rate[animals], window_rate[windows]]),
         share=np.concatenate([share[animals], window_share[windows]]),
         sent=np.concatenate([sent[animals], scene.windows.sent[windows]]),
         expansion=scene.design.expansions[stratum],

@@ -38,6 +38,7 @@ class Scene:
     transect: np.ndarray  # OUTSIDE off the searched ground, and for an animal of a repeat visit
     species: np.ndarray  # names
     score: np.ndarray
+    length_m: np.ndarray  # NaN where unknown
     threshold: np.ndarray  # infinite for a species that the survey does not ask about
     counted: np.ndarray
     views: Views
@@ -62,9 +63,16 @@ def survey_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
 
 def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
     frames, effort = ground.frames, ground.effort
-    columns = Animal.id, Animal.sighting_id, Animal.machine_species, Animal.score, Animal.machine_counted
-    animal_ids, best_ids, species, score, counted = _columns(
-        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, bool
+    columns = (
+        Animal.id,
+        Animal.sighting_id,
+        Animal.machine_species,
+        Animal.score,
+        Animal.length_m,
+        Animal.machine_counted,
+    )
+    animal_ids, best_ids, species, score, length_m, counted = _columns(
+        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool
     )
     boxes = select(
         Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2
@@ -112,6 +120,7 @@ def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
         transect=np.where(seen, transect, OUTSIDE),
         species=species,
         score=score,
+        length_m=length_m,
         threshold=np.array([thresholds.get(name, np.inf) for name in names.tolist()])[named_as],
         counted=counted,
         views=views,

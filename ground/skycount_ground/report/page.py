@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 
 from skycount_ground.accounts.blur import BLUR_DEG, blur_deg
 from skycount_ground.counts.service import count_survey
+from skycount_ground.estimate.figures import LABELS
 from skycount_ground.estimate.service import counted_on_ground
 from skycount_ground.estimate.tables import Look
 from skycount_ground.estimate.wording import area_text, counted, interval_text, number_text
@@ -41,6 +42,7 @@ def write_report(source: Source, path: Path) -> None:
     people |= {*session.scalars(select(Look.operator).where(Look.survey_id == survey.id).distinct())}
     page = _templates.get_template("report.html").render(
         estimate=source.estimate,
+        step_labels=LABELS,
         count=count_survey(session, survey.id),
         map=drawn,
         blurred=source.blurred,

@@ -33,6 +33,8 @@ def test_before_any_draw_a_total_count_is_provisional_and_has_no_interval(site):
     estimate = site.get("/estimate")
     assert estimate["provisional"] and "No reviews have been drawn" in estimate["notes"][0]
     assert (estimate["total"]["population"]["estimate"], estimate["total"]["population"]["low"]) == (2, None)
+    report = site.client.get(f"{site.url}/report").text
+    assert "No reviews have been drawn at random" in report and "Frozen for the draw" not in report
 
 
 def test_a_false_animal_stands_for_those_that_were_not_drawn(site):
@@ -41,7 +43,56 @@ def test_a_false_animal_stands_for_those_that_were_not_drawn(site):
     site.answer(items, false={items[0]["sighting_id"]})
     chance = chances(site)[items[0]["sighting_id"]]
     assert chance == pytest.approx(items[0]["probability"]) and chance < 1
-    assert site.steps()["false"] == pytest.approx(-1 / chance)
+    assert site.steps()["false"] == pytest.approx(-30 / 10)
+
+
+def test_an_estimate_is_never_below_the_animals_that_a_person_confirmed(site):
+    site.frame(seals=SPOTS)
+    items = site.draw(10, kinds=["animal"])
+    site.answer(items, false={item["sighting_id"] for item in items[1:]})
+    span = site.seals()["population"]
+    assert span["estimate"] == pytest.approx(3) and (span["low"], span["symmetric_low"]) == (1, 1)
+
+
+def test_animals_confirmed_out_of_turn_raise_an_estimate_that_is_below_them(site):
+    _, seals = site.frame(seals=SPOTS)
+    items = site.draw(10, kinds=["animal"])
+    drawn = {item["sighting_id"] for item in items}
+    site.answer(items, false=drawn)
+    site.review([seal.id for seal in seals if seal.id not in drawn][:4], "confirm")
+    site.call("PUT", "/availability/seal", json={"share": 0.5, "se": 0.3, "source": "tags"})
+    figures = site.seals()
+    assert site.steps() == pytest.approx(
+        {"machine": 30, "false": -30, "missed": 0, "unsent": 0, "confirmed": 4, "availability": 4}
+    )
+    assert [(figures[name]["estimate"], figures[name]["low"]) for name in ("in_sight", "population")] == [
+        (4, 4),
+        (8, 4),
+    ]
+    assert "Raised to the number that a person confirmed" in site.client.get(f"{site.url}/report").text
+
+
+def test_each_species_errors_are_predicted_from_its_own_and_the_species_add_up(site, make):
+    frame, seals = site.frame(seals=SPOTS)
+    for east, north in SPOTS:
+        make.animal(frame, box_at(east + 5, north + 5), species="gull")
+    items = site.draw(40, kinds=["animal"])
+    site.answer(items)
+    drawn = [item["sighting_id"] for item in items if item["species"] == "seal"]
+    site.review(drawn[:1], "reject")
+    site.review(drawn[1:3], "change_species", species="gull")
+    estimate, each = site.get("/estimate"), len(seals) / len(drawn)
+    found = [one["population"]["estimate"] for one in (*estimate["species"], estimate["total"])]
+    assert found == pytest.approx([30 + 2 * each, 30 - 3 * each, 60 - each])
+
+
+def test_misses_that_may_have_gone_unseen_widen_the_interval_upwards_alone(site, make):
+    site.frame(seals=SPOTS)
+    make.window(make.frame(site.flight, 200), (1900, 1400, 2200, 1700), "audit", probability=0.1)
+    site.answer(site.draw())
+    span = site.seals()["population"]
+    assert span["low"] == span["estimate"] == 30 and span["high"] > 50
+    assert "`--audit-share 1`" in site.get("/draws/needed")["advice"]
 
 
 def test_a_sample_with_no_errors_still_has_an_interval(site):

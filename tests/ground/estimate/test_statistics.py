@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skycount_ground.estimate.draws import Kind, freeze, upcoming
+from skycount_ground.estimate.expectations import length_oddness
 from skycount_ground.estimate.findings import Cover
 from skycount_ground.estimate.intervals import Quantity, add, change, divide, interval
 from skycount_ground.estimate.jolly import jolly
@@ -55,6 +56,11 @@ def test_change_states_what_it_could_have_detected():
     assert (found.rate, found.rate_se, found.detected) == (pytest.approx(math.log(2) / 2), pytest.approx(0.025), True)
     assert found.detectable_increase == pytest.approx(math.expm1(2.801585 * 0.05))
     assert change(Quantity(0, 1), Quantity(5, 1), 1) is None
+
+
+def test_a_length_is_odd_beside_the_counted_animals_of_its_species():
+    length_m, species = np.array([2, 2, 3, 0.5, np.nan, 9, 0.4]), np.array(["seal"] * 6 + ["gull"])
+    assert length_oddness(length_m, species, length_m != 9).tolist() == [1, 1, 1.5, 2, 1, 1, 1]
 
 
 def animal_pool(seed, rate):
