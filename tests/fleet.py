@@ -68,9 +68,9 @@ class Fleet:
         assert process.poll() is None, self.log.read_text()
         return process
 
-    def is_ready(self):
+    def is_ready(self, client=None):
         with suppress(httpx.TransportError):
-            return self.client.get("/readyz").is_success
+            return (client or self.client).get("/readyz").is_success
 
     def worker(self, *before):
         return self.start(*before, *SKYCOUNT, "worker")

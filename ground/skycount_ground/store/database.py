@@ -57,6 +57,15 @@ class Database:
             with Session(connection) as session, session.begin():
                 yield session
 
+    @contextmanager
+    def sole(self, name: str) -> Iterator[bool]:
+        """For long work: whether no other process of a fleet holds this name. It is freed if this one dies."""
+        if self.is_sqlite:
+            yield True
+            return
+        with self.engine.connect() as connection:
+            yield bool(connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(zlib.crc32(name.encode())))))
+
     def close(self) -> None:
         self.engine.dispose()
 

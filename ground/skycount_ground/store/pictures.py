@@ -102,23 +102,24 @@ class BucketPictures(Pictures):
         import fsspec
 
         try:
-            self._files, root = fsspec.url_to_fs(url, use_listings_cache=False)
+            self.files, root = fsspec.url_to_fs(url, use_listings_cache=False)
         except ImportError:
             raise SkycountError('pictures in a bucket need the extra: pip install "skycount[s3]"') from None
-        self._root = root.rstrip("/")
+        self.root = root.rstrip("/")
 
     def _write(self, contents: dict[str, bytes]) -> None:
-        self._files.pipe({f"{self._root}/{key}": content for key, content in contents.items()})
+        self.files.pipe({f"{self.root}/{key}": content for key, content in contents.items()})
 
     def get(self, key: str) -> bytes:
-        return self._files.cat_file(f"{self._root}/{key}")
+        return self.files.cat_file(f"{self.root}/{key}")
 
     def keys(self) -> list[str]:
-        return [path.removeprefix(f"{self._root}/") for path in self._files.find(self._root)]
+        names = (path.removeprefix(f"{self.root}/") for path in self.files.find(self.root))
+        return [name for name in names if name.count("/") == 1]  # uploads wait deeper down
 
     def delete_group(self, group: str) -> None:
-        if paths := self._files.find(f"{self._root}/{group}"):
-            self._files.rm(paths)
+        if paths := self.files.find(f"{self.root}/{group}"):
+            self.files.rm(paths)
 
 
 def open_pictures(location: str | Path) -> Pictures:

@@ -18,6 +18,7 @@ from skycount_ground.store.ids import random_id
 from skycount_ground.store.tables import Survey
 from skycount_ground.surveys.service import edit_survey
 from skycount_ground.uploads import files
+from skycount_ground.uploads.holding import holding_of
 from skycount_ground.uploads.tables import Upload, UploadState
 
 router = APIRouter(tags=["uploads"])
@@ -57,7 +58,6 @@ def create_upload(station: StationDep, _: Operator, survey_id: Id, body: NewUplo
     with station.write() as session:
         upload = Upload(id=edit_survey(session, survey_id).id + random_id(), survey_id=survey_id, name=body.name)
         session.add(upload)
-    (files.uploads_dir(station) / upload.id).mkdir(mode=0o700, parents=True)
     return UploadView.model_validate(upload)
 
 
@@ -70,14 +70,14 @@ def get_upload(station: StationDep, _: Operator, upload_id: Id) -> UploadView:
 @router.put("/uploads/{upload_id}/files", openapi_extra=FILE_BODY)
 async def put_file(station: StationDep, _: Operator, request: Request, upload_id: Id, name: FileName) -> UploadView:
     """The body is a still, a video, or its telemetry. A file that does not arrive whole is not kept."""
-    folder = files.uploads_dir(station) / upload_id
-    target, part = files.path_in(folder, name), folder / f".{random_id()}.part"
+    name = files.plain_name(name)
     allow_body(request, await run_in_threadpool(files.room_bytes, station, upload_id))
+    part = holding_of(station).folder(upload_id) / f".{random_id()}.part"
     try:
         async with await anyio.open_file(part, "wb") as file:
             async for chunk in request.stream():
                 await file.write(chunk)
-        return UploadView.model_validate(await run_in_threadpool(files.keep_file, station, upload_id, part, target))
+        return UploadView.model_validate(await run_in_threadpool(files.keep_file, station, upload_id, part, name))
     except ClientDisconnect:
         raise StationError(f"{name} did not arrive whole") from None
     except OSError as error:

@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 from skycount.uploads import count_upload
 from skycount_core.errors import SkycountError
 from skycount_ground.uploads import files
-from skycount_ground.uploads.counting import counting_uploads
+from skycount_ground.uploads.counting import _count_next, counting_uploads
+from skycount_ground.uploads.holding import holding_of
 from tests.servers import wait_until
 
 
@@ -21,7 +23,7 @@ def put(client, upload, name, content=b"x"):
 
 
 def stored(station):
-    return sorted(path.name for path in files.uploads_dir(station).rglob("*") if path.is_file())
+    return sorted(path.name for path in holding_of(station).root.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(
@@ -30,14 +32,14 @@ def stored(station):
 )
 def test_a_name_that_is_not_plain_and_relative_is_refused(name):
     with pytest.raises(SkycountError):
-        files.path_in(Path("upload"), name)
+        files.plain_name(name)
 
 
 @given(st.text("a./\\: ", min_size=1, max_size=12))
 def test_no_name_leads_out_of_the_upload(name):
     folder = Path("upload").resolve()
     try:
-        path = files.path_in(folder, name)
+        path = folder / files.plain_name(name)
     except SkycountError:
         return
     assert folder in path.resolve().parents
@@ -73,7 +75,7 @@ def test_an_upload_with_nothing_to_count_says_why_and_is_cleared(client, upload,
     assert put(client, upload, "late.jpg").status_code == 409
 
     with counting_uploads(station, count_upload):
-        assert wait_until(lambda: not list(files.uploads_dir(station).iterdir()))
+        assert wait_until(lambda: not list(holding_of(station).root.iterdir()))
     answer = client.get(upload).json()
     assert (answer["state"], answer["notes"]) == ("failed", ["Card: holds no stills or videos"])
 
@@ -90,3 +92,18 @@ def test_an_upload_that_a_stop_interrupts_is_counted_at_the_next_start(client, u
     assert (client.get(upload).json()["state"], stored(station)) == ("counting", ["1.jpg"])
     with counting_uploads(station, lambda *_: []):
         assert wait_until(lambda: client.get(upload).json()["state"] == "done")
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_of_two_stations_only_one_counts_an_upload(client, upload, station):
+    put(client, upload, "1.jpg")
+    client.post(f"{upload}/count")
+    counted = []
+
+    def counter(station, upload, folder, on_frames):
+        counted.append(upload.id)
+        assert not _count_next(station, lambda *_: counted.append("again") or [], threading.Event())
+        return []
+
+    assert _count_next(station, counter, threading.Event())
+    assert (len(counted), client.get(upload).json()["state"]) == (1, "done")
