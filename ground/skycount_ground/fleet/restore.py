@@ -101,7 +101,11 @@ def _reflected_tables(connection: sa.Connection) -> Mapping[str, sa.Table]:
     """With the station's own types for times and JSON, which the database does not remember."""
     metadata = sa.MetaData()
     metadata.reflect(connection)
-    own_types = {sa.DATETIME: UtcTime(), sa.BLOB: sa.LargeBinary(), sqlite.JSON: sa.JSON(none_as_null=True)}
+    own_types: dict[type, sa.types.TypeEngine] = {
+        sa.DATETIME: UtcTime(),
+        sa.BLOB: sa.LargeBinary(),
+        sqlite.JSON: sa.JSON(none_as_null=True),
+    }
     for table in metadata.tables.values():
         for column in table.columns:
             column.type = own_types.get(type(column.type), column.type)

@@ -45,6 +45,7 @@ class FlightView(View):
     widening: int = Field(description=f"0 is the screener's own floor, and {MAX_WIDENING} whole frames")
     link_bytes: int
     frames: int = 0
+    flown_at: datetime | None = Field(None, description="The time of its first frame")
 
 
 class FlightChange(Body):
@@ -78,7 +79,8 @@ class Enrolled(BaseModel):
 
 def _view(session: Session, flight: Flight, caller: Caller) -> FlightView:
     view = FlightView.model_validate(flight)
-    view.frames = session.scalar(select(func.count()).where(FrameRow.flight_id == flight.id)) or 0
+    of_frames = select(func.count(), func.min(FrameRow.time)).where(FrameRow.flight_id == flight.id)
+    view.frames, view.flown_at = session.execute(of_frames).one()
     if beat := view.heartbeat:
         beat.lat, beat.lon = blur_deg(beat.lat, caller.blurred), blur_deg(beat.lon, caller.blurred)
     return view

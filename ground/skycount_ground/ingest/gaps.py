@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
@@ -100,7 +99,7 @@ def _is_same_card(later: dict[str, list[_Part]], earlier: dict[str, list[_Part]]
     return max(min(ours_s) - max(theirs_s), min(theirs_s) - max(ours_s)) <= FLIGHT_BREAK_S
 
 
-def _parts(session: Session, query: Select[Any]) -> Iterator[tuple[_Part, str | None]]:
+def _parts(session: Session, query: Select) -> Iterator[tuple[_Part, str | None]]:
     for row in session.execute(query):
         file, offset_s = split_name(row.name)
         start_s = row.time and row.time.timestamp() - (offset_s or 0.0)

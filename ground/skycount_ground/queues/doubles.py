@@ -53,7 +53,7 @@ def possible_doubles(session: Session, survey: Survey, subjects: Sequence[Subjec
     seen = select(Sighting.frame_id, Sighting.animal_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2)
     of_frames = Sighting.frame_id.in_({one.frame.id for one in subjects}), Sighting.animal_id.is_not(None)
     for frame_id, animal_id, *xyxy_px in session.execute(seen.where(*of_frames)):
-        boxes[frame_id][animal_id] = np.array(xyxy_px)
+        boxes[frame_id][str(animal_id)] = np.array(xyxy_px)
     tables = {frame_id: (list(own), np.array(list(own.values()))) for frame_id, own in boxes.items()}
     places = _places_of(session, survey)
     found = [

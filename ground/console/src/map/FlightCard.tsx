@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { bytes, duration, rough, whole } from "../parts/format";
+import { bytes, duration, moment, rough, whole } from "../parts/format";
 import { Badge, Card, Facts } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { call } from "../station/api";
@@ -40,6 +40,7 @@ export function FlightCard({ flight }: { flight: Flight }) {
     <Card title="Flight" note={flight.name} beside={badge}>
       <Facts
         of={[
+          ["Flown", flight.flown_at && moment(flight.flown_at, "UTC") + " UTC"],
           ["Frames", whole(flight.frames)],
           ["Received", bytes(flight.link_bytes)],
           ["Waiting on board", beat?.backlog_bytes != null && bytes(beat.backlog_bytes)],

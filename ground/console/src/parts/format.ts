@@ -7,8 +7,8 @@ export const plural = (amount: number, noun: string) => `${whole(amount)} ${noun
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text: string) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
 export const day = (time: string | number) => new Date(time).toLocaleDateString("en-GB", { dateStyle: "medium" });
-export const moment = (time: string) =>
-  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time: string, timeZone?: string) =>
+  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone });
 export const span = ({ low, high }: Interval) =>
   low == null || high == null ? null : `${whole(low)} to ${whole(high)}`;
 export const area = (km2: number) => (km2 < 1 ? `${rough(100 * km2)} ha` : `${rough(km2)} km²`);

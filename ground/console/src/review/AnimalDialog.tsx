@@ -74,6 +74,7 @@ function Details({ animal, onJudge }: { animal: AnimalDetail } & Pick<Props, "on
         <FrameView
           frameId={frame.id}
           area={[0, 0, frame.width_px!, frame.height_px!]}
+          cmPerPx={frame.cm_per_px}
           start={around(view.xyxy_px, frame)}
           focus={view.xyxy_px}
           marks={others}

@@ -189,7 +189,13 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
       )}
       {opened && !opened.animal_id && (
         <Dialog title="In its frame" onClose={() => setOpened(undefined)}>
-          <FrameView frameId={opened.frame_id} area={surroundings(opened)} focus={opened.xyxy_px} marks={[]} />
+          <FrameView
+            frameId={opened.frame_id}
+            area={surroundings(opened)}
+            cmPerPx={opened.cm_per_px}
+            focus={opened.xyxy_px}
+            marks={[]}
+          />
         </Dialog>
       )}
     </>

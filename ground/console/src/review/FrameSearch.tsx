@@ -72,6 +72,7 @@ export function FrameSearch({ frameId }: { frameId?: string }) {
           <Waiting on={frames.error ? frames : frame} />
         ) : frame.data.has_overview || sent.length ? (
           <FrameView
+            cmPerPx={frame.data!.cm_per_px}
             key={id}
             frameId={frame.data.id}
             area={[0, 0, frame.data.width_px!, frame.data.height_px!]}

@@ -1,6 +1,6 @@
 // A rectangle of a frame that can be zoomed, with the animals that are known in it.
 import * as L from "leaflet";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { asText, COLOURS, useLayers, useLeaflet, useMapEvents } from "../map/leaflet";
 import { capital } from "../parts/format";
 import { pictureUrl, withQuery } from "../station/api";
@@ -34,6 +34,7 @@ const hasArea = ([x1, y1, x2, y2]: Box) => x2 - x1 >= 2 && y2 - y1 >= 2;
 type Props = {
   frameId: string;
   area: Box;
+  cmPerPx: number | null;
   /** What to show first, if not all of the area. */
   start?: Box;
   focus?: Box;
@@ -45,9 +46,11 @@ type Props = {
   revision?: number;
 };
 
-export function FrameView({ frameId, area, start, focus, marks, adding, onLoad, revision }: Props) {
+export function FrameView({ frameId, area, cmPerPx, start, focus, marks, adding, onLoad, revision }: Props) {
+  const mPerPx = useRef(0);
+  mPerPx.current = (cmPerPx ?? 0) / 100;
   const [ref, map] = useLeaflet({
-    crs: L.CRS.Simple,
+    crs: { ...L.CRS.Simple, distance: (from, to) => mPerPx.current * L.CRS.Simple.distance(from, to) } as L.CRS,
     minZoom: -6,
     maxZoom: 4,
     attributionControl: false,
@@ -64,6 +67,10 @@ export function FrameView({ frameId, area, start, focus, marks, adding, onLoad, 
     map?.invalidateSize().fitBounds(boundsOf(start ?? area), { animate: false, padding: [8, 8] });
     if (adding) ref.current!.focus();
   }, [map, frameId, String(area), String(start)]);
+  useLayoutEffect(() => {
+    const scale = map && cmPerPx ? L.control.scale({ imperial: false }).addTo(map) : undefined;
+    return () => void scale?.remove();
+  }, [map, cmPerPx]);
   useLayers(
     map,
     () => [L.imageOverlay(url, boundsOf(area), { pane: "tilePane" }).on("load", () => ref.current && onLoad?.())],

@@ -19,7 +19,7 @@ export function QueueEnd({ queue, asked, elsewhere, error }: Props) {
   if (!asked || error) return <Waiting on={{ error }} />;
   const drawn = (["drawn_animals", "drawn_windows"] as const).find((other) => other !== queue && sizes?.[other]);
   return (
-    <Empty title="Nothing left in this queue">
+    <Empty title={queue.startsWith("drawn") ? "Nothing drawn is waiting here" : "Nothing left in this queue"}>
       {elsewhere > 0 && <p>Other open consoles hold {plural(elsewhere, "more item")}.</p>}
       {count.open_flights > 0 && <p>A flight is open, and what it finds will appear here.</p>}
       <p>{WHY_EMPTY[queue] ?? "The estimate's interval comes from a random sample of animals and windows."}</p>

@@ -42,6 +42,7 @@ export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
             key={task.id}
             frameId={task.frame_id}
             area={task.context_xyxy_px}
+            cmPerPx={task.cm_per_px}
             focus={task.xyxy_px}
             marks={[...task.marks, ...added]}
             adding={search.adding}

@@ -106,12 +106,15 @@ export class Desk extends Store<Holdings> {
   }
 }
 
-/** Like with like on each page, so that the odd one stands out. */
-const bySpecies = (tasks: Task[], pageSize: number) =>
-  tasks
-    .map((task, n) => ({ task, page: Math.floor(n / pageSize) }))
-    .sort((a, b) => a.page - b.page || (a.task.species ?? "").localeCompare(b.task.species ?? ""))
-    .map(({ task }) => task);
+/** Like with like on each page, so that the odd one stands out. The page's first item stays first. */
+function bySpecies(tasks: Task[], pageSize: number) {
+  const groups = new Map<string, Task[]>();
+  tasks.forEach((task, n) => {
+    const key = `${Math.floor(n / pageSize)} ${task.species}`;
+    groups.set(key, [...(groups.get(key) ?? []), task]);
+  });
+  return [...groups.values()].flat();
+}
 
 let leaving: Promise<unknown> = Promise.resolve(); // the last desk's giving back, which the next one waits for
 

@@ -10,11 +10,11 @@ export const useQueueSizes = () => useContext(QueueSizesContext);
 export const QUEUES: Record<Queue, { title: string; hint: string }> = {
   counted: {
     title: "Counted",
-    hint: "Least certain first. Reject the wrong ones, and any that a pink box shows is counted already; then confirm the page.",
+    hint: "Least certain first. Reject the wrong ones, then confirm the page. A pink box on the same animal means a double: reject it.",
   },
   faint: {
     title: "Faint",
-    hint: "Too faint for the machine to count. Confirm any animal that has no pink box on it; then reject the page.",
+    hint: "Too faint for the machine to count. Confirm any real animal, unless a pink box is on it too. Then reject the page.",
   },
   unsure: { title: "Unsure", hint: "An operator could not tell. Open one to see all its views." },
   blind: {

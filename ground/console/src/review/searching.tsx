@@ -7,6 +7,7 @@ import { KeyButton, SpeciesButtons, useSpeciesKeys, type Keys } from "./keys";
 
 const USUAL_LENGTH_M = 1.5;
 const USUAL_CM_PER_PX = 4;
+const BY_TOUCH = matchMedia("(pointer: coarse) and (hover: none)").matches;
 
 type Step = { parcel: Parcel; frameId: string; added?: Mark; onUndo?: () => void };
 
@@ -47,7 +48,9 @@ export function useSearch(frameId: string | undefined, cmPerPx: number | null | 
   const keys: Keys = { ...useSpeciesKeys(choose), z: steps.length ? undo : undefined };
   const buttons = (
     <>
-      <span class="note">Click a missed animal, or aim with the arrows and press A. Add as:</span>
+      <span class="note">
+        {BY_TOUCH ? "Tap a missed animal" : "Click a missed animal, or aim with the arrows and press A"}. Add as:
+      </span>
       <SpeciesButtons choose={choose} chosen={chosen} />
       <KeyButton name="Z" act={keys.z}>
         Undo

@@ -44,6 +44,7 @@ export type Count = {
 export type Flight = {
   id: string;
   name: string;
+  flown_at: string | null;
   closed_at: string | null;
   heard_at: string | null;
   heartbeat: Record<

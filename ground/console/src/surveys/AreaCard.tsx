@@ -92,7 +92,7 @@ export function AreaCard() {
             </>
           )}
           <Form action="Go" onSubmit={async ({ position }) => setTarget(parsePosition(position))}>
-            <Field label="Latitude, longitude">
+            <Field label="Move the map to latitude, longitude">
               <input name="position" required placeholder="53.51, -8.12" />
             </Field>
           </Form>

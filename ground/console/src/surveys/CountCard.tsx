@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { capital, whole } from "../parts/format";
+import { capital, plural, whole } from "../parts/format";
 import { Card, Provisional, Table } from "../parts/layout";
 import { useSurvey } from "./context";
 
@@ -10,7 +10,8 @@ export function CountCard({ children }: { children?: ComponentChildren }) {
     <Card title="Count" beside={<Provisional when={count.provisional} />}>
       <p class="headline">
         <strong class={count.provisional ? "figure provisional" : "figure"}>{whole(count.total)}</strong>
-        in {whole(count.frames - count.gaps)} of {whole(count.frames)} frames
+        from {count.gaps > 0 && `${whole(count.frames - count.gaps)} of `}
+        {plural(count.frames, "frame")}
       </p>
       <Table
         columns={["Species", "#Count", "#Confirmed"]}
