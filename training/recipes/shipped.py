@@ -30,6 +30,10 @@ MODELS: dict[str, tuple[Spec, Recipe]] = {
         Recipe(crops=160_000, trunk_rate_share=0.3),
     ),
 }
+# Trains a model further, gently and in batches that suit a CPU.
+REFINING = Recipe(
+    crops=60_000, batch=16, sides_px=(192, 128, 288), learning_rate=5e-4, trunk_rate_share=0.12, frozen_share=0.3
+)
 
 
 def generated_tile(number: int, seal: int) -> Tile:
@@ -46,7 +50,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR)
     parser.add_argument("--minutes", type=float, help="the most that each may train")
-    parser.add_argument("--start", type=Path, help="a folder of model files to train further, in place of ImageNet's")
+    parser.add_argument("--start", type=Path, help="a folder of model files to refine, which a CPU can do")
     args = parser.parse_args()
     dataset = read_dataset(args.tiles)
     generated = [generated_tile(number, dataset.species.index("seal")) for number in range(GENERATED_TILES)]
@@ -54,7 +58,7 @@ def main() -> None:
     with join_team() as team:
         for name in args.only:
             spec, recipe = MODELS[name]
-            start = read_model(args.start / f"{name}.onnx") if args.start else spec
+            start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
             job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes))
             if info := train_model(job, dataset, CM_PER_PX, team, DATA_NAME, lambda state: print(state, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")

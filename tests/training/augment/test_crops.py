@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,8 @@ from skycount_training.augment.bank import Dice
 from skycount_training.augment.crops import Crops, balanced_weights
 from skycount_training.augment.cutouts import cut_animals
 from skycount_training.augment.decoys import make_decoys
+from skycount_training.augment.lumps import cut_lumps
+from skycount_training.train.mining import mine_negatives
 from tests.training.squares import square_dataset, square_tile
 
 TILES = square_dataset().train
@@ -55,3 +59,40 @@ def test_an_animal_is_cut_out_along_its_outline():
 def test_decoys_are_visible_and_unlabelled():
     for decoy in make_decoys(TILES, 20, np.random.default_rng(0)):
         assert decoy.picture[..., 3].max() > 200 and not len(decoy.species)
+
+
+def empty_tile(*stones):
+    """Textured grey ground, with a pale round stone at each (x, y)."""
+    picture = np.random.default_rng(0).integers(80, 100, (320, 320, 3), np.uint8)
+    y, x = np.mgrid[:320, :320]
+    for stone_x, stone_y in stones:
+        depth = (1 - np.hypot(x - stone_x, y - stone_y) / 10).clip(0)[..., None]
+        picture = np.where(depth > 0, 200 + 50 * depth, picture).astype(np.uint8)
+    return replace(TILES[0], picture=picture, xyxy_px=np.zeros((0, 4), np.float32), species=np.zeros(0, np.int64))
+
+
+def test_stones_are_cut_from_empty_tiles_alone():
+    stony = empty_tile((60, 60), (200, 100), (2, 200))
+    lumps = cut_lumps([stony] * 4, 100, np.random.default_rng(0))
+    middles = [lump.picture[len(lump.picture) // 2, lump.picture.shape[1] // 2] for lump in lumps]
+    assert len(lumps) >= 2 and np.min(middles) > 200 and not any(len(lump.species) for lump in lumps)
+    labelled = replace(stony, xyxy_px=TILES[1].xyxy_px, species=TILES[1].species)
+    assert cut_lumps([labelled], 100, np.random.default_rng(0)) == []
+
+
+def test_the_seams_of_a_mosaic_cut_no_animal():
+    y, x = np.mgrid[10:300:30, 10:300:30].reshape(2, -1)
+    flock = replace(empty_tile(), xyxy_px=np.column_stack([x, y, x + 20, y + 20]), species=np.zeros(100, np.int64))
+    boxes = Crops([flock], 1.0, 0.0, Dice(0, torch.device("cpu")))._mosaic(8, 320).xyxy_px.flatten(0, 1)
+    inner = boxes[(boxes.amin(1) > 0.5) & (boxes.amax(1) < 319.5)]
+    width, height = (inner[:, 2:] - inner[:, :2]).T
+    assert len(inner) > 200 and torch.maximum(width / height, height / width).max() < 1.3  # a squash alone gives 1.21
+
+
+@pytest.mark.parametrize("zoom", [1.0, 0.5])
+def test_mining_draws_what_raises_alarms_more_often_and_animals_as_often(zoom):
+    crops = Crops([empty_tile(), empty_tile((60, 60))] * 8 + TILES[1:2], zoom, 0.5, Dice(0, torch.device("cpu")))
+    ground, cutouts = crops.ground.weights.clone(), crops.cutouts.weights.clone()
+    mine_negatives(crops, lambda pictures: (pictures.amin(1).amax((1, 2)) > 200).float(), 4)
+    assert crops.ground.weights[1] > 20 * crops.ground.weights[0] and crops.ground.weights[-1] == ground[-1]
+    assert crops.cutouts.weights.max() > cutouts.max() and crops.cutouts.weights.sum() == pytest.approx(cutouts.sum())

@@ -27,14 +27,6 @@ LABELS = Labels(
 )
 
 
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 def size_of(spec, folded=False):
     with torch.device("meta"):
         network = build_network(spec)

@@ -10,20 +10,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from skycount_core.tiling import PADDING_GREY, round_up
 from skycount_training.augment.bank import Bank, Dice, random_turn
 from skycount_training.augment.colour import relight, rephotograph
 from skycount_training.augment.cutouts import cut_animals
 from skycount_training.augment.decoys import make_decoys
+from skycount_training.augment.lumps import cut_lumps
 from skycount_training.datasets import TILE_PX, Tile
 from skycount_training.losses.boxes import areas, centres, intersection, sizes
 from skycount_training.losses.labels import Labels
 
-FILL_GREY = 114.0
-ZOOM_RANGE = 1.55
+ZOOM_RANGE, PASTE_ZOOM_RANGE = 1.55, 1.35
 MIN_VISIBLE_SHARE, MIN_BOX_PX = 0.35, 3.0
 PASTES_PER_TILE, DECOY_SHARE = 9, 0.6
 SHADOWS_PX = ((2, 1), (-1, 2), (-3, -2), (1, -1), (0, 3), (-2, 0))
-CUTOUTS_PER_SPECIES, DECOYS = 2500, 3000
+CUTOUTS_PER_SPECIES, DECOYS = 2500, 5000  # as many generated decoys as real ones
+TRIAL_PX = 96
 
 
 class Scene(NamedTuple):
@@ -50,7 +52,8 @@ class Crops:
         if paste_share:
             rng = np.random.default_rng(0)
             animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, rng)
-            decoys = make_decoys(tiles, min(DECOYS, 4 * len(tiles)), rng)
+            each = min(DECOYS, 2 * len(tiles))
+            decoys = make_decoys(tiles, each, rng) + cut_lumps(tiles, each, rng)
             weights = balanced_weights(animals) if animals else np.zeros(0)
             shares = [*(weights / weights.sum() * (1 - DECOY_SHARE)), *[DECOY_SHARE / len(decoys)] * len(decoys)]
             self.cutouts = Bank(animals + decoys, np.array(shares), dice.device)
@@ -68,13 +71,27 @@ class Crops:
             made.append((pictures[dealt], Labels(crop, xyxy[crop, row] / self.oversample, species[crop, row])))
         return made
 
+    def decoy_trials(self, index: Tensor) -> tuple[Tensor, Tensor]:
+        """Each of these cutouts alone on some ground, and whether that ground has no animals."""
+        side = round_up(TRIAL_PX * self.zoom / self.oversample) * self.oversample
+        scene = self._mosaic(2 * len(index), side)
+        empty, order = (areas(scene.xyxy_px).amax(1) == 0).int().topk(len(index))
+        placement = random_turn(self.dice, self.zoom * self.dice.factor(PASTE_ZOOM_RANGE, len(index), 1))
+        placement = placement._replace(centre_px=placement.centre_px + side / 2)
+        colour, alpha = self.cutouts.draw(index, placement, side).split([3, 1], 1)
+        return functional.avg_pool2d(torch.lerp(scene.pictures[order], colour, alpha / 255), self.oversample), empty > 0
+
     def _mosaic(self, count: int, side: int) -> Scene:
+        """Four tiles meet at their own corners, so a seam cuts only the animals that the labellers saw cut.
+
+        Data sets differ on whether half an animal gets a label, and a seam of our own making would contradict some.
+        """
         dice, bank = self.dice, self.ground
         tiles_covered = (side / self.zoom / TILE_PX) ** 2
         mosaic = dice.chance(tiles_covered, count, 1)
         split = torch.where(mosaic, dice.uniform(0.25, 0.75, count, 2) * side, side).round()
         x, y = (torch.stack([split * 0, split, split * 0 + side], -1)).unbind(1)
-        pictures = torch.full((count, 3, side, side), FILL_GREY, device=dice.device)
+        pictures = torch.full((count, 3, side, side), float(PADDING_GREY), device=dice.device)
         boxes, species = [], []
         for column, row in np.ndindex(2, 2):
             quarter = torch.stack([x[:, column], y[:, row], x[:, column + 1], y[:, row + 1]], -1)
@@ -84,7 +101,8 @@ class Crops:
             )
             size = placement.turned(bank.wh_px[index]) * placement.stretch.abs()
             play = (size - sizes(quarter)).abs() / 2 + 6
-            centre = centres(quarter) + play * dice.uniform(-1, 1, count, 2)
+            anywhere = centres(quarter) + play * dice.uniform(-1, 1, count, 2)
+            centre = torch.where(mosaic, split + size * size.new_tensor([column - 0.5, row - 0.5]), anywhere)
             placement = placement._replace(centre_px=centre)
             shown = intersection(quarter, torch.cat([centre - size / 2, centre + size / 2], -1))
             pictures = torch.where(_inside(shown, side), bank.draw(index, placement, side), pictures)
@@ -102,7 +120,9 @@ class Crops:
         for shadow_px in islice(cycle(SHADOWS_PX), pastes):
             index = dice.pick(bank.weights, count)
             centre = dice.uniform(0.06 * side, 0.94 * side, count, 2)
-            placement = random_turn(dice, self.zoom * dice.factor(1.35, count, 1))._replace(centre_px=centre)
+            placement = random_turn(dice, self.zoom * dice.factor(PASTE_ZOOM_RANGE, count, 1))._replace(
+                centre_px=centre
+            )
             box = bank.boxes(index, placement)
             reach = sizes(box).clamp(min=36 * self.zoom) / 2
             room = torch.cat([centre[:, None] - reach, centre[:, None] + reach], -1)
@@ -129,7 +149,7 @@ class Crops:
 def _inside(xyxy_px: Tensor, side_px: int) -> Tensor:
     """(n, 1, side, side): the pixels that each rectangle covers whole."""
     starts = torch.arange(side_px, device=xyxy_px.device)
-    x, y = ((starts >= xyxy_px[:, :2, None]) & (starts + 1 <= xyxy_px[:, 2:, None])).unbind(1)
+    x, y = ((starts >= xyxy_px[:, :2, None] - 1e-3) & (starts + 1 <= xyxy_px[:, 2:, None] + 1e-3)).unbind(1)
     return (y[:, :, None] & x[:, None, :])[:, None]
 
 

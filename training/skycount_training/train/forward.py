@@ -1,4 +1,4 @@
-"""The forward pass as training runs it: in mixed precision, and on one GPU replayed from a CUDA graph.
+"""The forward pass as training runs it: in mixed precision where the hardware has it, and on one GPU from a CUDA graph.
 
 These networks are hundreds of small kernels, and launching them one by one takes longer than running them.
 """
@@ -12,6 +12,14 @@ from torch import Tensor, nn
 from skycount_training.models import Prediction
 from skycount_training.networks import Model, normalise
 from skycount_training.train.team import Team
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """A CPU with bfloat16 instructions trains more than twice as fast with them; any other would be slower."""
+    on_gpu = device.type == "cuda"
+    half = torch.float16 if on_gpu and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+    native = on_gpu or (device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False))
+    return torch.autocast(device.type, half, enabled=native, cache_enabled=False)
 
 
 class _Flattened(nn.Module):
@@ -39,12 +47,10 @@ class Forward:
     """Takes BGR crops from 0 to 255, in one of `shapes`."""
 
     def __init__(self, network: Model, team: Team, shapes: Sequence[tuple[int, ...]], cuda_graph: bool) -> None:
-        on_gpu = team.device.type == "cuda"
-        self.half = torch.float16 if on_gpu and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
-        self.autocast = torch.autocast(team.device.type, self.half, enabled=on_gpu, cache_enabled=False)
+        self.autocast = mixed_precision(team.device)
         self._shared = team.share(network)
         self._graphs: dict[tuple[int, ...], _Flattened] = {}
-        if cuda_graph and on_gpu and team.size == 1:
+        if cuda_graph and team.device.type == "cuda" and team.size == 1:
             self._graphs = {shape: _Flattened(network) for shape in shapes}
             samples = tuple((_prepared(255 * torch.rand(shape, device=team.device)),) for shape in self._graphs)
             # Capture runs on a side stream, which PyTorch would warn of at the first backward pass.

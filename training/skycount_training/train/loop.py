@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from skycount_core.errors import SkycountError
-from skycount_core.tiling import round_up
 from skycount_training.augment.bank import Dice
 from skycount_training.augment.crops import Crops
 from skycount_training.datasets import Tile
@@ -23,13 +22,13 @@ from skycount_training.losses.labels import Labels
 from skycount_training.models.gate import Gate
 from skycount_training.networks import Model, normalise, trunk_of
 from skycount_training.train.forward import Forward
+from skycount_training.train.mining import mine_negatives
 from skycount_training.train.recipe import Recipe, rate_share
 from skycount_training.train.team import Team
 
 AVERAGED_SHARE = 0.08  # the weights are averaged over about this last share of the steps so far
 BATCHES_MADE_TOGETHER = 4  # on a GPU, where augmenting costs launches rather than arithmetic
-MINING_ROUNDS = 5
-EASY_NEGATIVE_SCORE = 0.03  # a tile that fools the network is drawn up to about 30 times as often as an easy one
+MINING_ROUNDS = 6
 CHECKPOINT_EVERY_S = 60
 REPORT_EVERY_S = 0.5
 MAX_GRADIENT_NORM = 10.0
@@ -58,7 +57,7 @@ class Trainer:
         }
         shapes = [(recipe.batch_at(side), 3, side, side) for side in recipe.sides_px]
         self.forward = Forward(self.network, team, shapes, recipe.cuda_graph)
-        self.scaler = torch.amp.GradScaler(team.device.type, enabled=self.forward.half == torch.float16)
+        self.scaler = torch.amp.GradScaler(team.device.type, enabled=self.forward.autocast.fast_dtype == torch.float16)
         self._batches = self._endless_batches()
         self._parameters = list(self.network.parameters())
         self._averaged, self._trained = _real_tensors(self.average), _real_tensors(self.network)
@@ -79,7 +78,7 @@ class Trainer:
                 state.progress = self.recipe.progress(state.crops, state.seconds)
                 if self.recipe.mine_negatives and mined < int(state.progress * MINING_ROUNDS) < MINING_ROUNDS:
                     mined = int(state.progress * MINING_ROUNDS)
-                    self._mine_negatives()
+                    mine_negatives(self.crops, self._alarms, self.recipe.batch)
                 if state.seconds - reported_s > REPORT_EVERY_S or state.progress == 1:
                     state.loss, reported_s = loss.item(), state.seconds
                     if not math.isfinite(state.loss):
@@ -119,23 +118,11 @@ class Trainer:
         return loss.detach()
 
     @torch.no_grad()
-    def _mine_negatives(self) -> None:
-        """Draw the empty tiles that raise alarms more often, and the others less; their total share stays."""
-        bank = self.crops.ground
-        empty = torch.nonzero(bank.xyxy_px.flatten(1).amax(1) == 0)[:, 0]
-        if not len(empty):
-            return
-        zoom = self.crops.zoom / self.crops.oversample
-        side_px = round_up(bank.pixels.shape[1] * zoom)
-        alarms = []
-        for index in empty.split(self.recipe.batch):
-            pictures = nn.functional.interpolate(bank.pixels[index].permute(0, 3, 1, 2).float(), side_px, mode="area")
-            with self.forward.autocast, torch.backends.cudnn.flags(enabled=True, benchmark=False):
-                outputs = self.average(normalise(pictures))
-            scores = outputs.sigmoid() if isinstance(outputs, Tensor) else outputs[-1].scores()
-            alarms.append(scores.flatten(1).amax(1).float() + EASY_NEGATIVE_SCORE)
-        weights = torch.cat(alarms)
-        bank.weights[empty] = weights * (bank.weights[empty].sum() / weights.sum())
+    def _alarms(self, pictures: Tensor) -> Tensor:
+        with self.forward.autocast, torch.backends.cudnn.flags(enabled=True, benchmark=False):
+            outputs = self.average(normalise(pictures).contiguous(memory_format=torch.channels_last))
+        scores = outputs.sigmoid() if isinstance(outputs, Tensor) else outputs[-1].scores()
+        return scores.flatten(1).amax(1).float()
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self.network, "average": self.average, "optimiser": self.optimiser, "scaler": self.scaler}
