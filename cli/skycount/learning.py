@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skycount_core.detector import Detector
 from skycount_core.errors import SkycountError
+from skycount_core.model_file import ModelFile
 from skycount_core.reviewed import ReviewedWindow
 from skycount_ground.counts.service import count_survey
 from skycount_ground.review.windows import reviewed_windows
@@ -15,7 +16,7 @@ from skycount_ground.surveys.service import find_survey, require_open
 from skycount_ground.verify.models import add_model, open_model, verify_with
 from skycount_training.learn.compare import Standing, standing
 from skycount_training.learn.lessons import gather_lessons
-from skycount_training.learn.tune import fine_tune
+from skycount_training.learn.successor import successor
 from skycount_training.train.team import join_team
 
 
@@ -25,6 +26,7 @@ class Learnt:
     model: Path
     model_id: str
     trained_on: dict[str, int]  # animals, by verdict
+    tuned: bool  # whether it has new weights, besides its memory of what was rejected
     old: Standing
     new: Standing
     applied: bool
@@ -57,12 +59,18 @@ def learn(
     def windows() -> Iterator[ReviewedWindow]:
         return reviewed_windows(station, survey.id, old.info)
 
+    def judge(model: ModelFile) -> Standing:
+        report("Comparing on held-back reviews", None)
+        return standing(Detector(model, station.settings.runtime), windows())
+
     report("Reading the reviews", None)
     lessons = gather_lessons(windows(), [kind.name for kind in old.info.species])
+    report("Remembering what was rejected", None)
     with join_team() as team:
-        new = fine_tune(old, lessons, out, minutes, team, lambda state: report("Training", state.progress))
-    report("Comparing on held-back reviews", None)
-    was, now = (standing(Detector(model, station.settings.runtime), windows()) for model in (old, new))
+        new, now = successor(old, lessons, out, judge, minutes, team, lambda state: report("Training", state.progress))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(new.onnx.SerializeToString())
+    was = judge(old)
     model_id = add_model(station, new)
     apply = now.improves_on(was) if apply is None else apply
     if apply:
@@ -73,4 +81,5 @@ def learn(
     with station.read() as session:
         after = count_survey(session, survey.id).counts
     trained_on = {verdict: len(animals) for verdict, animals in lessons.animals.items()}
-    return Learnt(survey.id, out, model_id, trained_on, was, now, apply, before, after)
+    tuned = new.info.provenance["recipe"] is not None
+    return Learnt(survey.id, out, model_id, trained_on, tuned, was, now, apply, before, after)

@@ -15,7 +15,7 @@ from skycount_ground.store.tables import Animal, Review, Status, Survey, Verdict
 from skycount_ground.verify.models import add_model
 from skycount_training.export.graph import store_weights, trace
 from skycount_training.models import NetworkSpec
-from skycount_training.networks import build, describe, stored_weights
+from skycount_training.networks import build, describe, stored_tensors
 from tests.ground.making import Maker, grey
 from tests.toy_models import SPECIES, paint
 
@@ -96,7 +96,7 @@ def test_learning_writes_a_model_and_verifies_again_with_every_review_kept(make,
     assert (new.info.species[1].name, new.info.species[1].length_m) == ("tern", 0.8)
     lines = {one.name: numpy_helper.to_array(one).tolist() for one in new.onnx.graph.initializer if "." not in one.name}
     assert (lines["slope"], lines["bias"]) == ([1.5, 1], [-0.25, 0])
-    before, after = stored_weights(old), stored_weights(new)
+    before, after = stored_tensors(old, "network."), stored_tensors(new, "network.")
     changed = [name for name in before if not torch.equal(before[name], after[name])]
     assert changed and not [name for name in changed if "trunk" in name or "running" in name]
 

@@ -65,7 +65,7 @@ def spec_of(model: ModelFile) -> Spec:
 
 def load_network(model: ModelFile, species: Sequence[str] | None = None) -> Model:
     """The network in a model file. Given other `species`, those that it knows keep their weights."""
-    spec, weights = spec_of(model), stored_weights(model)
+    spec, weights = spec_of(model), stored_tensors(model, WEIGHT_PREFIX)
     if species is None or isinstance(spec, GateSpec):
         network = build(spec)
     else:
@@ -79,13 +79,14 @@ def load_network(model: ModelFile, species: Sequence[str] | None = None) -> Mode
     return network.eval()
 
 
-def stored_weights(model: ModelFile) -> dict[str, Tensor]:
+def stored_tensors(model: ModelFile, prefix: str = "") -> dict[str, Tensor]:
+    """Those whose names begin with `prefix`, by the rest of their names."""
     graphs = [model.onnx.graph, *(info.initialization for info in model.onnx.training_info)]
     return {
-        tensor.name.removeprefix(WEIGHT_PREFIX): torch.tensor(numpy_helper.to_array(tensor))
+        tensor.name.removeprefix(prefix): torch.tensor(numpy_helper.to_array(tensor))
         for graph in graphs
         for tensor in graph.initializer
-        if tensor.name.startswith(WEIGHT_PREFIX)
+        if tensor.name.startswith(prefix)
     }
 
 

@@ -20,6 +20,7 @@ from skycount_training.export.calibrate import balanced_threshold, platt, specie
 from skycount_training.export.graph import store_weights, trace
 from skycount_training.export.quantise import quantise
 from skycount_training.export.screening import ScreeningTrial, choose_thresholds
+from skycount_training.export.specimens import specimens
 from skycount_training.models.gate import STRIDE_PX, Gate
 from skycount_training.networks import Model, describe, title
 
@@ -33,7 +34,8 @@ def write_model(
     network: Model, dataset: Dataset, cm_per_px: float, out: Path, int8: bool, provenance: dict[str, Any]
 ) -> ModelInfo:
     """`cm_per_px` is that of the network's input. Everything is calibrated on the validation tiles alone."""
-    is_gate = isinstance(network, Gate)
+    is_gate, zoom = isinstance(network, Gate), provenance["cm_per_px"] / cm_per_px
+    animals = None if isinstance(network, Gate) else specimens(network, dataset.train, zoom)
     info = ModelInfo(
         architecture=title(network.spec),
         kind="gate" if is_gate else "detector",
@@ -50,7 +52,7 @@ def write_model(
     lines = None if is_gate else _fit_scores(ModelFile(out, info, trace(network)), tiles)
 
     def finish(graph: ModelProto) -> ModelFile:
-        store_weights(graph, network)
+        store_weights(graph, network, animals)
         return _measured(ModelFile(out, info, graph), tiles)
 
     model = finish(trace(network, lines))

@@ -15,6 +15,7 @@ from skycount_training.learn.lessons import is_held_back
 
 SAME_SPOT_IOU = 0.3
 MAX_LOST_SHARE = 0.02
+CLEAR_SIGMAS = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class Standing:
 
     def improves_on(self, old: "Standing") -> bool:
         return self.errors < old.errors and self.found >= (1 - MAX_LOST_SHARE) * old.found
+
+    def clearly_beats(self, other: "Standing") -> bool:
+        """By more than chance would give."""
+        return self.improves_on(other) and other.errors - self.errors >= CLEAR_SIGMAS * other.errors**0.5
+
+    @property
+    def can_be_clearly_beaten(self) -> bool:
+        return self.errors >= CLEAR_SIGMAS**2
 
 
 def standing(detector: Detector, windows: Iterable[ReviewedWindow]) -> Standing:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skycount_core.detections import areas, shared_areas
+from skycount_core.pictures import Pixels
 from skycount_core.reviewed import ReviewedSighting, ReviewedWindow
-from skycount_training.augment.crops import FILL_GREY
+from skycount_core.tiling import PADDING_GREY
 from skycount_training.datasets import TILE_PX, Tile
 from skycount_training.datasets.tiling import MIN_VISIBLE_SHARE
+from skycount_training.export.specimens import surroundings
 
 HELD_BACK_ONE_IN = 5
 MAX_PATCHES = 3000  # of each verdict; past that, a seeded draw
@@ -28,6 +30,7 @@ def is_held_back(animal_id: str) -> bool:
 class Patch(NamedTuple):
     tile: Tile
     score: float  # that the old model gave the sighting in its middle
+    surroundings: Pixels  # a square with that sighting in its middle, as the model saw it; never trained on
 
 
 @dataclass
@@ -68,12 +71,13 @@ def _patch(
     for wanted in (False, True):  # what is decided shows even where an undecided box lies over it
         for x1, y1, x2, y2 in boxes[np.equal(usable, wanted)].round().astype(int):
             hidden[y1:y2, x1:x2] = not wanted
-    picture[hidden] = np.median(picture[~hidden], 0) if not hidden.all() else FILL_GREY
+    picture[hidden] = np.median(picture[~hidden], 0) if not hidden.all() else PADDING_GREY
     visible = areas(boxes) >= MIN_VISIBLE_SHARE * areas(whole)
     rows = [n for n, one in enumerate(near) if usable[n] and visible[n] and one.verdict == "confirmed"]
     species += dict.fromkeys(near[n].species for n in rows if near[n].species not in species)
     kinds = np.array([species.index(near[n].species) for n in rows], np.int64)
-    return Patch(Tile(own.animal_id, picture, boxes[rows].astype(np.float32), kinds, own.animal_id), own.score)
+    tile = Tile(own.animal_id, picture, boxes[rows].astype(np.float32), kinds, own.animal_id)
+    return Patch(tile, own.score, surroundings(window.picture, own.xyxy_px))
 
 
 def pack_tiles(lessons: Lessons) -> list[Tile]:
@@ -114,7 +118,7 @@ def _in_rows(patches: Sequence[Tile], side_px: int) -> Iterator[list[tuple[int, 
 
 
 def _tile(placed: Sequence[tuple[int, int, Tile]], side_px: int, name: str) -> Tile:
-    picture = np.full((side_px, side_px, 3), FILL_GREY, np.uint8)
+    picture = np.full((side_px, side_px, 3), PADDING_GREY, np.uint8)
     for left, top, patch in placed:
         picture[top : top + patch.picture.shape[0], left : left + patch.picture.shape[1]] = patch.picture
     boxes = np.concatenate([patch.xyxy_px + np.array([left, top] * 2, np.float32) for left, top, patch in placed])

@@ -59,12 +59,16 @@ class Backbone(nn.Module):
         else:
             self.trunk, channels = timm_trunk(spec.backbone, spec.strides, pretrained)
             attention = [_attention(spec, width, shallow=level == 0) for level, width in enumerate(channels)]
+        self.trunk_channels = channels
         self.attention = nn.ModuleList(attention)
         self.context, context_channels = _context(spec, channels[-1])
         self.channels = [*channels[:-1], context_channels]
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        maps = [attend(level) for attend, level in zip(self.attention, self.trunk(x), strict=True)]
+        return self.after_trunk(self.trunk(x))
+
+    def after_trunk(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        maps = [attend(level) for attend, level in zip(self.attention, maps, strict=True)]
         return [*maps[:-1], self.context(maps[-1])]
 
 
