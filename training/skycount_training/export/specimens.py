@@ -4,6 +4,7 @@ With them `learn` knows what it must not unlearn, though the training pictures a
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import cv2
 import numpy as np
@@ -34,14 +35,14 @@ def specimens(network: Network, tiles: Sequence[Tile], zoom: float) -> Tensor:
     order = np.argsort(rng.random(len(owners)) * np.bincount(owners)[owners])
     kinds = np.unique(species)
     for box in np.concatenate([order[species[order] == kind][: SPECIMENS // len(kinds)] for kind in kinds]):
-        pictures.append(surroundings(resize(tiles[owners[box]].picture, zoom), boxes[box] * zoom))
+        pictures.append(surroundings(resize(tiles[int(owners[box])].picture, zoom), boxes[box] * zoom))
     return trunk_features(network, pictures, views_each=1)
 
 
 def surroundings(picture: Pixels, xyxy_px: ArrayLike) -> Pixels:
     """A square with the box in its middle."""
     shift = np.column_stack([np.eye(2), (SURROUNDINGS_PX / 2 - np.reshape(xyxy_px, (2, 2)).mean(0)).round()])
-    return cv2.warpAffine(picture, shift, (SURROUNDINGS_PX,) * 2, borderValue=(PADDING_GREY,) * 3)
+    return cast(Pixels, cv2.warpAffine(picture, shift, (SURROUNDINGS_PX,) * 2, borderValue=(PADDING_GREY,) * 3))
 
 
 @torch.no_grad()
@@ -65,4 +66,6 @@ def _view(picture: Pixels, number: int, spot_px: np.ndarray) -> Pixels:
     warp = cv2.getRotationMatrix2D((middle_px, middle_px), 360 * number / TURNS, 1)
     warp[:, 2] += spot_px - SURROUNDINGS_PX / 2
     source = picture if number < TURNS else cv2.flip(picture, 1)
-    return cv2.warpAffine(source, warp, picture.shape[:2], flags=cv2.INTER_CUBIC, borderValue=(PADDING_GREY,) * 3)
+    return cast(
+        Pixels, cv2.warpAffine(source, warp, picture.shape[:2], flags=cv2.INTER_CUBIC, borderValue=(PADDING_GREY,) * 3)
+    )
