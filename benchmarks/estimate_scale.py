@@ -28,12 +28,13 @@ WINDOWS_PER_FRAME, WINDOW_PX = 20, 384
 def measure(seed: int) -> Iterator[Figure]:
     (tenth, _), (whole, exports) = _estimated(10, seed), _estimated(100, seed)
     steps = ", ".join(f"{name} {seconds:.1f}" for name, seconds in whole.json().items())
-    yield Figure("10,000 frames: linked and estimated", whole.cpu_seconds, "CPU s", at_most=120, note=steps)
+    note = f"{whole.cpu_seconds:.1f} CPU s; {steps}"
+    yield Figure("10,000 frames: linked and estimated", whole.seconds, "s", at_most=120, note=note)
     yield Figure("10,000 frames: peak memory", whole.peak_mb, "MB", at_most=2000)
-    note = f"{tenth.cpu_seconds:.1f} CPU s for 1,000"
-    yield Figure("ten times the frames take", whole.cpu_seconds / tenth.cpu_seconds, "times", at_most=13, note=note)
+    note = f"{tenth.seconds:.1f} s for 1,000; {whole.cpu_seconds / tenth.cpu_seconds:.1f} times the CPU"
+    yield Figure("ten times the frames take", whole.seconds / tenth.seconds, "times", at_most=13, note=note)
     for name, seconds in exports.json().items():
-        yield Figure(f"10,000 frames: {name}", seconds, "CPU s", note=f"{exports.peak_mb:.0f} MB at most")
+        yield Figure(f"10,000 frames: {name}", seconds, "s", note=f"{exports.peak_mb:.0f} MB at most")
 
 
 def _estimated(lines: int, seed: int) -> tuple[Run, Run]:
@@ -81,9 +82,9 @@ def _export(station: Station, survey_id: str) -> None:
 def _timed(steps: dict[str, Callable[[], object]]) -> None:
     seconds = {}
     for name, step in steps.items():
-        started = time.process_time()
+        started = time.perf_counter()
         step()
-        seconds[name] = time.process_time() - started
+        seconds[name] = time.perf_counter() - started
     print(json.dumps(seconds))
 
 

@@ -21,6 +21,8 @@ from skycount_ground.station import Station
 SEEDS = 10
 PRECISION = 0.05
 MOST_REVIEWED = {"colony": 1 / 3, "sparse": 10.0}  # animals, over the true number
+# At the default 0.1, one miss on ground that one frame shows stands for ten animals, which alone is ±5% of a colony.
+AUDIT_SHARE = {"colony": 1.0, "sparse": 0.1}
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,17 @@ class Outcome:
     def reviewed(self) -> float:
         return self.animals_reviewed / self.true
 
+    @property
+    def reviewed_or_added(self) -> float:
+        return (self.animals_reviewed + self.estimate["reviews"]["animals_added"]) / self.true
+
     def __str__(self) -> str:
         span, reviews = self.span, self.estimate["reviews"]
         return (
             f"true {self.true}, machine {self.estimate['total']['steps'][0]['total']:.0f}, "
             f"estimate {span['estimate']:.0f} ({span['low']:.0f} to {span['high']:.0f}); "
-            f"{self.animals_reviewed} animals, {reviews['windows_searched']} windows, "
+            f"{self.animals_reviewed} animals reviewed, {reviews['animals_added']} added, "
+            f"{reviews['windows_searched']} windows, "
             f"{reviews['ground_audited']:.0%} of the ground"
         )
 
@@ -61,19 +68,23 @@ def measure(seed: int) -> Iterator[Figure]:
     for number in range(seed, seed + SEEDS):
         for plan, done in outcomes.items():
             with scratch() as data_dir:
-                survey_id = skycount("count", flight(plan, number), "--data-dir", data_dir, "--json").json()[
-                    "survey_id"
-                ]
+                options = "--data-dir", data_dir, "--audit-share", AUDIT_SHARE[plan], "--json"
+                survey_id = skycount("count", flight(plan, number), *options).json()["survey_id"]
                 done.append(review(flight(plan, number), data_dir, survey_id, MOST_REVIEWED[plan]))
             yield Figure(f"{plan} {number}: precision", 100 * done[-1].precision, "%", note=str(done[-1]))
     colony = outcomes["colony"]
     covered = sum(outcome.covered for done in outcomes.values() for outcome in done)
-    yield Figure("runs with the truth inside the interval", covered, "of 20", at_least=17)
+    yield Figure("runs with the truth inside the interval", covered, f"of {2 * SEEDS}", at_least=17)
+    yield Figure("colony: runs that reach ±5%", sum(one.precision <= PRECISION for one in colony), f"of {SEEDS}")
     yield Figure("colony: widest precision", 100 * max(one.precision for one in colony), "%", at_most=5)
     yield Figure("colony: most animals reviewed", 100 * max(one.reviewed for one in colony), "%", at_most=100 / 3)
+    yield Figure("colony: the same, with those added", 100 * max(one.reviewed_or_added for one in colony), "%")
     for plan, done in outcomes.items():
+        windows = mean(outcome.estimate["reviews"]["windows_searched"] for outcome in done)
+        yield Figure(f"{plan}: mean windows searched", windows)
         audited = mean(outcome.estimate["reviews"]["ground_audited"] for outcome in done)
-        yield Figure(f"{plan}: mean share of the ground audited", 100 * audited, "%")
+        note = f"searched by a person, with --audit-share {AUDIT_SHARE[plan]:g}"
+        yield Figure(f"{plan}: mean share of the ground audited", 100 * audited, "%", note=note)
 
 
 def review(stills: Path, data_dir: Path, survey_id: str, most_reviewed: float) -> Outcome:

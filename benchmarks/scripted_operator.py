@@ -10,25 +10,31 @@ import httpx
 from benchmarks.truth import _shown
 
 ROUND = 50
+GROWTH = 0.2  # once the animals are spent, a round adds this share to the windows searched
 NEAR_BEST = 1.05
 
 
 class ScriptedOperator:
-    """It is told nothing that the queue and the routes for animals and frames do not give a person."""
+    """It is told nothing that the queue and the routes for animals and frames do not give a person.
+
+    It judges a counted animal only when that is drawn. In a window, it only adds the animals that have no mark.
+    """
 
     def __init__(self, client: httpx.Client, survey_id: str, flight: Path) -> None:
         self._client, self._survey = client, f"/surveys/{survey_id}"
         self.truth = json.loads((flight / "truth.json").read_text())
         self._frames: dict[str, dict[str, Any]] = {}
+        self._boxes: dict[str, tuple[float, ...]] = {}
         self._identities: dict[str, int | None] = {}
         self.animals_reviewed = 0
 
     def review(self, precision: float, most_animals: int) -> dict[str, Any]:
         """Until the interval is within `precision`, or nearly as narrow as it can get. Gives the estimate."""
+        size = ROUND
         while True:
             animals_left = most_animals - self.animals_reviewed
             kinds = ["candidate", "audit", *(["animal"] if animals_left else [])]
-            drawn = self._draw(min(ROUND, animals_left or ROUND), kinds)
+            drawn = self._draw(min(ROUND, animals_left) or size, kinds)
             if 0 < animals_left < ROUND:
                 drawn += self._draw(ROUND - animals_left, kinds[:2])
             self.answer_queue()
@@ -38,6 +44,7 @@ class ScriptedOperator:
             enough = reached and reached <= (precision if best <= precision else best * NEAR_BEST)
             if not drawn or (enough and not estimate["provisional"]):
                 return estimate
+            size = max(ROUND, int(GROWTH * estimate["reviews"]["windows_searched"]))
 
     def _draw(self, size: int, kinds: list[str]) -> int:
         return self._call("POST", f"{self._survey}/draws", json={"size": size, "kinds": kinds})["drawn"]
@@ -76,8 +83,9 @@ class ScriptedOperator:
         """Which true animal a marked one is, by its own crop."""
         if mark["animal_id"] not in self._identities:
             animal = self._call("GET", f"/animals/{mark['animal_id']}")
-            sightings = self._call("GET", f"/frames/{animal['frame_id']}")["sightings"]
-            [box] = [one["xyxy_px"] for one in sightings if one["id"] == animal["sighting_id"]]
+            if animal["sighting_id"] not in self._boxes:
+                self._read_frame(animal["frame_id"])
+            box = self._boxes[animal["sighting_id"]]
             self._identities[mark["animal_id"]] = self._true_animal(animal["frame_id"], box)
         return self._identities[mark["animal_id"]]
 
@@ -88,9 +96,12 @@ class ScriptedOperator:
         return self.truth["animals"][str(true)]["species"]
 
     def _frame(self, frame_id: str) -> dict[str, Any]:
-        if frame_id not in self._frames:
-            self._frames[frame_id] = self._call("GET", f"/frames/{frame_id}")
-        return self._frames[frame_id]
+        return self._frames.get(frame_id) or self._read_frame(frame_id)
+
+    def _read_frame(self, frame_id: str) -> dict[str, Any]:
+        frame = self._frames[frame_id] = self._call("GET", f"/frames/{frame_id}")
+        self._boxes |= {one["id"]: one["xyxy_px"] for one in frame["sightings"]}
+        return frame
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
         response = self._client.request(method, path, **options)

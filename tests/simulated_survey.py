@@ -195,15 +195,15 @@ SETTINGS = {
     "strips, as many false as real": replace(STRIPS, screener_misses=0.15, false_per_animal=1.0),
     "strips, herds of 25": replace(STRIPS, herd=25, screener_misses=0.15),
     "strips, 2% audits": replace(STRIPS, screener_misses=0.15, audit_share=0.02),
+    "rare errors": Setting(
+        lines=1,
+        frames=100,
+        step=(8, 4.8),
+        animals=400,
+        herd=1.5,
+        verifier_misses=0.02,
+        false_per_animal=0.02,
+        audit_share=0.05,
+        reviews=900,
+    ),
 }
-RARE_ERRORS = Setting(
-    lines=1,
-    frames=100,
-    step=(8, 4.8),
-    animals=400,
-    herd=1.5,
-    verifier_misses=0.02,
-    false_per_animal=0.02,
-    audit_share=0.05,
-    reviews=900,
-)

@@ -101,5 +101,6 @@ def upcoming(pool: Pool, error_scales: np.ndarray, kinds: tuple[Kind, ...] = tup
         units = np.flatnonzero((pool.kind == kind) & (pool.key > 0))
         units = units[np.argsort(pool.key[units], kind="stable")]
         urgency[units] = pool.key[units] / np.sqrt(error_scales[kind] + LEAST_ERRORS / pool.rate[units].cumsum())
+    urgency[pool.used] = 0  # the sample already counts on these late ones
     waiting = np.flatnonzero(~pool.drawn & np.isin(pool.kind, kinds))
     return waiting[np.argsort(urgency[waiting], kind="stable")]

@@ -52,7 +52,8 @@ def read_ledger(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_S
 
 
 def ledger_of(session: Session, survey: Survey, scene: Scene, frozen: Frozen) -> Ledger:
-    answers = read_answers(session, survey.id, scene)
+    version = scene, answers_version(session, survey.id)
+    answers = scene.ground.keeps("answers", version, lambda: read_answers(session, survey.id, scene))
     named = {*counted_species(session, survey), *np.unique(answers.species).tolist()} - {""}
     species = sorted(name for name in named if asks_about(survey, name))
     drawn = session.scalars(select(Drawn.unit).where(Drawn.survey_id == survey.id, Drawn.series == frozen.series))

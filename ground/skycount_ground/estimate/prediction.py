@@ -8,7 +8,6 @@ difference estimator's design consistency, yet never takes away more animals tha
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from skycount_ground.estimate.draws import Pool
@@ -49,9 +48,8 @@ def predict(pool: Pool, animals: Animals, findings: Findings) -> Prediction:
 
 
 def _shift(logits: np.ndarray, weights: np.ndarray, errors: float) -> float:
-    logits, weights = logits[weights > 0], weights[weights > 0]
-
-    def excess(shift: float) -> float:
-        return weights @ expit(logits + shift) - errors
-
-    return brentq(excess, -MAX_SHIFT, MAX_SHIFT) if excess(MAX_SHIFT) > 0 else MAX_SHIFT
+    """By bisection, since importing scipy.optimize would slow every command's start."""
+    logits, weights, shift = logits[weights > 0], weights[weights > 0], 0.0
+    for step in MAX_SHIFT / 2.0 ** np.arange(1, 45):
+        shift += step if weights @ expit(logits + shift) <= errors else -step
+    return shift

@@ -4,18 +4,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_ground.effort.searched import OUTSIDE
 from skycount_ground.effort.service import Ground
+from skycount_ground.estimate.columns import read_columns
 from skycount_ground.estimate.findings import NONE, Cover
 from skycount_ground.estimate.population import Design
-from skycount_ground.estimate.views import Views, Windows, cover_of, find, read_windows, views_of
+from skycount_ground.estimate.views import (
+    Views,
+    Windows,
+    cover_of,
+    find,
+    find_frames,
+    frames_of,
+    read_windows,
+    views_of,
+)
 from skycount_ground.store.tables import Animal, Sighting, Survey
 from skycount_ground.surveys.service import counted_species
 
-ROWS_PER_STEP = 20_000
 MIDDLE_AND_CORNERS = np.array([[0.5, 0.5], [0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -71,17 +80,18 @@ def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
         Animal.length_m,
         Animal.machine_counted,
     )
-    animal_ids, best_ids, species, score, length_m, counted = _columns(
+    animal_ids, best_ids, species, score, length_m, counted = read_columns(
         session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool
     )
     boxes = select(
         Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2
     )
-    linked = boxes.where(Sighting.survey_id == survey.id, Sighting.animal_id.is_not(None))
-    sighting_ids, owner_ids, frame_ids, *edges = _columns(session, linked, "S", "S", "S", float, float, float, float)
+    linked = boxes.where(Sighting.frame_id.in_(frames_of(survey.id)), Sighting.animal_id.is_not(None))
+    sighting_ids, owner_ids, frame_ids, *edges = read_columns(
+        session, linked, "S", "S", "S", float, float, float, float
+    )
     corners_px, owner = np.stack(edges, 1).reshape(-1, 2, 2), find(animal_ids, owner_ids)
-    by_id = np.argsort(np.array(frames.ids, "S"))
-    frame = np.append(by_id, NONE)[find(np.array(frames.ids, "S")[by_id], frame_ids)]
+    frame = find_frames(frames, frame_ids)
     usable = np.flatnonzero((owner != NONE) & (frame != NONE))
     given = Views(owner, frame, corners_px.mean(1), np.arange(len(owner)))
 
@@ -146,14 +156,3 @@ def _window_transects(ground: Ground, windows: Windows) -> np.ndarray:
         left = np.flatnonzero((transect == OUTSIDE) & wanted)
         transect[left] = ground.effort.locate(frames.on_ground(windows.frame[left], points_px[left]))
     return transect
-
-
-def _columns(session: Session, query: Select, *types: type | str) -> list[np.ndarray]:
-    """In the order of the first. Rows are fetched in steps, since Python's objects take many times an array's room."""
-    parts = [[np.empty(0, kind)] for kind in types]
-    for rows in session.connection().execute(query.execution_options(yield_per=ROWS_PER_STEP)).partitions():
-        for part, values, kind in zip(parts, zip(*rows, strict=True), types, strict=True):
-            part.append(np.array(values, kind))
-    columns = [np.concatenate(part) for part in parts]
-    order = np.argsort(columns[0])
-    return [column[order] for column in columns]

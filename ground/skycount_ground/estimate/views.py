@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from skycount_core.frames import WindowKind
 from skycount_ground.effort.frames import Frames
+from skycount_ground.estimate.columns import read_columns
 from skycount_ground.estimate.findings import NONE, Cover
-from skycount_ground.store.tables import WindowRow, WindowState
+from skycount_ground.store.tables import FrameRow, WindowRow, WindowState
 
 LOOKED_AT = (WindowState.VERIFIED, WindowState.SET_ASIDE, WindowState.SPARE)
 POINTS_PER_STEP = 1000
@@ -64,6 +65,17 @@ def find(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return np.where(sorted_ids[places] == ids, places, NONE)
 
 
+def find_frames(frames: Frames, frame_ids: np.ndarray) -> np.ndarray:
+    ids = np.array(frames.ids, "S")
+    by_id = np.argsort(ids)
+    return np.append(by_id, NONE)[find(ids[by_id], frame_ids)]
+
+
+def frames_of(survey_id: str) -> Select:
+    """A frame's rows lie together on disk, so reading them frame by frame is faster than by the survey's index."""
+    return select(FrameRow.id).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))
+
+
 def read_windows(session: Session, survey_id: str, frames: Frames) -> Windows:
     query = select(
         WindowRow.id,
@@ -71,17 +83,17 @@ def read_windows(session: Session, survey_id: str, frames: Frames) -> Windows:
         WindowRow.kind == WindowKind.AUDIT,
         WindowRow.state.in_(LOOKED_AT),
         *(WindowRow.probability, WindowRow.x1, WindowRow.y1, WindowRow.x2, WindowRow.y2),
-    ).where(WindowRow.survey_id == survey_id)
-    rows: list[tuple] = sorted(tuple(row) for row in session.connection().execute(query) if row[1] in frames.index)
-    frame = np.array([frames.index[row[1]] for row in rows], int)
-    numbers = np.array([row[2:] for row in rows], float).reshape(-1, 7)
+    ).where(WindowRow.frame_id.in_(frames_of(survey_id)))
+    ids, frame_ids, *columns = read_columns(session, query, "S", "S", *[float] * 7)
+    frame = find_frames(frames, frame_ids)
+    ids, numbers, frame = ids[frame != NONE], np.stack(columns, 1)[frame != NONE], frame[frame != NONE]
     audit, here = numbers[:, 0] > 0, numbers[:, 1] > 0
     # A frame that is screened again with a larger share of audits draws a superset, all at that share.
     frame_chance = np.zeros(len(frames))
     np.maximum.at(frame_chance, frame[audit], numbers[audit, 2])
     arrived = here[audit].mean() if audit.any() else 1.0
     return Windows(
-        ids=np.array([row[0] for row in rows], "S")[here],
+        ids=ids[here],
         frame=frame[here],
         xyxy_px=numbers[here, 3:],
         audit=audit[here],

@@ -13,10 +13,12 @@ from skycount_ground.accounts.blur import blur_deg
 from skycount_ground.effort.searched import OUTSIDE
 from skycount_ground.effort.service import survey_ground
 from skycount_ground.estimate.results import Estimate
-from skycount_ground.estimate.scene import ROWS_PER_STEP, Scene, survey_scene
+from skycount_ground.estimate.scene import Scene, survey_scene
 from skycount_ground.estimate.service import survey_estimate
 from skycount_ground.estimate.views import find
 from skycount_ground.store.tables import Animal, Survey
+
+ROWS_PER_STEP = 20_000
 
 
 @dataclass(frozen=True)

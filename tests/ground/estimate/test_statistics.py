@@ -88,6 +88,13 @@ def test_answers_count_up_to_the_first_gap_and_chosen_ones_not_at_all():
     assert set(np.flatnonzero(pool.used)) == set(order[:2])
 
 
+def test_a_late_unit_that_the_sample_counts_on_is_drawn_first():
+    pool = animal_pool(0, np.full(4, 0.1))
+    kind, key = np.array([Kind.ANIMAL, *[Kind.AUDIT] * 3]), np.array([0.1, 5, 6, 7])
+    pool = replace(pool, kind=kind, key=key, late=key == 5, drawn=key == 6, answered=key == 6)
+    assert upcoming(pool, np.ones(len(Kind))).tolist() == [1, 0, 3]
+
+
 @given(st.integers(1, 6), st.integers(0, 3), st.floats(0.01, 1))
 def test_ground_counts_once_however_many_windows_show_it(frames, candidates, chance):
     audit = np.arange(frames + candidates) < frames  # as if every frame's audit had drawn it
