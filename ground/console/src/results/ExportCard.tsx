@@ -59,6 +59,7 @@ export function ExportCard({ provisional }: { provisional: boolean }) {
         {exact
           ? "These files will say exactly where the animals are. Share them with care."
           : "Positions in these files are blurred to about 11 km."}
+        {mayChange && " Finalise freezes the survey, so that it gives these figures from then on."}
       </p>
     </Card>
   );

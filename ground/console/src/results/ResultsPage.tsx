@@ -22,6 +22,8 @@ export function ResultsPage() {
     return <main>{count.frames ? <Waiting on={resource} /> : <Empty title="No frames, so no results yet" />}</main>;
   const figures = estimate.species.find((one) => one.species === species) ?? estimate.total;
   const found = estimate.species.filter((one) => one.count || one.population.estimate);
+  const drawn = estimate.reviews.rounds > 0;
+  const reviews = <ReviewsCard key="reviews" estimate={estimate} species={species} />;
   const picker = estimate.species.length > 1 && (
     <Choice
       label="Species"
@@ -54,15 +56,20 @@ export function ResultsPage() {
             </ul>
           )}
         </Card>
+        {!drawn && reviews}
         <Card title="From the count to the estimate" beside={<Provisional when={estimate.provisional} />}>
-          <Steps steps={figures.steps} provisional={estimate.provisional} />
+          <Steps steps={figures.steps} provisional={estimate.provisional} drawn={drawn} />
+          <p class="note">
+            The screener is the aircraft's model. It sends windows, the parts of a picture that may hold an animal, and
+            audits, parts chosen at random that show what it overlooks.
+          </p>
         </Card>
-        <ReviewsCard estimate={estimate} species={species} />
+        {drawn && reviews}
         <ExportCard provisional={estimate.provisional} />
         {figures.strata.length > 1 && (
           <Card title="Strata" wide beside={<Provisional when={estimate.provisional} />}>
             <Table
-              columns={["Stratum", "#On searched ground", "#In sight per km²", "#Estimate", "#95% interval"]}
+              columns={["Stratum", "#On searched ground", "#Animals in sight per km²", "#Estimate", "#95% interval"]}
               rows={figures.strata.map((one) => [
                 one.name,
                 whole(one.corrected_count),
@@ -102,7 +109,7 @@ function Headline({ estimate: { provisional, effort }, figures }: { estimate: Es
       <Facts
         of={[
           ["Standard error", !!population.se && rough(population.se)],
-          ["In sight per km²", density_per_km2 != null && rough(density_per_km2)],
+          ["Animals in sight per km²", density_per_km2 != null && rough(density_per_km2)],
           ["Searched", area(effort.searched_km2)],
           ["Of the area", effort.has_area && percent(effort.coverage)],
         ]}
@@ -112,7 +119,7 @@ function Headline({ estimate: { provisional, effort }, figures }: { estimate: Es
 }
 
 /** A waterfall: each bar runs from the total before its step to the total after it. */
-function Steps({ steps, provisional }: { steps: Step[]; provisional: boolean }) {
+function Steps({ steps, provisional, drawn }: { steps: Step[]; provisional: boolean; drawn: boolean }) {
   const most = Math.max(1, ...steps.map(({ total }) => total));
   const row = (label: string, text: string, from: number, to: number, kind: string) => (
     <li class={kind}>
@@ -125,7 +132,9 @@ function Steps({ steps, provisional }: { steps: Step[]; provisional: boolean }) 
   );
   const signed = (change: number) =>
     Math.abs(change) < 0.05
-      ? "0"
+      ? drawn
+        ? "0"
+        : "not measured"
       : change.toLocaleString("en", { signDisplay: "always", maximumFractionDigits: 1 }).replace("-", "−");
   const [first, last] = [steps[0], steps.at(-1)!];
   return (

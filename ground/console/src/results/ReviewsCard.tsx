@@ -47,7 +47,8 @@ export function ReviewsCard({ estimate: { reviews }, species }: { estimate: Esti
       {mayChange && (
         <>
           <p class="note">
-            A random sample of animals and windows gives the interval for those in sight. {needed?.advice}
+            A random sample of animals and windows gives the interval for those in sight.{" "}
+            {needed?.advice.split("`").map((part, n) => (n % 2 ? <code>{part}</code> : part))}
           </p>
           <div class="row">
             {waiting ? (

@@ -135,5 +135,5 @@ export type Estimate = {
   species: Figures[];
   total: Figures;
   effort: { area_km2: number; searched_km2: number; coverage: number; has_area: boolean };
-  reviews: { animals_reviewed: number; animals_added: number; windows_searched: number };
+  reviews: { rounds: number; animals_reviewed: number; animals_added: number; windows_searched: number };
 };
