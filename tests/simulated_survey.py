@@ -183,13 +183,14 @@ def summarise(setting, runs, first_seed=0):
 
 
 STRIPS = Setting(lines=120, frames=20, step=(8, 4.8), flown=15, animals=4000, herd=8)
+MOSTLY_FALSE = Setting(animals=100, false_per_animal=3.0, reviews=200, rounds=2)
 SETTINGS = {
     "colony, screener misses 5%": Setting(),
     "colony, screener misses 30%": Setting(screener_misses=0.3),
     "colony, as many false as real": Setting(screener_misses=0.15, false_per_animal=1.0),
     "colony, stop at 10%": Setting(screener_misses=0.1, rounds=10, reviews=800, stop_at=0.1),
     "one line, screener misses 15%": Setting(lines=1, frames=100, step=(8, 4.8), screener_misses=0.15, reviews=600),
-    "colony, three false to one real, few reviews": Setting(animals=100, false_per_animal=3.0, reviews=100, rounds=2),
+    "colony, three false to one real": MOSTLY_FALSE,
     "strips, screener misses 5%": STRIPS,
     "strips, screener misses 30%": replace(STRIPS, screener_misses=0.3),
     "strips, as many false as real": replace(STRIPS, screener_misses=0.15, false_per_animal=1.0),
