@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core.detections import areas, shared_areas
 from skycount_core.geometry import Floats, LocalPlane, footprint_homography, transform_points
+from skycount_ground.estimate.columns import read_columns
 from skycount_ground.estimate.queue import Mark
 from skycount_ground.store.database import in_chunks
 from skycount_ground.store.tables import Animal, FrameRow, Sighting, Status, Survey
@@ -114,12 +115,12 @@ def _places_of(session: Session, survey: Survey) -> _Places | None:
             query = select(Animal.id, Animal.lat, Animal.lon).where(
                 Animal.survey_id == survey.id, Animal.lat.is_not(None)
             )
-            if not (rows := session.connection().execute(query).all()):
+            ids, lat, lon = read_columns(session, query, "U", float, float)
+            if not len(ids):
                 return None
-            ids, lat, lon = zip(*rows, strict=True)
             lat_lon = np.column_stack([lat, lon])
-            plane = LocalPlane.around(lat_lon)
+            plane = LocalPlane.around(lat_lon[:1000])
             if len(_places) >= SURVEYS_IN_MEMORY:
                 del _places[next(iter(_places))]
-            _places[key] = _Places(ids, plane, KDTree(plane.to_metres(lat_lon), balanced_tree=False))
+            _places[key] = _Places(ids.tolist(), plane, KDTree(plane.to_metres(lat_lon), balanced_tree=False))
         return _places[key]
