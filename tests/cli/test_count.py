@@ -134,7 +134,7 @@ def test_a_review_outlives_a_correction_of_the_scale(count, card, made, settings
     assert count(card, survey="Season").total == sum(made.truth.values()) - 1
 
 
-@pytest.mark.parametrize(("name", "kept_share"), [("SIM_0001.JPG", 0), ("flight.mp4", 0), ("flight.mkv", 0.6)])
+@pytest.mark.parametrize(("name", "kept_share"), [("SIM_0001.JPG", 0), ("flight.mp4", 0), ("flight.avi", 0.6)])
 def test_a_repaired_file_leaves_no_gap(count, card, made, name, kept_share):
     path = card / name
     if not path.exists():

@@ -56,7 +56,8 @@ def drop_repaired_gaps(session: Session, flight: Flight) -> None:
     gaps = [
         part
         for part, reason in _parts(session, of_survey.where(FrameRow.gap.is_not(None)))
-        if part.offset_s is None or reason == VIDEO_CUT_SHORT
+        # A flight that meets a video's fault again takes its gap over, so another flight's gap there is out of date.
+        if part.offset_s is None or reason == VIDEO_CUT_SHORT or part.flight_id != flight.id
     ]
     if not gaps:
         return

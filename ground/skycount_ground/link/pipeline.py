@@ -14,6 +14,7 @@ from skycount_ground.link.candidates import Evidence
 from skycount_ground.link.chains import chain_labels, link_chains
 from skycount_ground.link.features import Features, Grey, find_features
 from skycount_ground.link.half_turns import turn_mistagged_lines
+from skycount_ground.link.interleaved import join_interleaved
 from skycount_ground.link.looks import find_looks
 from skycount_ground.link.patterns import MIN_TIES, PATTERN_SCORE, Pattern, find_pattern, match_patterns
 from skycount_ground.link.pins import apply_pins
@@ -121,6 +122,7 @@ def link_sightings(
     spots = locate(tags, placement, sightings, ties)
     looks = find_looks(tags, placement, sightings, spots, windows)
     label = chain_labels(link_chains(Evidence(tags, placement, sightings, spots, looks[1]), *looks))
+    label = join_interleaved(label, sightings.frame, placement.island[sightings.frame], spots)
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0

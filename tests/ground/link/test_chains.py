@@ -146,3 +146,11 @@ def test_pins_are_obeyed_and_put_no_two_boxes_of_a_frame_together(seed):
     result, pinned = apply_pins(label, frame, pin), pin >= 0
     assert ((result[pinned, None] == result[pinned]) == (pin[pinned, None] == pin[pinned])).all()
     assert len(set(zip(frame, result, strict=True))) == 24
+
+
+def test_an_animal_whose_colour_flickers_between_views_is_one():
+    known = Made(lines=2, per_line=8, step_m=8, animals=40, flock=1).fly()
+    frame, animal = known.boxes[:, :2].astype(int).T
+    hue = np.where(animal % 5 == 0, 100 + 40 * (frame % 2), 60 + 3 * animal)
+    known = replace(known, appearance=np.column_stack([hue] * 3).astype(np.uint8))
+    assert known.mistakes(known.link()[1]) == (0, 0)
