@@ -10,6 +10,7 @@ from skycount_core.model_file import Species
 from skycount_ground.link.looks import Looks
 from skycount_ground.link.placement import Placement
 from skycount_ground.link.plane import Flags, Indices, Points, sum_by
+from skycount_ground.link.second_opinion import with_doubt
 from skycount_ground.link.sightings import Sightings, Spots
 
 CUT_WEIGHT = 0.1  # a view that shows part of an animal says less about it
@@ -37,6 +38,7 @@ def judge(
     spots: Spots,
     placement: Placement,
     looks: tuple[Looks, Looks],
+    screened: Floats,
     species: Sequence[Species],
     decided: Flags,
 ) -> Animals:
@@ -55,6 +57,9 @@ def judge(
     mean = sum_by(label, weight * sightings.score, count) / found
     spread = np.sqrt(sum_by(label, weight * (sightings.score - mean[label]) ** 2, count) / found)
     score = np.minimum(1, mean + SPREAD_CREDIT * spread) * found / (found + missed)
+    best_screened = np.zeros(count)
+    np.maximum.at(best_screened, label, screened)
+    score = with_doubt(score, best_screened)
 
     limits = np.array([(one.min_length_m, one.max_length_m, one.threshold) for one in species]).reshape(-1, 3)
     shortest_m, longest_m, threshold = limits[kind].T

@@ -36,7 +36,7 @@ class Looks:
 def find_looks(
     tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, windows: Sequence[Floats]
 ) -> tuple[Looks, Looks]:
-    """The earlier and the later ones. `windows` holds each frame's as rows of xyxy and whether it was verified."""
+    """The earlier and the later ones. `windows` holds each frame's: rows of xyxy, whether verified, and score."""
     shape = (len(sightings), MAX_LOOKS)
     earlier, later = (Looks(np.full(shape, -1, np.int32), np.zeros(shape, np.float32)) for _ in range(2))
     centres_m, corners_m = frame_centres_m(tags, placement), mapped(placement.to_ground[:, None], tags.corners_px)
@@ -116,7 +116,7 @@ def _discount_unseen(
         if len(at_frame):
             seen_m = _as_seen(spots, at_frame // MAX_LOOKS, placement.nadir_m[frame])
             x, y = transform_points(to_pixels[frame], as_xy(seen_m)).T[..., None]
-            left, top, right, bottom, is_verified = windows[frame].T
+            left, top, right, bottom, is_verified, _ = windows[frame].T
             inside = (x >= left) & (x < right) & (y >= top) & (y < bottom)
             in_window[at_frame], verified[at_frame] = inside.any(1), inside[:, is_verified > 0].any(1)
             same_pass[at_frame] = tags.same_pass(frame_of[at_frame // MAX_LOOKS], frame)

@@ -21,6 +21,7 @@ from skycount_ground.link.pins import apply_pins
 from skycount_ground.link.placement import Pair, Placement, place
 from skycount_ground.link.plane import Indices
 from skycount_ground.link.registration import NO_TIES, Ties, register
+from skycount_ground.link.second_opinion import screened_scores
 from skycount_ground.link.sightings import Sightings, locate
 from skycount_ground.link.tags import Tags
 
@@ -126,7 +127,8 @@ def link_sightings(
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0
-    return placement, judge(label, sightings, spots, placement, looks, species, decided)
+    screened = screened_scores(sightings, windows)
+    return placement, judge(label, sightings, spots, placement, looks, screened, species, decided)
 
 
 def _pattern_ties(tags: Tags, placement: Placement, sightings: Sightings) -> dict[Pair, Ties]:

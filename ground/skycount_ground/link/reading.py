@@ -55,13 +55,14 @@ def read_frames(session: Session, pictures: Pictures, survey: Survey) -> StoredF
 
 
 def read_windows(session: Session, survey: Survey, frames: StoredFrames) -> list[Floats]:
-    """Each frame's windows, sent or not: rows of xyxy and whether it was verified."""
+    """Each frame's windows, sent or not: rows of xyxy, whether it was verified, and its score."""
     query = select(WindowRow.frame_id, WindowRow.x1, WindowRow.y1, WindowRow.x2, WindowRow.y2)
-    query = query.add_columns(WindowRow.state == WindowState.VERIFIED).where(WindowRow.survey_id == survey.id)
-    rectangles: dict[str, list[int]] = defaultdict(list)
+    query = query.add_columns(WindowRow.state == WindowState.VERIFIED, WindowRow.score)
+    query = query.where(WindowRow.survey_id == survey.id)
+    rectangles: dict[str, list[float]] = defaultdict(list)
     for frame_id, *values in session.connection().execute(query).yield_per(ROWS_PER_FETCH):
         rectangles[frame_id] += values
-    return [np.array(rectangles[row.id], float).reshape(-1, 5) for row in frames.rows]
+    return [np.array(rectangles[row.id], float).reshape(-1, 6) for row in frames.rows]
 
 
 def read_sightings(session: Session, survey: Survey, frames: StoredFrames) -> StoredSightings:

@@ -62,7 +62,7 @@ class Known:
             np.zeros(count, bool),
             np.zeros((count, 3), np.uint8) if self.appearance is None else self.appearance,
         )
-        windows = windows or [np.array([[0, 0, *size_px, True]]) for size_px in tags.size_px]
+        windows = windows or [np.array([[0, 0, *size_px, True, 1]]) for size_px in tags.size_px]
         return link_sightings(tags, self.registrar or registrar, sightings, windows, species)
 
     def mistakes(self, animals):

@@ -10,6 +10,7 @@ from skycount_core.model_file import Species
 from skycount_ground.link.appearance import describe
 from skycount_ground.link.matching import best_matching
 from skycount_ground.link.pins import apply_pins
+from skycount_ground.link.second_opinion import with_doubt
 from tests.ground.link.surveys import Made
 
 HOVER = Made(lines=1, per_line=4, step_m=0, animals=1)
@@ -78,7 +79,7 @@ def test_a_box_that_other_views_looked_at_and_did_not_find_is_not_counted():
 
 
 def test_a_view_whose_window_never_came_says_nothing():
-    unsent = [np.array([[0.0, 0, 4000, 3000, False]])] * 4
+    unsent = [np.array([[0.0, 0, 4000, 3000, False, 1]])] * 4
     assert hovering((1, BOX)).link(windows=unsent)[1].score.tolist() == [pytest.approx(0.9)]
 
 
@@ -87,9 +88,25 @@ def test_views_that_the_screener_passed_over_count_against_a_box_as_far_as_it_is
     known = Made(lines=1, per_line=12, step_m=10, animals=60, flock=1, missed=1 - screener_recall).fly()
     stone = [6, 999, *BOX]
     boxes = np.insert(known.boxes, np.searchsorted(known.boxes[:, 0], 6), stone, 0)
-    windows = [np.insert(boxes[boxes[:, 0] == frame, 2:], 4, True, 1) for frame in range(12)]
+    windows = [np.insert(boxes[boxes[:, 0] == frame, 2:], [4, 4], [True, 1], 1) for frame in range(12)]
     _, animals = replace(known, boxes=boxes).link(windows=windows)
     assert animals.counted[animals.of_sighting[boxes[:, 1] == 999]].tolist() == [counted]
+
+
+@pytest.mark.parametrize(
+    ("score", "screened", "counted"),
+    [(0.65, [0.9] * 4, True), (0.65, [0.1, 0.1, 0.9, 0.1], True), (0.65, [0.1] * 4, False), (0.95, [0.1] * 4, True)],
+)
+def test_a_middling_box_needs_the_screener_to_agree_in_one_view(score, screened, counted):
+    windows = [np.array([[1900.0, 1400, 2200, 1700, True, one], [0, 0, 300, 300, True, 1]]) for one in screened]
+    _, animals = hovering(*((frame, BOX) for frame in range(4))).link(score=score, windows=windows)
+    assert animals.counted.tolist() == [counted]
+
+
+@pytest.mark.parametrize(("overlooked", "expected"), [(0, 0.2), (20, 0.65)])
+def test_the_doubt_of_a_screener_that_overlooks_sure_animals_counts_for_nothing(overlooked, expected):
+    screened = np.array([0.0] * (1 + overlooked) + [0.9] * (100 - overlooked))
+    assert with_doubt(np.array([0.65] + [0.9] * 100), screened)[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_faint_second_box_does_not_double_an_animal():
