@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR)
     parser.add_argument("--minutes", type=float, help="the most that each may train")
     parser.add_argument("--start", type=Path, help="a folder of model files to refine, which a CPU can do")
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     dataset = read_dataset(args.tiles)
     generated = [generated_tile(number, dataset.species.index("seal")) for number in range(GENERATED_TILES)]
@@ -59,7 +60,7 @@ def main() -> None:
         for name in args.only:
             spec, recipe = MODELS[name]
             start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
-            job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes))
+            job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
             if info := train_model(job, dataset, CM_PER_PX, team, DATA_NAME, lambda state: print(state, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")
 
