@@ -57,9 +57,6 @@ def judge(
     mean = sum_by(label, weight * sightings.score, count) / found
     spread = np.sqrt(sum_by(label, weight * (sightings.score - mean[label]) ** 2, count) / found)
     score = np.minimum(1, mean + SPREAD_CREDIT * spread) * found / (found + missed)
-    best_screened = np.zeros(count)
-    np.maximum.at(best_screened, label, screened)
-    score = with_doubt(score, best_screened)
 
     limits = np.array([(one.min_length_m, one.max_length_m, one.threshold) for one in species]).reshape(-1, 3)
     shortest_m, longest_m, threshold = limits[kind].T
@@ -67,6 +64,9 @@ def judge(
     impossible = (length_m > longest_m[label]) | ((length_m < shortest_m[label]) & ~spots.cut)
     impossible &= placement.scaled[sightings.frame]
     score[sum_by(label, weight * impossible, count) > sum_by(label, weight, count) / 2] = 0
+    best_screened = np.zeros(count)
+    np.maximum.at(best_screened, label, screened)
+    score = with_doubt(score, best_screened, kind, score >= threshold)
 
     merit = sightings.belief - spots.cut - (sightings.species != kind[label])
     by_merit = np.lexsort([-merit, label])

@@ -6,13 +6,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skycount_core.geometry import Floats
+from skycount_ground.link.plane import Flags, Indices
 from skycount_ground.link.sightings import Sightings
 
 NO_DOUBT_SCORE = 0.7  # the screener's
 DOUBT_LOGITS = 2.0  # off the score of an animal that the screener saw nothing of
-SURE_SCORE = 0.8  # the verifier's; such animals show whether the screener can be trusted here
-USUAL_ANIMALS = 20  # how many of them its usual good record is worth
-USELESS_DOUBT = 0.1  # its mean doubt of them, at which its opinion is worth nothing
+# The verifier's surest animals show whether the screener can be trusted here.
+SURE_SCORE, SUREST_SHARE = 0.8, 0.2
+USUAL_ANIMALS = 20  # how many of them the screener's usual good record is worth
+USELESS_DOUBT, USELESS_DOUBT_OF_A_SPECIES = 0.1, 0.25  # its mean doubt of them, at which its opinion is worth nothing
 
 
 def screened_scores(sightings: Sightings, windows: Sequence[Floats]) -> Floats:
@@ -24,9 +26,17 @@ def screened_scores(sightings: Sightings, windows: Sequence[Floats]) -> Floats:
     return scores
 
 
-def with_doubt(score: Floats, screened: Floats) -> Floats:
-    """Lower the animals' scores where their best `screened` score is faint, unless this screener often errs so."""
+def with_doubt(score: Floats, screened: Floats, species: Indices, counted: Flags) -> Floats:
+    """Lower the animals' scores where their best `screened` score is faint, unless this screener often errs so.
+
+    `counted` is by the verifier alone.
+    """
+    if not counted.any():
+        return score
     doubt = (1 - screened / NO_DOUBT_SCORE).clip(0)
-    of_sure = doubt[score >= SURE_SCORE]
-    trust = max(0.0, 1 - of_sure.sum() / (len(of_sure) + USUAL_ANIMALS) / USELESS_DOUBT)
-    return np.where(doubt * trust > 0, expit(logit(score) - DOUBT_LOGITS * trust * doubt), score)
+    sure = score >= min(SURE_SCORE, np.quantile(score[counted], 1 - SUREST_SHARE))
+    doubts, animals = np.bincount(species, doubt * sure), np.bincount(species, sure)
+    overall = doubts.sum() / (animals.sum() + USUAL_ANIMALS) / USELESS_DOUBT
+    trust = (1 - np.maximum(overall, doubts / (animals + USUAL_ANIMALS) / USELESS_DOUBT_OF_A_SPECIES)).clip(0)
+    lowered = DOUBT_LOGITS * trust[species] * doubt
+    return np.where(lowered > 0, expit(logit(score) - lowered), score)

@@ -95,7 +95,7 @@ def test_views_that_the_screener_passed_over_count_against_a_box_as_far_as_it_is
 
 @pytest.mark.parametrize(
     ("score", "screened", "counted"),
-    [(0.65, [0.9] * 4, True), (0.65, [0.1, 0.1, 0.9, 0.1], True), (0.65, [0.1] * 4, False), (0.95, [0.1] * 4, True)],
+    [(0.55, [0.9] * 4, True), (0.55, [0.1, 0.1, 0.9, 0.1], True), (0.55, [0.1] * 4, False), (0.95, [0.1] * 4, True)],
 )
 def test_a_middling_box_needs_the_screener_to_agree_in_one_view(score, screened, counted):
     windows = [np.array([[1900.0, 1400, 2200, 1700, True, one], [0, 0, 300, 300, True, 1]]) for one in screened]
@@ -103,10 +103,20 @@ def test_a_middling_box_needs_the_screener_to_agree_in_one_view(score, screened,
     assert animals.counted.tolist() == [counted]
 
 
-@pytest.mark.parametrize(("overlooked", "expected"), [(0, 0.2), (20, 0.65)])
-def test_the_doubt_of_a_screener_that_overlooks_sure_animals_counts_for_nothing(overlooked, expected):
-    screened = np.array([0.0] * (1 + overlooked) + [0.9] * (100 - overlooked))
-    assert with_doubt(np.array([0.65] + [0.9] * 100), screened)[0] == pytest.approx(expected, abs=0.01)
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        pytest.param([(400, 0.9, 0.9, 0)], 0.2, id="a sound screener"),
+        pytest.param([(320, 0.9, 0.9, 0), (80, 0.9, 0, 0)], 0.65, id="one that overlooks a fifth"),
+        pytest.param([(400, 0.9, 0.9, 1), (10, 0.9, 0, 0)], 0.65, id="one that does not know this species"),
+        pytest.param([(300, 0.7, 0.3, 0)], 0.65, id="two models that are never sure"),
+    ],
+)
+def test_the_screeners_doubt_counts_only_where_it_agrees_on_the_surest_animals(others, expected):
+    """Each group is its number of animals, their verifier's and screener's scores, and their species."""
+    groups = np.array([(1, 0.65, 0, 0), *others])
+    _, score, screened, species = np.repeat(groups, groups[:, 0].astype(int), 0).T
+    assert with_doubt(score, screened, species.astype(int), score > 0.5)[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_faint_second_box_does_not_double_an_animal():
