@@ -26,7 +26,8 @@ class Learnt:
     model: Path
     model_id: str
     trained_on: dict[str, int]  # animals, by verdict
-    tuned: bool  # whether it has new weights, besides its memory of what was rejected
+    look_alikes: int  # the views of rejected things that it remembers
+    tuned: bool  # whether it has new weights too
     old: Standing
     new: Standing
     applied: bool
@@ -81,5 +82,5 @@ def learn(
     with station.read() as session:
         after = count_survey(session, survey.id).counts
     trained_on = {verdict: len(animals) for verdict, animals in lessons.animals.items()}
-    tuned = new.info.provenance["recipe"] is not None
-    return Learnt(survey.id, out, model_id, trained_on, tuned, was, now, apply, before, after)
+    look_alikes, tuned = new.info.provenance["look_alikes"], new.info.provenance["recipe"] is not None
+    return Learnt(survey.id, out, model_id, trained_on, look_alikes, tuned, was, now, apply, before, after)

@@ -28,7 +28,7 @@ def old_model(tmp_path_factory):
     torch.manual_seed(0)
     network, path = build(SPEC), tmp_path_factory.mktemp("models") / "old.onnx"
     graph = trace(network, np.array([[1.5], [-0.25]]))
-    store_weights(graph, network)
+    store_weights(graph, network, torch.zeros(1, sum(network.backbone.trunk_channels[:2])))
     helper.set_model_props(graph, {METADATA_KEY: INFO.to_json()})
     path.write_bytes(graph.SerializeToString())
     return path

@@ -51,7 +51,7 @@ def learn(
     title = "Trained on {confirmed:,} confirmed and {rejected:,} rejected animals".format(**learnt.trained_on)
     terminal.print_table(["Held back", "Of", "Old model", "New model"], rows, title=title)
     weights = "and has new weights" if learnt.tuned else "and keeps the old weights, which no new ones clearly beat"
-    terminal.say(f"The new model remembers what was rejected, {weights}.")
+    terminal.say(f"The new model remembers {learnt.look_alikes:,} views of rejected things, {weights}.")
     terminal.say()
     if learnt.applied:
         names = learnt.counts_before | learnt.counts

@@ -12,9 +12,10 @@ from skycount_training.export.graph import store_weights, trace
 from skycount_training.export.specimens import specimens
 from skycount_training.learn.compare import Standing
 from skycount_training.learn.lessons import gather_lessons
+from skycount_training.learn.remember import confirmed_features
 from skycount_training.learn.successor import successor
 from skycount_training.models import NetworkSpec
-from skycount_training.networks import build, describe, stored_tensors
+from skycount_training.networks import build, describe, load_network, stored_tensors
 from skycount_training.train.team import join_team
 from tests.toy_models import SPECIES, paint
 from tests.training.learn.test_lessons import GROUND, TRAINED, sighting, window
@@ -89,3 +90,17 @@ def test_new_weights_are_kept_only_if_they_are_clearly_better(false_after_tuning
     standings = [replace(FLAWLESS, false=9), replace(FLAWLESS, false=false_after_tuning)]
     before, after = (stored_tensors(model, "network.") for model in (old, taught(old, ["gull"], standings=standings)))
     assert any(not torch.equal(before[name], after[name]) for name in before) == tuned
+
+
+def test_an_animal_confirmed_in_one_learning_is_safe_in_the_next():
+    old = untrained()
+    assert silenced(old, taught(taught(old, [], confirmed=("seal", "gull")), ["gull", "sheep"])) == {"sheep"}
+
+
+def test_a_species_met_late_in_a_long_flight_is_among_the_known_animals(monkeypatch):
+    monkeypatch.setattr("skycount_training.learn.remember.MAX_SIGHTINGS", 2)
+    names = ["seal"] * 9 + ["gull"]
+    windows = [window((sighting(TRAINED[n], 100, 100, "confirmed", name), name)) for n, name in enumerate(names)]
+    network = load_network(untrained())
+    every, ends = (confirmed_features(network, gather_lessons(some, [])) for some in (windows, windows[::9]))
+    assert torch.equal(every, ends)

@@ -29,7 +29,8 @@ def is_held_back(animal_id: str) -> bool:
 
 class Patch(NamedTuple):
     tile: Tile
-    score: float  # that the old model gave the sighting in its middle
+    species: str  # of the sighting in its middle
+    score: float  # that the old model gave it
     surroundings: Pixels  # a square with that sighting in its middle, as the model saw it; never trained on
 
 
@@ -77,7 +78,7 @@ def _patch(
     species += dict.fromkeys(near[n].species for n in rows if near[n].species not in species)
     kinds = np.array([species.index(near[n].species) for n in rows], np.int64)
     tile = Tile(own.animal_id, picture, boxes[rows].astype(np.float32), kinds, own.animal_id)
-    return Patch(tile, own.score, surroundings(window.picture, own.xyxy_px))
+    return Patch(tile, own.species, own.score, surroundings(window.picture, own.xyxy_px))
 
 
 def pack_tiles(lessons: Lessons) -> list[Tile]:

@@ -4,6 +4,8 @@ Training cannot press hard on them without losing real animals that no review sh
 alone whatever resembles none of them.
 """
 
+from collections import Counter
+
 import torch
 from torch import Tensor
 
@@ -19,18 +21,30 @@ CLEAR_OF_ANIMALS = 0.1  # an exemplar's bar is this far above its likeness to an
 WELL_COVERED = 0.1  # a view this far past some exemplar's bar need not become one
 
 
-def remember(
-    network: Network, lessons: Lessons, specimens: Tensor | None, earlier: LookAlikes | None
-) -> LookAlikes | None:
-    """What the model remembered `earlier` stays while there is room, unless it resembles an animal confirmed since."""
-    confirmed = lessons.patches["confirmed"][:MAX_SIGHTINGS]
+def confirmed_features(network: Network, lessons: Lessons) -> Tensor:
+    """Of animals of every species in turn, and of one sighting of each before a second."""
+    of_animal: Counter[str] = Counter()
+    of_species: Counter[tuple[int, str]] = Counter()
+    ranks = []
+    for patch in lessons.patches["confirmed"]:
+        of_animal[patch.tile.group] += 1
+        of_species[turn := (of_animal[patch.tile.group], patch.species)] += 1
+        ranks.append((turn[0], of_species[turn], len(ranks)))
+    chosen = [lessons.patches["confirmed"][index] for *_, index in sorted(ranks)[:MAX_SIGHTINGS]]
+    return trunk_features(network, [patch.surroundings for patch in chosen])
+
+
+def remember(network: Network, lessons: Lessons, animals: Tensor, earlier: LookAlikes | None) -> LookAlikes | None:
+    """`animals` are the features of all that is known to be real.
+
+    What the model remembered `earlier` stays while there is room, unless it resembles an animal confirmed since.
+    """
     worst = sorted(lessons.patches["rejected"], key=lambda patch: -patch.score)[:MAX_SIGHTINGS]
-    features = trunk_features(network, [patch.surroundings for patch in confirmed + worst])
-    animals, rejected = features.tensor_split([len(features) * len(confirmed) // len(confirmed + worst)])
+    rejected = trunk_features(network, [patch.surroundings for patch in worst]) if worst else animals[:0]
+    features = torch.cat([animals, rejected])
     old = earlier or LookAlikes(features.mean(0), features.std(0) + 1e-3, features[:0], features[:0, 0])
     channels = network.backbone.trunk_channels
-    known = old.describe(animals if specimens is None else torch.cat([animals, specimens]), channels)
-    views = torch.cat([old.describe(rejected, channels), old.exemplars])
+    known, views = old.describe(animals, channels), torch.cat([old.describe(rejected, channels), old.exemplars])
     bars = torch.cat([(some @ known.T).amax(1) for some in views.split(MAX_EXEMPLARS)]) + CLEAR_OF_ANIMALS
     bars = torch.maximum(bars, torch.cat([torch.full((len(rejected),), MIN_BAR), old.bars]))
     kept = _condensed(views, bars)

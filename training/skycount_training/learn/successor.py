@@ -1,5 +1,6 @@
 """The verifier that follows another. Its calibration, thresholds and sizes stay, since reviews are no fair sample."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from skycount_training.export.calibrate import species_sizes
 from skycount_training.export.graph import SPECIMENS_NAME, store_weights, trace
 from skycount_training.learn.compare import Standing
 from skycount_training.learn.lessons import Lessons
-from skycount_training.learn.remember import remember
+from skycount_training.learn.remember import confirmed_features, remember
 from skycount_training.learn.tune import fine_tune
 from skycount_training.models import Network
 from skycount_training.networks import Model, describe, load_network, stored_tensors
@@ -24,6 +25,7 @@ from skycount_training.train.loop import State
 from skycount_training.train.team import Team
 
 MIN_CONFIRMED = 10
+VIEWS_PER_SPECIMEN, MAX_SPECIMENS = 7, 10_000  # confirmed animals join the specimens, for the next learning
 
 
 class Successor(NamedTuple):
@@ -51,8 +53,15 @@ def successor(
         )
     network, stored = load_network(old), stored_tensors(old)
     assert isinstance(network, Network)
-    specimens, earlier = stored.get(SPECIMENS_NAME), stored_tensors(old, "look_alikes.")
-    look_alikes = remember(network, lessons, specimens, LookAlikes(**earlier) if earlier else None)
+    if SPECIMENS_NAME not in stored:
+        raise SkycountError(f"{old.path}: holds no specimens of its animals; `skycount train` writes a file that does")
+    specimens, animals = stored[SPECIMENS_NAME].float(), confirmed_features(network, lessons)
+    earlier = stored_tensors(old, "look_alikes.")
+    look_alikes = remember(
+        network, lessons, torch.cat([specimens, animals]), LookAlikes(**earlier) if earlier else None
+    )
+    specimens = torch.cat([specimens, animals[::VIEWS_PER_SPECIMEN]])
+    specimens = specimens[:: math.ceil(len(specimens) / MAX_SPECIMENS)]
 
     def made_of(network: Model, recipe: dict[str, Any] | None) -> Successor:
         species = old.info.species + _new_species(old, lessons)
