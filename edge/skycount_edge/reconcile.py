@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skycount_core import pictures, wire
+from skycount_core.corrections import may_set_scale
 from skycount_core.enrolment import Enrolment
 from skycount_core.frames import Frame
 from skycount_core.scale import is_same_scale
@@ -75,12 +76,18 @@ class _CardIntake(Intake):
         self.tally = Reconciled()
 
     def screen(self, shot: Shot) -> tuple[Screened, int]:
-        """The flight may have had telemetry and options that the card lacks, so its pose and scale hold by default."""
+        """The flight may have had telemetry and options that the card lacks, so its pose and scale hold by default.
+
+        No frame is screened at a scale that the station would refuse.
+        """
         found = self._found[shot.frame.id] = self._look_up(shot.frame)
-        if not found or found[0].record.HasField("gap") or shot.frame.gap is not None or self._corrects:
+        if not found or found[0].record.HasField("gap") or shot.frame.gap is not None:
             return super().screen(shot)
         flown, cm_per_px = wire.read_record(found[0].record)[0], found[0].record.cm_per_px
-        shot = replace(shot, frame=replace(shot.frame, pose=flown.pose, camera=flown.camera))
+        if not self._corrects:
+            shot = replace(shot, frame=replace(shot.frame, pose=flown.pose, camera=flown.camera))
+        elif shot.frame.camera is None or may_set_scale(flown, shot.frame):
+            return super().screen(shot)
         return self.screener.screen(shot, scale=cm_per_px / self.screener.info.training_cm_per_px or None), 0
 
     def _look_up(self, frame: Frame) -> Sequence[pb.HeldFrame]:

@@ -51,6 +51,17 @@ def test_the_pose_that_was_flown_holds_unless_an_option_corrects_it(ground, toy_
     assert (ground.count().total, ground.count().windows_unsent) == (2, 0)
 
 
+def test_a_scale_that_the_station_would_refuse_sends_nothing_again(ground, toy_files):
+    ground.screener = Screener(toy_files / "gate.onnx", "onnxruntime", audit_share=1.0)
+    shot = toy_shot(0)
+    ground.fly(Recording([shot]))
+    flown = {window.id for window in ground.rows(WindowRow)}
+    ground.screener = Screener(toy_files / "gate.onnx", "onnxruntime", scale=0.5, audit_share=1.0)
+    card = Recording([replace(shot, frame=replace(shot.frame, pose=replace(shot.frame.pose, height_m=None)))])
+    assert reconciled(ground, card)[0] == Reconciled(complete=1)
+    assert {window.id for window in ground.rows(WindowRow)} == flown
+
+
 def test_gaps_are_filled_from_the_card(ground, tmp_path):
     write_card(tmp_path / "card", range(3))
     (tmp_path / "card" / "00001.jpg").write_bytes((tmp_path / "card" / "00001.jpg").read_bytes()[:9000])

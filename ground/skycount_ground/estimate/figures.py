@@ -33,13 +33,13 @@ class Calculator:
 
     def figures(self, species: int | None, count: int) -> Figures:
         worth = self._each.sum(0) if species is None else self._each[species]
-        correction, in_sight = self._corrected(worth)
+        (correction, unraised), in_sight = self._corrected(worth), self._in_sight(worth)
         design, exact = self._design, np.zeros(len(in_sight))
         changes = {key: float(getattr(correction, key).sum()) for key in ("machine", "false", "missed", "unsent")}
         population = self._population(worth, list(range(len(in_sight))))
         if design.sampled:
-            changes["area"] = add(in_sight).value - sum(changes.values())
-        if shortfall := round(add(in_sight).bounded - add(in_sight).value, 9):
+            changes["area"] = add(unraised).value - sum(changes.values())
+        if shortfall := round(add(in_sight).value - add(unraised).value, 9):
             changes["confirmed"] = shortfall
         if any(self._availabilities[index] for index in np.flatnonzero(worth)):
             changes["availability"] = population.bounded - add(in_sight).bounded
@@ -61,7 +61,7 @@ class Calculator:
         )
 
     def _stratum(self, worth: np.ndarray, stratum: int) -> StratumFigures:
-        correction, in_sight = self._corrected(worth)
+        correction, in_sight = self._corrected(worth)[0], self._in_sight(worth)
         own = self._design.transect_strata == stratum
         return StratumFigures(
             name=list(self._ledger.scene.ground.effort.strata)[stratum],
@@ -83,11 +83,20 @@ class Calculator:
             self._corrections[worth.tobytes()] = correction, strata
         return self._corrections[worth.tobytes()]
 
+    def _in_sight(self, worth: np.ndarray) -> list[Quantity]:
+        """By stratum. Each species in each is raised to what a person confirmed of it, so that all parts add up."""
+        each = [self._corrected(own)[1] for own in self._each]
+        return [
+            replace(one, value=one.value + float(worth @ [own[at].bounded - own[at].value for own in each]))
+            for at, one in enumerate(self._corrected(worth)[1])
+        ]
+
     def _population(self, worth: np.ndarray, strata: list[int]) -> Quantity:
         """Each species is divided by its availability once, and the errors of those shares are added."""
 
         def total(weights: np.ndarray) -> Quantity:
-            return add(self._corrected(weights)[1][stratum] for stratum in strata)
+            in_sight = self._in_sight(weights)
+            return add(in_sight[stratum] for stratum in strata)
 
         weights = worth / [1.0 if given is None else given.share for given in self._availabilities]
         scale = float(weights.max(initial=1.0))

@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass, fields
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.estimate.draws import Kind
@@ -12,6 +12,8 @@ from skycount_ground.estimate.findings import NONE
 from skycount_ground.estimate.scene import Scene
 from skycount_ground.estimate.tables import DrawRound
 from skycount_ground.estimate.views import find
+
+NOBODY = ""  # the operator of a round that only begins a series, until the next draw takes its place
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,29 @@ class Frozen:
     animal_unit: np.ndarray  # for each of the scene's animals, the unit that stands for it
     window_unit: np.ndarray
 
+    @property
+    def lapsed(self) -> bool:
+        """A series has ended, and nothing has been drawn since."""
+        return self.series > 1 and not len(self.rank)
+
 
 def latest_round(session: Session, survey_id: str) -> tuple[int, int]:
-    """Its series and its number."""
-    query = select(func.max(DrawRound.series), func.max(DrawRound.number)).where(DrawRound.survey_id == survey_id)
+    """The series in force, and the number of the last round that somebody drew."""
+    drawn = func.max(DrawRound.number).filter(DrawRound.operator != NOBODY)
+    query = select(func.max(DrawRound.series), drawn).where(DrawRound.survey_id == survey_id)
     series, number = session.execute(query).one()
     return series or 0, number or 0
+
+
+def end_series(session: Session, survey_id: str) -> None:
+    """For when the machine is to search the survey again: a sample of its old errors says nothing of its new ones.
+
+    The reviews so far become certain, and the next draw freezes everything afresh.
+    """
+    series, rounds = latest_round(session, survey_id)
+    in_force = DrawRound.survey_id == survey_id, DrawRound.series == series
+    if session.scalar(select(exists().where(*in_force, DrawRound.frozen.is_not(None)))):
+        session.add(DrawRound(survey_id=survey_id, number=rounds + 1, series=series + 1, operator=NOBODY))
 
 
 def read_frozen(session: Session, survey_id: str, scene: Scene) -> Frozen:
@@ -75,7 +94,7 @@ def read_frozen(session: Session, survey_id: str, scene: Scene) -> Frozen:
         return place(series, rounds, Units.from_bytes([file for file in files if file]), scene)
 
     stamp = session.scalar(select(func.max(DrawRound.created_at)).where(*in_force))
-    return scene.ground.keeps("frozen", (rounds, stamp, scene), read)
+    return scene.ground.keeps("frozen", (series, rounds, stamp, scene), read)
 
 
 def place(series: int, rounds: int, units: Units, scene: Scene) -> Frozen:

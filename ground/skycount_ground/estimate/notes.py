@@ -63,8 +63,13 @@ def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: Revie
 
 
 def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+    outcome = "the interval leaves out" if effort.sampled else "there is no interval for"
+    if ledger.frozen.lapsed:
+        return [
+            "The verifier or the scale changed after the last draw, so the sample starts afresh. The reviews so far "
+            f"count only for themselves, and {outcome} the machine's errors. Draw again."
+        ]
     if not reviews.rounds:
-        outcome = "the interval leaves out" if effort.sampled else "there is no interval for"
         return [f"No reviews have been drawn, so {outcome} the machine's errors."]
     animals, windows = len(ledger.unfrozen_animals), len(ledger.unfrozen_windows)
     found = _true(

@@ -1,8 +1,8 @@
 """What a person would say of the animals not yet reviewed, going by those that were.
 
 Each species' expected error rates are shifted, on the logit scale, until they explain its sample exactly, each animal
-weighing as the others that it stands for. The prediction then needs no further correction in total, so it keeps the
-difference estimator's design consistency, yet never takes away more animals than there are unreviewed.
+weighing as the others that it stands for. So the prediction alone never takes away more animals than there are
+unreviewed. `correct` adds the sample's residuals, each divided by one less its leverage, and those need not cancel.
 """
 
 from dataclasses import dataclass

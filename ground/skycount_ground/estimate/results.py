@@ -55,7 +55,7 @@ class KindEffort(BaseModel):
 
 
 class ReviewEffort(BaseModel):
-    rounds: int
+    rounds: int = Field(description="Of draws; 0 from a change of verifier or scale until the next draw")
     restarts: int
     animal: KindEffort
     candidate: KindEffort

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from skycount_ground.errors import NotFoundError
@@ -39,6 +39,7 @@ def draw_round(
     ledger, new = frozen_ledger(session, edit_survey(session, survey_id), rng or np.random.default_rng(), restart)
     frozen, number = ledger.frozen, ledger.frozen.rounds + 1
     file = new.to_bytes() if len(new.key) else None
+    session.execute(delete(DrawRound).filter_by(survey_id=survey_id, number=number))  # left by `end_series`
     session.add(DrawRound(survey_id=survey_id, number=number, series=frozen.series, frozen=file, operator=operator))
     for ids in in_chunks(new.subject_id[new.kind == Kind.ANIMAL].astype(str).tolist()):
         session.connection().execute(update(Sighting).where(Sighting.id.in_(ids)).values(pinned=True))
@@ -79,7 +80,7 @@ def frozen_ledger(
     """The ledger as it is once all that is new has been frozen, and those new units. Nothing is stored."""
     ledger = read_ledger(session, survey)
     scene, frozen = ledger.scene, ledger.frozen
-    if restart or not frozen.series:
+    if (restart and not frozen.lapsed) or not frozen.series:
         frozen = place(frozen.series + 1, frozen.rounds, Units.from_bytes([]), scene)
         ledger = ledger_of(session, survey, scene, frozen)
     new = _freeze(ledger, rng)

@@ -126,7 +126,7 @@ def _review_effort(ledger: Ledger) -> ReviewEffort:
         return KindEffort(**{name: int(np.count_nonzero(own & mask)) for name, mask in masks.items()})
 
     return ReviewEffort(
-        rounds=ledger.frozen.rounds,
+        rounds=0 if ledger.frozen.lapsed else ledger.frozen.rounds,
         restarts=max(ledger.frozen.series - 1, 0),
         animal=tally(Kind.ANIMAL),
         candidate=tally(Kind.CANDIDATE),

@@ -9,12 +9,13 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from skycount_core import pictures, wire
+from skycount_core.corrections import corrected, may_set_scale
 from skycount_core.frames import Frame, Window
 from skycount_core.widening import MAX_WIDENING
 from skycount_ground.errors import NotFoundError
 from skycount_ground.frames.rows import frame_row_id, frame_values, window_values
 from skycount_ground.ingest.audits import state_on_arrival
-from skycount_ground.ingest.corrections import changes_scale, corrected, retire_windows
+from skycount_ground.ingest.corrections import is_other_scale, retire_windows
 from skycount_ground.ingest.gaps import drop_filled_gaps, drop_repaired_gaps
 from skycount_ground.station import Station
 from skycount_ground.store.base import now
@@ -143,12 +144,13 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
         elif held.gap is not None:
             _assign(held, _new_values(flight, record))
         elif record.frame.gap is None:
-            if changes_scale(held, record.frame, record.cm_per_px):
+            if is_other_scale(held, record.cm_per_px) and may_set_scale(held.record, record.frame):
                 held.screened_cm_per_px, held.widening = record.cm_per_px, 0
                 rescaled.append(held.id)
             if (frame := corrected(held.record, record.frame)) != held.record:
                 _assign(held, frame_values(flight, frame) | {"flight_id": held.flight_id})
-            held.widening = max(held.widening, record.widening)
+            if not is_other_scale(held, record.cm_per_px):
+                held.widening = max(held.widening, record.widening)
         if held.widening == MAX_WIDENING:
             held.whole_wanted = False
     session.flush()
@@ -172,10 +174,16 @@ def _assign(row: FrameRow, values: dict[str, Any]) -> None:
 def _store_windows(
     session: Session, survey_id: str, frames: dict[str, FrameRow], batch: Batch, keys: list[str]
 ) -> None:
-    planned = [(record.frame.id, window, None) for record in batch.records for window in record.windows]
+    """Only those that a record at the frame's own scale has listed, now or before."""
+    planned = [
+        (record.frame.id, window, None)
+        for record in batch.records
+        if record.frame.id in frames and not is_other_scale(frames[record.frame.id], record.cm_per_px)
+        for window in record.windows
+    ]
     sent = [(content_id, window, key) for (content_id, window, _), key in zip(batch.windows, keys, strict=True)]
     rows: dict[str, dict[str, Any]] = {}
-    arrived_at = now()
+    listed, arrived_at = set(), now()
     for content_id, window, key in (*planned, *sent):
         if content_id not in frames:
             # Refusing it would block the aircraft's outbox for good. Reconciling the card brings the frame back.
@@ -183,6 +191,8 @@ def _store_windows(
             continue
         values = window_values(survey_id, frames[content_id].id, window)
         row = rows.setdefault(values["id"], {**values, "picture": None, "state": WindowState.UNSENT, "queued_at": None})
+        if key is None:
+            listed.add(values["id"])
         probability = max(row["probability"], window.probability)
         if key and not row["picture"]:
             row.update(values, picture=key, state=state_on_arrival(content_id, window), queued_at=arrived_at)
@@ -199,4 +209,4 @@ def _store_windows(
                 changed.append({"id": held.id, "probability": row["probability"]})
     if changed:
         session.execute(update(WindowRow), changed)
-    insert_new(session, WindowRow, list(rows.values()))
+    insert_new(session, WindowRow, [row for row in rows.values() if row["id"] in listed])

@@ -8,6 +8,7 @@ from sqlalchemy import update
 
 from skycount_core.model_file import ModelFile, read_model
 from skycount_ground.errors import StationError
+from skycount_ground.estimate.frozen import end_series
 from skycount_ground.station import Station
 from skycount_ground.store.base import now
 from skycount_ground.store.database import fetch, insert_new
@@ -44,7 +45,7 @@ def verify_with(station: Station, survey_id: str, model_id: str) -> int:
     """Make this the survey's verifier, and say how many windows it is to verify again, behind live flights.
 
     With the verifier that the survey has already, those are only the windows that were set aside.
-    Old sightings stand until their frame is verified again, and every review is kept.
+    Old sightings stand until their frame is verified again, and every review is kept. A drawn sample starts afresh.
     """
     with station.write() as session:
         survey = edit_survey(session, survey_id)
@@ -52,6 +53,7 @@ def verify_with(station: Station, survey_id: str, model_id: str) -> int:
         states = [WindowState.SET_ASIDE]
         if survey.model_id != model_id:
             survey.model_id = model_id
+            end_series(session, survey_id)
             states.append(WindowState.VERIFIED)
             # The results of work in hand, by the old verifier, are then thrown away.
             in_hand = update(WindowRow).where(WindowRow.survey_id == survey_id, WindowRow.state == WindowState.QUEUED)

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from skycount_ground.estimate.ledger import read_ledger
-from skycount_ground.store.tables import Animal, Survey
-from tests.ground.estimate.site import Site, box_at
+from skycount_ground.store.tables import Animal, Sighting, Survey, WindowRow
+from skycount_ground.verify.models import add_model, verify_with
+from tests import toy_models
+from tests.ground.estimate.site import Site, box_at, rectangle
 
 SPOTS = [(east, north) for east in range(-30, 31, 12) for north in range(-20, 21, 10)]
 
@@ -84,6 +86,66 @@ def test_each_species_errors_are_predicted_from_its_own_and_the_species_add_up(s
     estimate, each = site.get("/estimate"), len(seals) / len(drawn)
     found = [one["population"]["estimate"] for one in (*estimate["species"], estimate["total"])]
     assert found == pytest.approx([30 + 2 * each, 30 - 3 * each, 60 - each])
+
+
+def test_species_that_are_raised_to_their_confirmed_animals_still_add_up(site, make):
+    frame, seals = site.frame(seals=SPOTS)
+    for east, north in SPOTS:
+        make.animal(frame, box_at(east + 5, north + 5), species="gull")
+    items = site.draw(25, kinds=["animal"])
+    drawn = {item["sighting_id"] for item in items if item["species"] == "seal"}
+    site.answer(items, false=drawn)
+    site.review([seal.id for seal in seals if seal.id not in drawn][:4], "confirm")
+    site.call("PUT", "/availability/seal", json={"share": 0.5, "se": 0.1, "source": "tags"})
+    estimate = site.get("/estimate")
+    figures = *estimate["species"], estimate["total"]
+    assert [one["in_sight"]["estimate"] for one in figures] == pytest.approx([30, 4, 34])
+    assert [one["population"]["estimate"] for one in figures] == pytest.approx([30, 8, 38])
+    assert [one["steps"][-1]["total"] for one in figures] == pytest.approx([30, 8, 38])
+
+
+def test_strata_that_are_raised_to_their_confirmed_animals_still_add_up(site):
+    site.set_area(rectangle(-40, -30, 40, 30, "Beach"), rectangle(160, -30, 240, 30, "Rock"))
+    _, seals = site.frame(seals=SPOTS)
+    items = site.draw(10, kinds=["animal"])
+    drawn = {item["sighting_id"] for item in items}
+    site.answer(items, false=drawn)
+    site.review([seal.id for seal in seals if seal.id not in drawn][:4], "confirm")
+    site.frame(200, seals=SPOTS[:7])
+    total = site.seals()
+    assert [one["population"]["estimate"] for one in (*total["strata"], total)] == pytest.approx([4, 7, 11])
+
+
+def test_another_verifier_starts_the_sample_afresh_so_that_no_error_is_taken_off_twice(site, station, tmp_path):
+    _, seals = site.frame(seals=SPOTS)
+    items = site.draw(10, kinds=["animal"])
+    drawn = [item["sighting_id"] for item in items]
+    site.answer(items, false=drawn[:5])
+    site.draw(1, kinds=["candidate"])
+    verify_with(station, site.survey.id, site.survey.model_id)
+    assert site.seals()["population"]["estimate"] == pytest.approx(15)
+
+    for number, species in enumerate((["gull"], ["seal"])):
+        verify_with(
+            station, site.survey.id, add_model(station, toy_models.write_detector(tmp_path / f"{number}.onnx", species))
+        )
+    false = [seal.id for seal in seals if seal.id not in drawn][:10]
+    with station.write() as session:
+        session.execute(delete(Sighting).where(Sighting.id.in_(false)))
+        session.execute(delete(Animal).where(Animal.id.in_(false)))
+        session.execute(update(WindowRow).values(state="verified"))
+        session.execute(update(Survey).values(linked_revision=Survey.revision))
+    estimate = site.get("/estimate")
+    assert estimate["total"]["population"]["estimate"] == 15 and estimate["provisional"]
+    assert any("starts afresh" in note for note in estimate["notes"]) and site.get("/draws/queue")["items"] == []
+    assert "since the verifier or the scale changed" in site.client.get(f"{site.url}/report").text
+
+    site.answer(site.draw(5, kinds=["animal"]))
+    estimate = site.get("/estimate")
+    reviews = estimate["reviews"]
+    assert estimate["total"]["population"]["estimate"] == 15
+    assert (reviews["rounds"], reviews["restarts"]) == (3, 1)
+    assert reviews["animal"] == {"units": 20, "certain": 10, "drawn": 5, "used": 5}
 
 
 def test_misses_that_may_have_gone_unseen_widen_the_interval_upwards_alone(site, make):

@@ -114,24 +114,6 @@ def test_a_frame_takes_a_fuller_pose_and_never_loses_one(aircraft, survey, make)
     assert make.rows(FrameRow)[0].record == Still(1).frame
 
 
-@pytest.mark.parametrize("drawn", [False, True])
-def test_windows_at_a_corrected_scale_replace_those_that_no_draw_rests_on(aircraft, survey, work, make, client, drawn):
-    first, again = Still(1, [(60, 60)]), Still(1, [(60, 60)], windows=[window((0, 0, 200, 200))])
-    aircraft.fly(survey, [first])
-    work(survey)
-    if drawn:
-        client.post(f"/surveys/{survey.id}/draws", json={"size": 5}).raise_for_status()
-    record, *pictures = again.reports()
-    record.frame.pose.height_m, record.frame.cm_per_px = 62.5, 5.0
-    aircraft.send(opening(survey=survey.id), record, *pictures, close())
-
-    assert work(survey).total == 1
-    assert [row.state for row in make.rows(WindowRow)] == [WindowState.VERIFIED] * (3 if drawn else 1)
-    assert make.rows(Animal)[0].length_m == pytest.approx(1.2, rel=0.15)
-    for path in ("estimate", "draws/queue"):
-        assert client.get(f"/surveys/{survey.id}/{path}").status_code == 200
-
-
 @pytest.mark.parametrize(
     ("name", "card", "day", "filled"),
     [
