@@ -2,12 +2,27 @@ import { useState } from "preact/hooks";
 import { attempt, notify } from "../parts/notices";
 import { go } from "../parts/route";
 import type { QueueSizes } from "../review/queues";
-import { call, get } from "../station/api";
+import { call, get, withQuery } from "../station/api";
+import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import { useSurvey } from "../surveys/context";
 
-const USUAL_ROUND = 60;
+type Needed = { reviews: number | null; advice: string };
 
-export function DrawButton({ size = USUAL_ROUND, species }: { size?: number; species?: string }) {
+export const USUAL_PRECISION = "0.1";
+const [LEAST_ROUND, USUAL_ROUND, MOST_ROUND] = [20, 60, 200];
+
+export function useNeeded(precision: string, species = "") {
+  const { path, mayChange } = useSurvey();
+  const url = mayChange ? withQuery(`${path}/draws/needed`, { precision, species }) : null;
+  return useResource<Needed>(url, { topics: ANIMAL_TOPICS }).data;
+}
+
+export function UsualDrawButton() {
+  return <DrawButton needed={useNeeded(USUAL_PRECISION)} />;
+}
+
+export function DrawButton({ needed, species }: { needed?: Needed; species?: string }) {
+  const size = needed?.reviews ? Math.min(Math.max(needed.reviews, LEAST_ROUND), MOST_ROUND) : USUAL_ROUND;
   const { path } = useSurvey();
   const [busy, setBusy] = useState(false);
 
@@ -24,7 +39,7 @@ export function DrawButton({ size = USUAL_ROUND, species }: { size?: number; spe
 
   return (
     <button class="primary" disabled={busy} onClick={draw}>
-      Draw {size} to review
+      Draw {needed ? size : "a sample"} to review
     </button>
   );
 }

@@ -4,11 +4,10 @@ import { Choice } from "../parts/forms";
 import { Card, Facts, Table } from "../parts/layout";
 import { AnimalDialog } from "../review/AnimalDialog";
 import type { QueueSizes } from "../review/queues";
-import { withQuery } from "../station/api";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import type { Estimate } from "../station/types";
 import { useSurvey } from "../surveys/context";
-import { DrawButton } from "./DrawButton";
+import { DrawButton, USUAL_PRECISION, useNeeded } from "./DrawButton";
 
 type Agreement = {
   operators: string[];
@@ -17,24 +16,18 @@ type Agreement = {
   kappa: number | null;
   first_disputed: string[];
 };
-type Needed = { reviews: number | null; advice: string };
 
 const PRECISIONS = ["0.2", "0.1", "0.05"];
-const [LEAST_ROUND, MOST_ROUND] = [20, 200];
 
 export function ReviewsCard({ estimate: { reviews }, species }: { estimate: Estimate; species: string }) {
   const { path, mayChange } = useSurvey();
-  const [precision, setPrecision] = useState("0.1");
+  const [precision, setPrecision] = useState(USUAL_PRECISION);
   const [openId, setOpenId] = useState<string>();
   const live = { topics: ANIMAL_TOPICS };
-  const needed = useResource<Needed>(
-    mayChange ? withQuery(`${path}/draws/needed`, { precision, species }) : null,
-    live,
-  ).data;
+  const needed = useNeeded(precision, species);
   const sizes = useResource<QueueSizes>(mayChange ? `${path}/queues` : null, live).data;
   const agreements = useResource<Agreement[]>(`${path}/agreement`, live).data ?? [];
   const waiting = sizes ? sizes.drawn_animals + sizes.drawn_windows : 0;
-  const size = needed?.reviews ? Math.min(Math.max(needed.reviews, LEAST_ROUND), MOST_ROUND) : undefined;
   return (
     <Card title="Reviews">
       <Facts
@@ -59,7 +52,7 @@ export function ReviewsCard({ estimate: { reviews }, species }: { estimate: Esti
                 Review the {whole(waiting)} drawn
               </a>
             ) : (
-              <DrawButton size={size} species={species || undefined} />
+              <DrawButton needed={needed} species={species || undefined} />
             )}
             <Choice
               label="Precision"

@@ -1,6 +1,6 @@
 import { plural } from "../parts/format";
 import { Empty, Waiting } from "../parts/layout";
-import { DrawButton } from "../results/DrawButton";
+import { UsualDrawButton } from "../results/DrawButton";
 import { useSurvey } from "../surveys/context";
 import type { Queue } from "./desk";
 import { useQueueSizes } from "./queues";
@@ -29,7 +29,7 @@ export function QueueEnd({ queue, asked, elsewhere, error }: Props) {
             Go on to the {drawn.replace("_", " ")}
           </a>
         ) : (
-          !WHY_EMPTY[queue] && count.frames > 0 && <DrawButton />
+          !WHY_EMPTY[queue] && count.frames > 0 && <UsualDrawButton />
         )}
         <a class="button" href={`#${path}/results`}>
           See the results
