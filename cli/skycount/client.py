@@ -33,6 +33,7 @@ class ApiError(SkycountError):
 class Client:
     """Paths are relative to /api/v1, and keyword arguments that a method does not name are query parameters.
 
+    They add to a query that is written in the path, and replace only its parameters of the same name.
     `certificate` is the file of a station's self-signed certificate, which is then the only one trusted.
     """
 
@@ -62,7 +63,8 @@ class Client:
 
     def items(self, path: str, **query: Any) -> Iterator[Json]:
         """Every item of a list, across its pages."""
-        query = {"limit": 1000, **query}
+        if "limit" not in httpx.URL(path).params:
+            query = {"limit": 1000, **query}
         while True:
             page = self.call("GET", path, **query)
             yield from page["items"]
@@ -104,8 +106,9 @@ class Client:
     @contextmanager
     def _stream(self, method: str, path: str, query: Json, **options: Any) -> Iterator[httpx.Response]:
         given = {name: value for name, value in query.items() if value is not None}
+        url = httpx.URL(path).copy_merge_params(given)  # httpx's own `params` would replace the path's query
         try:
-            with self._http.stream(method, path, params=given or None, **options) as response:
+            with self._http.stream(method, url, **options) as response:
                 if not response.is_success:
                     is_problem = response.headers.get("Content-Type") == "application/problem+json"
                     detail = json.loads(response.read())["detail"] if is_problem else response.reason_phrase

@@ -85,6 +85,16 @@ def test_the_client_pages_reviews_and_downloads(api, make, tmp_path):
     assert json.loads((tmp_path / "animals.geojson").read_text())["type"] == "FeatureCollection"
 
 
+def test_the_client_keeps_a_query_that_is_written_in_the_path(api, make):
+    survey = make.survey()
+    frame, path = make.frame(make.flight(survey)), f"/surveys/{survey.id}/animals?counted=false"
+    counted, faint = make.animal(frame).id, sorted(make.animal(frame, score=0.2).id for _ in range(3))
+    for found in (api.items(path), api.items(path, limit=2), api.items(path + "&limit=2")):
+        assert [animal["id"] for animal in found] == faint
+    assert len(api.call("GET", path + "&limit=2", species="seal")["items"]) == 2
+    assert [animal["id"] for animal in api.items(path, counted=True)] == [counted]
+
+
 def test_the_client_names_what_went_wrong(api, token, tmp_path):
     with pytest.raises(ApiError, match="no survey has the id 00") as refused:
         api.download("/surveys/00/report", tmp_path / "report.html")
