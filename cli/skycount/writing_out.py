@@ -9,7 +9,7 @@ from sqlalchemy import select
 from skycount import terminal
 from skycount.existing_station import existing_station
 from skycount_core.errors import SkycountError
-from skycount_ground.export.formats import Format, export_survey, file_name
+from skycount_ground.export.formats import Format, check_suffix, export_survey, file_name
 from skycount_ground.settings import Settings
 from skycount_ground.station import Station
 from skycount_ground.store.tables import Survey
@@ -36,6 +36,7 @@ def write_survey(
             raise SkycountError(f"{out}: not a plain file; name the file to write")
         if out.exists() and out.suffix.lower() != Path(file_name(survey, form)).suffix:
             raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
+        check_suffix(form, out)
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
             source = export_survey(station, survey.id, form, Path(folder) / "whole", exact, taxa)

@@ -105,6 +105,14 @@ def test_report_and_export_write_the_latest_survey(tmp_path):
     assert "animals.csv" in zipfile.ZipFile(tmp_path / "a.zip").namelist()
     with pytest.raises(SkycountError, match="the latest are North / Spit"):
         skycount("export", "South", *options, tmp_path)
+    for command, name, words in [
+        ("report", "b.PDF", "name a .html file. For a PDF, print"),
+        ("export --format csv", "b.xlsx", "name a .csv.zip file"),
+        ("export --format kml", "b.geojson", "name a .kml file"),
+    ]:
+        with pytest.raises(SkycountError, match=words):
+            skycount(*command.split(), *options, tmp_path / name)
+    assert not list(tmp_path.glob("b.*"))
 
 
 @pytest.mark.parametrize(("command", "name"), [("report", "old.HTML"), ("export --format csv", "old.zip")])
@@ -119,3 +127,12 @@ def test_only_a_file_of_the_same_kind_is_replaced(tmp_path, command, name):
         skycount(*command.split(), "--data-dir", tmp_path, "--out", still)
     skycount(*command.split(), "--data-dir", tmp_path, "--out", old)
     assert still.read_bytes() == b"kept" and old.stat().st_size > 1000
+
+
+def test_no_stratum_of_a_table_has_a_higher_limit_than_the_total(tmp_path):
+    units, strata = tmp_path / "units.csv", tmp_path / "strata.csv"
+    units.write_text("stratum,area,moose\nfew,1,0\nfew,1,3\n" + "".join(f"many,1,{n}\n" for n in range(20)))
+    strata.write_text("stratum,total_area\nfew,10\nmany,100\n")
+    result = json.loads(skycount("estimate", units, "--strata", strata, "--count", "moose", "--json").stdout)
+    assert [one["high"] <= result["high"] for one in result["strata"]] == [True, True]
+    assert result["strata"][0]["high"] == result["high"]

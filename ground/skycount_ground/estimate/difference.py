@@ -18,6 +18,7 @@ from skycount_ground.estimate.prediction import Prediction, predict
 UNSEEN_ERRORS = 0.5  # of each kind, beyond those found: Jeffreys' prior for a rate
 TRUST = 0.5  # a variance is never less than this share of what the errors' expected pattern implies
 OTHER_SPECIES_RATE = 0.05  # of an animal's errors, the share that would add to any one other species
+PRIOR_ANIMALS = 1  # added to each species' finds when unseen misses are shared out: Laplace's rule
 UNSURE_VARIANCE = 1 / 12  # any share of the unsure animals, from none to all, may be real
 
 
@@ -45,20 +46,23 @@ class Noise:
     observed: np.ndarray  # (kind, stratum): the estimator's own variance
     errors: np.ndarray  # (kind,): squared errors in the sample, each in its unit's own shares
     fixed: np.ndarray  # (2, stratum): what no review lowers, as in `variances`
+    misses_share: float  # of the allowance for misses that went unseen, what these species bear
 
     def variances(self, thresholds: np.ndarray | None = None) -> np.ndarray:
         """(2, stratum), in full and for the lower limit; now, or once the answers reach `thresholds`.
 
         A sample that found few errors, or found them only where chances were high, understates its variance. So no
         kind has less than its expected rates call for, nor the sum less than LEAST_ERRORS of any one kind would give.
-        Errors that went unseen in windows can only add animals, so the lower limit makes no allowance for those.
+        Errors that went unseen in windows can only add animals, so the lower limit makes no allowance for those,
+        and each species has only its share of it.
         """
         now, exposure = self._now
         then, later = self._now if thresholds is None else self._expected(self.pool.chances(thresholds))
-        one_error = _ratio(1.0, later)[:, None] * then
+        is_animal = np.arange(len(Kind)) == Kind.ANIMAL
+        one_error = _ratio(np.where(is_animal, 1.0, self.misses_share), later)[:, None] * then
         implied = TRUST * _ratio(self.errors, exposure)[:, None] * then + UNSEEN_ERRORS * one_error
         observed = self.observed * np.where(now > 0, _ratio(then, now), 1.0)
-        floored = np.array([np.ones(len(Kind)), np.arange(len(Kind)) == Kind.ANIMAL])[:, :, None]
+        floored = np.array([np.ones(len(Kind)), is_animal])[:, :, None]
         summed = np.maximum(observed, floored * implied).sum(1) + self.fixed
         return np.maximum(summed, LEAST_ERRORS * (floored * one_error).max(1))
 
@@ -85,7 +89,7 @@ class Correction:
     """Arrays by transect. The first four add up to `corrected`."""
 
     machine: np.ndarray
-    false: np.ndarray  # negative: not animals, duplicates, and those of another species
+    false: np.ndarray  # not animals and duplicates, and those that a person gave to or took from another species
     missed: np.ndarray  # on ground that the aircraft sent as candidates
     unsent: np.ndarray  # on the rest, from the audits, beyond those that the machine counted in them
     confirmed: np.ndarray  # by a person, drawn or not: there cannot be fewer
@@ -108,7 +112,7 @@ def correct(evidence: Evidence, worth: np.ndarray) -> Correction:
     error = ((person - machine - predicted) / (1 - evidence.prediction.leverage))[rows.animal]
     change = weight * (predicted[rows.animal] + error * inflation)
     total = weight * machine[rows.animal] + change
-    audited, counted = rows.audit != NONE, machine[rows.animal] > 0
+    audited, counted = rows.audit != NONE, animals.machine[rows.animal] != NONE
 
     def by_transect(transects: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(transects, values, len(evidence.transect_strata)).astype(float)
@@ -128,7 +132,7 @@ def correct(evidence: Evidence, worth: np.ndarray) -> Correction:
 
 
 def _noise(evidence: Evidence, worth: np.ndarray, row_errors: np.ndarray, fixed: np.ndarray) -> Noise:
-    pool, rows = evidence.pool, evidence.findings
+    pool, animals, rows = evidence.pool, evidence.animals, evidence.findings
     frozen = rows.unit != NONE
     error = np.bincount(rows.unit[frozen], row_errors[frozen], len(pool)) * pool.used
     chances = pool.chances()
@@ -137,12 +141,16 @@ def _noise(evidence: Evidence, worth: np.ndarray, row_errors: np.ndarray, fixed:
     at_random = (pool.key > 0) | (pool.kind == Kind.AUDIT)
     # A window with several errors to expect has a larger square for that alone: Poisson's is rate * (1 + rate).
     squares = (error / pool.share) ** 2 / (1 + pool.rate * (pool.kind != Kind.ANIMAL))
+    named = np.where(animals.judged, animals.person, animals.machine)
+    found = np.bincount(named[named != NONE], minlength=len(worth) - 1) + PRIOR_ANIMALS
     return Noise(
         pool=pool,
         rate=pool.rate * np.where(concerned, 1.0, OTHER_SPECIES_RATE) * (pool.stratum != NONE),
         observed=_by_kind_and_stratum(pool, terms, evidence.strata),
         errors=np.bincount(pool.kind, squares * at_random, len(Kind)),
         fixed=fixed,
+        # The root, since a missed herd is all of one species: the plain share covers as little as 90% in simulation.
+        misses_share=(1 - found[worth[:-1] == 0].sum() / max(found.sum(), 1)) ** 0.5,
     )
 
 

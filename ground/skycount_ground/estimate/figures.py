@@ -6,7 +6,7 @@ import numpy as np
 
 from skycount_ground.areas.shapes import M2_PER_KM2
 from skycount_ground.estimate.difference import Correction, correct
-from skycount_ground.estimate.intervals import Quantity, add, interval
+from skycount_ground.estimate.intervals import Interval, Quantity, add, interval, within
 from skycount_ground.estimate.ledger import Ledger
 from skycount_ground.estimate.population import by_stratum, corrected_strata
 from skycount_ground.estimate.results import Availability, Figures, Step, StratumFigures
@@ -31,7 +31,25 @@ class Calculator:
         self._each = np.eye(len(ledger.species))
         self._corrections: dict[bytes, tuple[Correction, list[Quantity]]] = {}
 
-    def figures(self, species: int | None, count: int) -> Figures:
+    def figures(self, counts: list[int], all_count: int) -> tuple[list[Figures], Figures]:
+        """For each species, and for all. No part's upper limit is above that of a whole that holds it."""
+        total = self._figures(None, all_count)
+        each = [self._figures(index, count) for index, count in enumerate(counts)]
+        for part in total.strata:
+            _limit(part, total)
+        for one in each:
+            _limit(one, total)
+            one.uncorrected = within(one.uncorrected, total.uncorrected)
+            for part, whole in zip(one.strata, total.strata, strict=True):
+                _limit(part, one, whole, total)
+            # With no animal of its own to go by, its limit would only repeat the prior. A lone species is the total.
+            if one.none_found and len(each) > 1:
+                one.in_sight = one.population = Interval(0.0)
+                for part in one.strata:
+                    part.in_sight = part.population = Interval(0.0)
+        return each, total
+
+    def _figures(self, species: int | None, count: int) -> Figures:
         worth = self._each.sum(0) if species is None else self._each[species]
         (correction, unraised), in_sight = self._corrected(worth), self._in_sight(worth)
         design, exact = self._design, np.zeros(len(in_sight))
@@ -48,6 +66,7 @@ class Calculator:
         return Figures(
             species=None if species is None else self._ledger.species[species],
             count=count,
+            none_found=not count and not round(population.bounded, 9),
             steps=[
                 Step(key=key, label=LABELS[key], change=change, total=total)
                 for (key, change), total in zip(changes.items(), totals, strict=True)
@@ -114,3 +133,8 @@ class Calculator:
         searched_m2 = design.transect_areas_m2[np.isin(design.transect_strata, strata)]
         area_m2 = (design.stratum_areas_m2[strata] if design.sampled else searched_m2).sum()
         return in_sight.bounded / area_m2 * M2_PER_KM2 if area_m2 else None
+
+
+def _limit(part: Figures | StratumFigures, *wholes: Figures | StratumFigures) -> None:
+    part.in_sight = within(part.in_sight, *(whole.in_sight for whole in wholes))
+    part.population = within(part.population, *(whole.population for whole in wholes))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy.special import stdtrit
 
@@ -100,6 +100,16 @@ def interval(quantity: Quantity) -> Interval:
     low, high = max(value / factor(se_below), least), max(value * factor(se), RULE_OF_THREE * se)
     symmetric = max(value - t * se, least), value + t * se
     return Interval(value, se, cv, df, low, high, *symmetric, (high - low) / 2 / value)
+
+
+def within(part: Interval, *wholes: Interval) -> Interval:
+    """A part cannot hold more than the whole, though its larger CV may take its own upper limits beyond that."""
+    if part.low is None or part.high is None or part.symmetric_high is None:
+        return part
+    high = min(one.high for one in (part, *wholes) if one.high is not None)
+    symmetric_high = min(one.symmetric_high for one in (part, *wholes) if one.symmetric_high is not None)
+    precision = part.precision and (high - part.low) / 2 / part.estimate
+    return replace(part, high=high, symmetric_high=symmetric_high, precision=precision)
 
 
 def divide(quantity: Quantity, share: float, share_se: float) -> Quantity:

@@ -11,6 +11,7 @@ from skycount_ground.estimate.intervals import Quantity, add, interval
 from skycount_ground.estimate.jolly import jolly
 
 FORECAST_STEPS = 250  # a few percent apart
+ROUND_PRECISIONS = (0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Forecast:
     best_precision: float | None  # with everything that the station holds reviewed
     kinds: np.ndarray | None  # of the units still to review; None if no number of reviews is enough
     lacks_audits: bool = False  # if none is, the ground that was not sent is the main reason
+    instead: tuple[float, int] | None = (
+        None  # and a precision that they can still reach, with the reviews that it takes
+    )
+    fears_misses: bool = False  # and whether the allowance for unseen misses is most of the variance now
 
 
 def by_stratum(design: Design, animals: np.ndarray, counting_variances: np.ndarray) -> list[Quantity]:
@@ -86,10 +91,22 @@ def forecast(
         full, below = (sampling + counting_after(reviews)).tolist()
         return interval(replace(now, variance=full, upward=max(full - below, 0.0))).precision or 0.0
 
+    def kinds_for(aim: float) -> np.ndarray:
+        tries = [0, *np.unique(np.geomspace(1, max(len(order), 1), FORECAST_STEPS).round().astype(int)).tolist()]
+        units = order[: tries[bisect_left(tries, True, key=lambda reviews: precision_after(reviews) <= aim)]]
+        return pool.kind[units[~pool.answered[units]]]
+
     best = precision_after(len(order))
-    if best > precision:
-        by_audits = len(kinds) == len(Kind) and (pool.sent < 1).any()
-        return Forecast(best, None, bool(by_audits and counting_after(len(order))[0] > sampling[0]))
-    tries = [0, *np.unique(np.geomspace(1, max(len(order), 1), FORECAST_STEPS).round().astype(int)).tolist()]
-    units = order[: tries[bisect_left(tries, True, key=lambda reviews: precision_after(reviews) <= precision)]]
-    return Forecast(best, pool.kind[units[~pool.answered[units]]])
+    if best <= precision:
+        return Forecast(best, kinds_for(precision))
+    by_audits = len(kinds) == len(Kind) and (pool.sent < 1).any()
+    present = precision_after(0)
+    aim = next((aim for aim in ROUND_PRECISIONS if best <= aim < present), best)
+    reviews = len(kinds_for(aim))
+    return Forecast(
+        best,
+        None,
+        lacks_audits=bool(by_audits and counting_after(len(order))[0] > sampling[0]),
+        instead=(aim, reviews) if reviews else None,
+        fears_misses=now.upward > now.variance / 2,
+    )

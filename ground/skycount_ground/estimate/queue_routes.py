@@ -12,8 +12,10 @@ from skycount_ground.api.paging import Page, PagingDep
 from skycount_ground.estimate import queue
 from skycount_ground.estimate.draws import Kind
 from skycount_ground.estimate.ledger import read_ledger
+from skycount_ground.estimate.population import Forecast
 from skycount_ground.estimate.queue import Item, KindName, Mark
 from skycount_ground.estimate.rounds import draw_round, forecast_reviews
+from skycount_ground.estimate.service import ground_audited
 from skycount_ground.estimate.tables import Drawn
 from skycount_ground.review.routes import NewSighting
 from skycount_ground.store.database import fetch
@@ -25,7 +27,7 @@ MAX_ROUND = 5000
 MAX_LOOKS_PER_REQUEST = 1000
 MAX_MISSED_PER_WINDOW = 1000
 MORE_AUDITS = (
-    " Beyond that it takes more audit windows: run the same `skycount count` again with `--audit-share 1`, or after"
+    "Beyond that it takes more audit windows: run the same `skycount count` again with `--audit-share 1`, or after"
     " `skycount fly` give that option to `skycount reconcile`. The reviews are kept."
 )
 
@@ -101,13 +103,9 @@ def get_reviews_needed(
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
         found = forecast_reviews(session, survey, precision, _kinds(kinds), species)
-    if found.kinds is None:
-        remedy = " Beyond that it takes more transects." if survey.kind == SurveyKind.SAMPLE else ""
-        advice = (
-            f"Reviews alone can reach ±{found.best_precision or 0:.1%}.{MORE_AUDITS if found.lacks_audits else remedy}"
-        )
-        advice = advice if found.best_precision else "There is no estimate with an interval to narrow yet."
-        return Needed(target=precision, best=found.best_precision, reviews=None, advice=advice)
+        if found.kinds is None:
+            advice = _out_of_reach(session, survey, precision, found)
+            return Needed(target=precision, best=found.best_precision, reviews=None, advice=advice)
     reviews, animals = len(found.kinds), int(np.count_nonzero(found.kinds == Kind.ANIMAL))
     return Needed(
         target=precision,
@@ -115,9 +113,7 @@ def get_reviews_needed(
         reviews=reviews,
         animals=animals,
         windows=reviews - animals,
-        advice=f"About {reviews:,} more to review for ±{precision:.0%}."
-        if reviews
-        else f"±{precision:.0%} is reached.",
+        advice=_about(precision, reviews) if reviews else f"{_plus_minus(precision)} is reached.",
     )
 
 
@@ -148,6 +144,37 @@ def list_marks(station: StationDep, _: Operator, frame_id: Id) -> list[Mark]:
         frame = fetch(session, FrameRow, frame_id)
         whole_px = (0, 0, frame.width_px or 0, frame.height_px or 0)
         return queue.marks_in(session, fetch(session, Survey, frame.survey_id), frame_id, whole_px)
+
+
+def _out_of_reach(session: Session, survey: Survey, precision: float, found: Forecast) -> str:
+    """What reviews can still do comes first, so that their limit is not taken for the present precision."""
+    if not found.best_precision:
+        return "There is no estimate with an interval to narrow yet."
+    ledger = read_ledger(session, survey)
+    sentences = [_about(*found.instead)] if found.instead else []
+    if found.instead and found.fears_misses and len(ledger.evidence.pool):
+        share = ground_audited(ledger.scene, ledger.answers.looked) or 0
+        sentences.append(
+            f"The interval is still wide because a person has searched only {share:.1%} of the ground, "
+            "and the machine may have missed animals on the rest."
+        )
+    sentences.append(
+        f"{_plus_minus(precision)} is out of reach: with everything reviewed it would be "
+        f"{_plus_minus(found.best_precision)}."
+    )
+    if found.lacks_audits:
+        sentences.append(MORE_AUDITS)
+    elif survey.kind == SurveyKind.SAMPLE:
+        sentences.append("Beyond that it takes more transects.")
+    return " ".join(sentences)
+
+
+def _about(precision: float, reviews: int) -> str:
+    return f"About {reviews:,} more to review for {_plus_minus(precision)}."
+
+
+def _plus_minus(precision: float) -> str:
+    return f"±{round(100 * precision, 1):g}%"
 
 
 def _kinds(names: list[KindName] | None) -> tuple[Kind, ...]:

@@ -38,6 +38,7 @@ class StratumFigures(BaseModel):
 class Figures(BaseModel):
     species: str | None = Field(description="Null for all species together")
     count: int = Field(description="Animals on the searched ground, with the reviews so far applied one by one")
+    none_found: bool = Field(description="None counts or is estimated. Among several species, it has no interval")
     steps: list[Step] = Field(description="From the machine's count to the estimate")
     uncorrected: Interval = Field(description="From the machine's count alone, with any sampling error")
     in_sight: Interval = Field(description="Corrected for the machine's errors")
@@ -57,11 +58,15 @@ class KindEffort(BaseModel):
 class ReviewEffort(BaseModel):
     rounds: int = Field(description="Of draws; 0 from a change of verifier or scale until the next draw")
     restarts: int
-    animal: KindEffort
+    animal: KindEffort = Field(description="Those that the machine counted")
     candidate: KindEffort
     audit: KindEffort
     animals_reviewed: int = Field(description="Of those that the machine counted, drawn or chosen")
-    animals_added: int
+    faint_reviewed: int = Field(description="Of those that the machine marked, but too faintly to count")
+    faint_confirmed: int
+    animals_added: int = Field(
+        description="To the machine's count: the faint ones confirmed, and those it never marked"
+    )
     unsure: int
     windows_searched: int
     ground_audited: float | None = Field(description="The share of the searched ground that a person searched too")

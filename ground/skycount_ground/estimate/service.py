@@ -49,8 +49,8 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
 
     def work_out() -> tuple[EffortSummary, ReviewEffort, list[Figures], Figures]:
         calculator, names = Calculator(ledger, given), counted_on_ground(session, survey.id, ledger.scene).species
-        each = [calculator.figures(index, int((names == name).sum())) for index, name in enumerate(ledger.species)]
-        return summarise_effort(ledger.scene.ground), _review_effort(ledger), each, calculator.figures(None, len(names))
+        each, total = calculator.figures([int((names == name).sum()) for name in ledger.species], len(names))
+        return summarise_effort(ledger.scene.ground), _review_effort(ledger), each, total
 
     effort, reviews, species, total = ledger.scene.ground.keeps("figures", (ledger, given), work_out)
     doubts = notes.work_in_progress(count) + notes.doubts(survey, ledger, effort, reviews)
@@ -119,9 +119,12 @@ def reopen(session: Session, survey_id: str) -> None:
 def _review_effort(ledger: Ledger) -> ReviewEffort:
     pool, scene, answers = ledger.evidence.pool, ledger.scene, ledger.answers
     proposed, inside = scene.drawable, scene.transect != OUTSIDE
+    faint, confirmed = inside & ~proposed & (scene.score > 0), answers.species != ""
+    # The first draw also freezes what people have found so far, but those are told as faint or added.
+    listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | ledger.frozen.units.counted)
 
     def tally(kind: Kind) -> KindEffort:
-        own, certain = (pool.kind == kind) & (pool.stratum != NONE), pool.key == 0
+        own, certain = (pool.kind == kind) & listed, pool.key == 0
         masks = {"units": True, "certain": certain, "drawn": pool.drawn & ~certain, "used": pool.used & ~certain}
         return KindEffort(**{name: int(np.count_nonzero(own & mask)) for name, mask in masks.items()})
 
@@ -132,14 +135,16 @@ def _review_effort(ledger: Ledger) -> ReviewEffort:
         candidate=tally(Kind.CANDIDATE),
         audit=tally(Kind.AUDIT),
         animals_reviewed=int(np.count_nonzero(answers.judged & proposed)),
-        animals_added=int(np.count_nonzero((answers.species != "") & inside & ~proposed)),
+        faint_reviewed=int(np.count_nonzero(answers.judged & faint)),
+        faint_confirmed=int(np.count_nonzero(confirmed & faint)),
+        animals_added=int(np.count_nonzero(confirmed & inside & ~proposed)),
         unsure=int(np.count_nonzero(answers.unsure & inside)),
         windows_searched=int(np.count_nonzero(answers.looked)),
-        ground_audited=_ground_audited(scene, answers.looked),
+        ground_audited=ground_audited(scene, answers.looked),
     )
 
 
-def _ground_audited(scene: Scene, looked: np.ndarray) -> float | None:
+def ground_audited(scene: Scene, looked: np.ndarray) -> float | None:
     windows, frames, searched = scene.windows, scene.ground.frames, scene.ground.effort.searched
     if not searched.area:
         return None

@@ -1,7 +1,7 @@
 """The estimator on plain tables: one of searched units, and one of strata."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from skycount_core.errors import SkycountError
 from skycount_core.tables import Table, TableError, read_table
-from skycount_ground.estimate.intervals import Interval, Quantity, add, divide, interval
+from skycount_ground.estimate.intervals import Interval, Quantity, add, divide, interval, within
 from skycount_ground.estimate.jolly import WHOLE, jolly
 from skycount_ground.estimate.wording import lone_transect_note
 
@@ -29,13 +29,14 @@ class Part:
     sampled_area: float
     total_area: float
     quantity: Quantity
+    whole: Quantity | None = None  # of all strata, if this is one of them
 
     @property
     def interval(self) -> Interval:
-        return interval(self.quantity)
+        return within(interval(self.quantity), interval(self.whole or self.quantity))
 
     def to_json(self) -> dict[str, Any]:
-        facts = {name: value for name, value in asdict(self).items() if name != "quantity"}
+        facts = {name: value for name, value in asdict(self).items() if name not in ("quantity", "whole")}
         return {**facts, "density": self.quantity.value / self.total_area, **asdict(self.interval)}
 
 
@@ -72,6 +73,7 @@ def estimate_table(
         for part in strata
         if part.quantity.variance == 0
     ]
+    strata = [replace(part, whole=whole.quantity) for part in strata]
     return TableEstimate(strata, whole, interval(divide(whole.quantity, availability, availability_se)), notes)
 
 

@@ -94,7 +94,7 @@ def _occurrences(source: Source) -> Iterator[tuple]:
             yield *record(animal.animal_id, "present", animal.species), 1, checked, animal.time, *place
     for number, figures in enumerate(source.estimate.species):
         # An absence of "Animalia" would be false.
-        if not figures.count and str(figures.species).casefold() in source.scientific_names:
+        if figures.none_found and str(figures.species).casefold() in source.scientific_names:
             absent = record(f"{source.survey.id}:absent:{number}", "absent", str(figures.species))
             yield *absent, 0, None, None, *_place(source, None, None)
 
@@ -103,6 +103,8 @@ def _measurements(source: Source) -> Iterator[tuple]:
     for number, figures in enumerate(source.estimate.species):
         span, what = figures.population, "population" if figures.availability else "animals in sight"
         remarks = f"Accuracy is the standard error. 95% interval: {interval_text(span)}."
+        if figures.none_found and span.high is None:
+            remarks = "None found on the searched ground, so there is no interval. That does not prove it absent."
         yield (
             *(
                 source.survey.id,

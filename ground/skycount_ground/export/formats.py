@@ -32,6 +32,7 @@ FORMATS = {
     "coco": Format(boxes.write_coco, ".coco.json", "application/json"),
     "yolo": Format(boxes.write_yolo, ".yolo.zip", "application/zip"),
 }
+OTHER_SUFFIXES = {".html": ".htm", ".geojson": ".json"}
 
 
 def choose_format(name: str | None, path: Path | None) -> Format:
@@ -47,6 +48,14 @@ def choose_format(name: str | None, path: Path | None) -> Format:
     return form
 
 
+def check_suffix(form: Format, path: Path) -> None:
+    """Other programs go by a file's suffix, so it may not name another kind of file."""
+    suffix = path.suffix.lower()
+    if suffix and suffix not in (*Path("_" + form.suffix).suffixes, OTHER_SUFFIXES.get(form.suffix)):
+        hint = ". For a PDF, print that page from a browser" if form is REPORT and suffix == ".pdf" else ""
+        raise StationError(f"{path}: this is not written as {suffix}; name a {form.suffix} file{hint}")
+
+
 def export_survey(
     station: Station, survey_id: str, form: Format, path: Path, exact: bool | None = None, taxa: Sequence[str] = ()
 ) -> Source:
@@ -58,8 +67,10 @@ def export_survey(
         source = Source(session, fetch(session, Survey, survey_id), blurred, names)
         counted = [str(figures.species) for figures in source.estimate.species]
         for species, scientific in pairs:
-            if not scientific or species.casefold() not in map(str.casefold, counted):
+            if not (species and scientific):
                 raise StationError(f"write a taxon as SPECIES=Scientific name; the species are {', '.join(counted)}")
+            if species.casefold() not in map(str.casefold, counted):
+                raise StationError(f"this survey has no species called {species!r}; it has {', '.join(counted)}")
         form.write(source, path)
     return source
 

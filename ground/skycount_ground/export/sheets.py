@@ -23,25 +23,32 @@ POSITION = {
     "lat": "Latitude, WGS84 degrees; the middle of a 0.1 degree cell if blurred",
     "lon": "Longitude, likewise",
 }
+FIGURES = {
+    "machine_count": "Counted by the machine on the searched ground",
+    "corrected_count": "On the searched ground, corrected for the machine's errors",
+    "in_sight": "Estimated animals in sight",
+    "in_sight_se": "Its standard error",
+    "estimate": "The population: in sight, divided by the availability where one is given",
+    "se": "Its standard error",
+    "low": "Lower end of the log-normal 95% interval",
+    "high": "Upper end",
+    "symmetric_low": "Lower end of the symmetric 95% interval",
+    "symmetric_high": "Upper end",
+    "density_per_km2": "Animals in sight on a square kilometre",
+    "provisional": "Whether the figures may still change; notes.csv says why",
+}
+# No table holds both parts and their total, so that its columns can be summed.
 DICTIONARY = {
-    "estimates": {
-        "species": "Empty for all species together",
-        "stratum": "Empty for all strata together",
-        "machine_count": "Counted by the machine on the searched ground",
-        "corrected_count": "On the searched ground, corrected for the machine's errors",
-        "in_sight": "Estimated animals in sight",
-        "in_sight_se": "Its standard error",
-        "estimate": "The population: in sight, divided by the availability where one is given",
-        "se": "Its standard error",
-        "low": "Lower end of the log-normal 95% interval",
-        "high": "Upper end",
-        "symmetric_low": "Lower end of the symmetric 95% interval",
-        "symmetric_high": "Upper end",
-        "density_per_km2": "Animals in sight on a square kilometre",
-        "provisional": "Whether the figures may still change; notes.csv says why",
+    "estimates": {"species": "One row for each; one that was not found has no interval", **FIGURES},
+    "estimates_by_stratum": {
+        "species": "As in estimates.csv",
+        "stratum": "One row for each of each species",
+        **FIGURES,
     },
+    "total": FIGURES,
+    "total_by_stratum": {"stratum": "One row for each, of all species together", **FIGURES},
     "steps": {
-        "species": "Empty for all species together",
+        "species": "Each has its own steps, and they add up to the total's",
         "step": "; ".join(f"{key}: {label.lower()}" for key, label in LABELS.items()),
         "change": "What the step adds",
         "total": "The figure after it",
@@ -143,9 +150,13 @@ def _cell(value: object) -> object:
 
 def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
     estimate, survey_id = source.estimate, source.survey.id
-    all_figures = [*estimate.species, estimate.total]
-    yield "estimates", _estimates(source)
-    yield "steps", [(one.species, step.key, step.change, step.total) for one in all_figures for step in one.steps]
+    species, total, provisional = estimate.species, estimate.total, estimate.provisional
+    yield "estimates", [(one.species, *_figures(one), provisional) for one in species]
+    by_stratum = [(one.species, part.name, *_figures(part), provisional) for one in species for part in one.strata]
+    yield "estimates_by_stratum", by_stratum
+    yield "total", [(*_figures(total), provisional)]
+    yield "total_by_stratum", [(part.name, *_figures(part), provisional) for part in total.strata]
+    yield "steps", [(one.species, step.key, step.change, step.total) for one in species for step in one.steps]
     yield "notes", [(note,) for note in estimate.notes]
     yield (
         "transects",
@@ -178,20 +189,13 @@ def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
     yield "draws", _draws(source)
 
 
-def _estimates(source: Source) -> Iterator[tuple]:
-    estimate = source.estimate
-    for figures in (*estimate.species, estimate.total):
-        parts: list[tuple[Figures | StratumFigures, tuple]] = [
-            (one, (one.name, one.machine_count, one.corrected_count)) for one in figures.strata
-        ]
-        parts.append((figures, (None, *(sum(counts[n] for _, counts in parts) for n in (1, 2)))))
-        for part, counts in parts:
-            span = part.population
-            yield (
-                *(figures.species, *counts, part.in_sight.estimate, part.in_sight.se),
-                *(span.estimate, span.se, span.low, span.high, span.symmetric_low, span.symmetric_high),
-                *(part.density_per_km2, estimate.provisional),
-            )
+def _figures(part: Figures | StratumFigures) -> tuple:
+    strata, span = part.strata if isinstance(part, Figures) else [part], part.population
+    return (
+        *(sum(one.machine_count for one in strata), sum(one.corrected_count for one in strata)),
+        *(part.in_sight.estimate, part.in_sight.se, span.estimate, span.se),
+        *(span.low, span.high, span.symmetric_low, span.symmetric_high, part.density_per_km2),
+    )
 
 
 def _draws(source: Source) -> Iterator[tuple]:

@@ -91,7 +91,9 @@ def test_a_blind_review_shows_no_opinion_and_reports_agreement(console_of, colon
     first.open(survey.id, "review")
     first.look()
     second.open(survey.id, "review")
-    expect(second.page.get_by_text("Other open consoles hold 4 more items")).to_be_visible()
+    expect(
+        second.page.get_by_text("Other consoles hold 4 more items. What a closed console held comes back")
+    ).to_be_visible()
     first.press("Enter")
     settle(first)
 

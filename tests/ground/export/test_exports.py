@@ -46,8 +46,10 @@ def test_csv_has_every_column_in_its_dictionary_and_no_formula(site):
     assert all(None not in row.values() for rows in tables.values() for row in rows)
     assert [(row["stratum"], row["status"]) for row in tables["animals.csv"]] == [("'=SUM(A1)", "confirmed")] * 2
     assert {row["name"]: row["gap"] for row in tables["frames.csv"]}["'-cut.JPG"] == "cut short"
-    assert (tables["estimates.csv"][-1]["machine_count"], tables["estimates.csv"][-1]["estimate"]) == ("3", "2.0")
-    assert [row["change"] for row in tables["steps.csv"] if row["step"] == "false"][-1] == "-1.0"
+    assert [row["species"] for row in tables["estimates.csv"]] == ["gull", "seal"]
+    for name in ("estimates.csv", "estimates_by_stratum.csv", "total.csv", "total_by_stratum.csv"):
+        assert [sum(float(row[key]) for row in tables[name]) for key in ("machine_count", "estimate")] == [3, 2]
+    assert sum(float(row["change"]) for row in tables["steps.csv"] if row["step"] == "false") == -1
     assert len(tables["draws.csv"]) == 4
 
 
@@ -72,6 +74,31 @@ def test_darwin_core_describes_its_own_files_and_blurs_by_default(site):
     assert {row["decimalLatitude"] for row in rows} <= {"53.45", "53.55"}
     exact = table(unzipped(download(site, "export/dwca", exact=True))["occurrence.csv"])
     assert str(site.animals[1].lat) in [row["decimalLatitude"] for row in exact]
+
+
+def test_a_species_whose_only_animal_was_rejected_is_none_found_everywhere(make, client):
+    site = Site(make, client)
+    gull = make.animal(site.frame(seals=[(0, 0)])[0], box_at(9, 9), species="gull")
+    make.window(make.frame(site.flight, 200), (1900, 1400, 2200, 1700), "audit", probability=0.1)
+    site.answer(site.draw(), false={gull.id})
+    gulls, seals = site.get("/estimate")["species"]
+    assert (gulls["none_found"], gulls["population"]["high"], seals["none_found"]) == (True, None, False)
+    assert download(site, "report").decode().count("<td>none found</td>") == 1
+    row = table(unzipped(download(site, "export/csv"))["estimates.csv"])[0]
+    assert (row["estimate"], row["high"]) == ("0.0", "")
+    files = unzipped(download(site, "export/dwca", taxon="gull=Larus"))
+    row = table(files["measurementorfact.csv"])[0]
+    assert (row["measurementValue"], row["measurementAccuracy"]) == ("0.0", "")
+    assert row["measurementRemarks"].startswith("None found")
+    assert table(files["occurrence.csv"])[-1]["occurrenceStatus"] == "absent"
+
+
+@pytest.mark.parametrize(
+    ("taxon", "words"),
+    [("seals=Phoca", "no species called 'seals'; it has gull, seal"), ("seal", "SPECIES=Scientific")],
+)
+def test_a_wrong_taxon_is_told_what_is_wrong(site, taxon, words):
+    assert words in site.client.get(f"{site.url}/export/dwca", params={"taxon": taxon}).json()["detail"]
 
 
 def test_box_formats_agree_and_never_call_a_gap_empty(site):

@@ -21,7 +21,6 @@ export function ResultsPage() {
   if (!estimate)
     return <main>{count.frames ? <Waiting on={resource} /> : <Empty title="No frames, so no results yet" />}</main>;
   const figures = estimate.species.find((one) => one.species === species) ?? estimate.total;
-  const found = estimate.species.filter((one) => one.count || one.population.estimate);
   const drawn = estimate.reviews.rounds > 0;
   const reviews = <ReviewsCard key="reviews" estimate={estimate} species={species} />;
   const picker = estimate.species.length > 1 && (
@@ -37,14 +36,14 @@ export function ResultsPage() {
       <div class="columns">
         <Card title="Estimate" beside={picker}>
           <Headline estimate={estimate} figures={figures} />
-          {!species && found.length > 1 && (
+          {!species && estimate.species.length > 1 && (
             <Table
               columns={["Species", "#Count", "#Estimate", "#95% interval"]}
-              rows={found.map((one) => [
+              rows={estimate.species.map((one) => [
                 capital(one.species!),
                 whole(one.count),
                 whole(one.population.estimate),
-                span(one.population) ?? "–",
+                one.none_found ? "none found" : (span(one.population) ?? "–"),
               ])}
             />
           )}
@@ -99,6 +98,8 @@ function Headline({ estimate: { provisional, effort }, figures }: { estimate: Es
             <>
               95% interval <b>{span(population)}</b>
             </>
+          ) : figures.none_found ? (
+            "None found, which does not prove it absent"
           ) : (
             "No interval"
           )}

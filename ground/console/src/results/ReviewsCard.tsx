@@ -27,13 +27,15 @@ export function ReviewsCard({ estimate: { reviews }, species }: { estimate: Esti
   const needed = useNeeded(precision, species);
   const sizes = useResource<QueueSizes>(mayChange ? `${path}/queues` : null, live).data;
   const agreements = useResource<Agreement[]>(`${path}/agreement`, live).data ?? [];
+  const faint = reviews.faint_reviewed;
   const waiting = sizes ? sizes.drawn_animals + sizes.drawn_windows : 0;
   return (
     <Card title="Reviews">
       <Facts
         of={[
-          ["Animals reviewed", whole(reviews.animals_reviewed)],
-          ["Animals added", whole(reviews.animals_added)],
+          ["Counted animals reviewed", whole(reviews.animals_reviewed)],
+          ["Faint ones reviewed", faint > 0 && `${whole(faint)}, with ${whole(reviews.faint_confirmed)} confirmed`],
+          ["Unmarked animals added", whole(reviews.animals_added - reviews.faint_confirmed)],
           ["Windows searched", whole(reviews.windows_searched)],
         ]}
       />

@@ -20,7 +20,12 @@ export function QueueEnd({ queue, asked, elsewhere, error }: Props) {
   const drawn = (["drawn_animals", "drawn_windows"] as const).find((other) => other !== queue && sizes?.[other]);
   return (
     <Empty title={queue.startsWith("drawn") ? "Nothing drawn is waiting here" : "Nothing left in this queue"}>
-      {elsewhere > 0 && <p>Other open consoles hold {plural(elsewhere, "more item")}.</p>}
+      {elsewhere > 0 && (
+        <p>
+          Other consoles hold {plural(elsewhere, "more item")}. What a closed console held comes back here within three
+          minutes.
+        </p>
+      )}
       {count.open_flights > 0 && <p>A flight is open, and what it finds will appear here.</p>}
       <p>{WHY_EMPTY[queue] ?? "The estimate's interval comes from a random sample of animals and windows."}</p>
       <div class="row">

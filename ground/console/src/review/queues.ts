@@ -10,7 +10,7 @@ export const useQueueSizes = () => useContext(QueueSizesContext);
 export const QUEUES: Record<Queue, { title: string; hint: string }> = {
   counted: {
     title: "Counted",
-    hint: "Least certain first. Reject the wrong ones, then confirm the page. A pink box on the same animal means a double: reject it.",
+    hint: "The least certain page comes first, grouped by species. Reject the wrong ones, then confirm the page. A pink box on the same animal means a double: reject it.",
   },
   faint: {
     title: "Faint",

@@ -123,6 +123,7 @@ export type Step = { key: string; label: string; change: number; total: number }
 export type Figures = {
   species: string | null;
   count: number;
+  none_found: boolean;
   steps: Step[];
   population: Interval;
   availability: { share: number; se: number; source: string } | null;
@@ -135,5 +136,12 @@ export type Estimate = {
   species: Figures[];
   total: Figures;
   effort: { area_km2: number; searched_km2: number; coverage: number; has_area: boolean };
-  reviews: { rounds: number; animals_reviewed: number; animals_added: number; windows_searched: number };
+  reviews: {
+    rounds: number;
+    animals_reviewed: number;
+    faint_reviewed: number;
+    faint_confirmed: number;
+    animals_added: number;
+    windows_searched: number;
+  };
 };
