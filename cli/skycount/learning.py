@@ -45,7 +45,7 @@ def learn(
 ) -> Learnt:
     """Unless `apply` says otherwise, the survey is verified again only if the new model does better."""
     if out.suffix.lower() != ".onnx" or out.exists():
-        raise SkycountError(f"{out}: --out must name a new .onnx file")
+        raise SkycountError(f"{out}: {'already exists; ' * out.exists()}--out must name a new .onnx file")
     with station.read() as session:
         survey = find_survey(session, survey_name)
         if survey is None:
@@ -65,7 +65,7 @@ def learn(
         return standing(Detector(model, station.settings.runtime), windows())
 
     report("Reading the reviews", None)
-    lessons = gather_lessons(windows(), [kind.name for kind in old.info.species])
+    lessons = gather_lessons(windows(), [kind.name for kind in old.info.species], survey.name)
     report("Remembering what was rejected", None)
     with join_team() as team:
         new, now = successor(old, lessons, out, judge, minutes, team, lambda state: report("Training", state.progress))

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -38,12 +39,17 @@ def detect(
         lambda shots: detect_shots(detector, shots, conf, scale),
         out,
         thresholds,
-        {"detector": detector.info.architecture, "runtime": detector.runtime, "thresholds": thresholds},
+        {
+            "detector": detector.info.architecture,
+            "model": Path(model).name,
+            "runtime": detector.runtime,
+            "thresholds": thresholds,
+        },
     )
     rows = [(name, f"{threshold:.2f}", totals.boxes[name]) for name, threshold in thresholds.items()]
     terminal.print_table(["Species", "Threshold", "Boxes"], rows)
     terminal.say()
     terminal.print_facts(
-        [*totals.facts(), ("Model", f"{detector.info.architecture} on {detector.runtime}"), ("Written", out)]
+        [*totals.facts(), ("Model", f"{model}: {detector.info.architecture} on {detector.runtime}"), ("Written", out)]
     )
     terminal.note("Overlapping pictures show an animal more than once; `skycount count` counts each once.")

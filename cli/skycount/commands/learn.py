@@ -12,7 +12,9 @@ app = typer.Typer()
 @app.command()
 def learn(
     survey: Annotated[str, typer.Argument(metavar="SURVEY", help="The name or id of a reviewed survey.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")] = Path("learnt.onnx"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write, which must not exist.")] = Path(
+        "learnt.onnx"
+    ),
     minutes: Annotated[float, typer.Option(metavar="N", help="The longest that training may take.")] = 5.0,
     apply: Annotated[
         bool | None,
@@ -28,11 +30,11 @@ def learn(
     from dataclasses import asdict
 
     from skycount import learning, terminal
+    from skycount.existing_station import existing_station
     from skycount_ground.settings import load_settings
-    from skycount_ground.station import Station
 
     settings = load_settings(data_dir=data_dir, database_url=database_url, runtime=runtime)
-    with Station(settings) as station, terminal.progress() as bars:
+    with existing_station(settings) as station, terminal.progress() as bars:
         task = bars.add_task("", total=100)
 
         def report(stage: str, share: float | None) -> None:
@@ -48,7 +50,7 @@ def learn(
         ("Of those, the wrong species", None, old.misnamed, new.misnamed),
         ("Rejected ones counted", old.rejected, old.false, new.false),
     ]
-    title = "Trained on {confirmed:,} confirmed and {rejected:,} rejected animals".format(**learnt.trained_on)
+    title = "Learnt from {confirmed:,} confirmed and {rejected:,} rejected animals".format(**learnt.trained_on)
     terminal.print_table(["Held back", "Of", "Old model", "New model"], rows, title=title)
     weights = "and has new weights" if learnt.tuned else "and keeps the old weights, which no new ones clearly beat"
     terminal.say(f"The new model remembers {learnt.look_alikes:,} views of rejected things, {weights}.")
@@ -58,7 +60,10 @@ def learn(
         counts = [(name, learnt.counts_before.get(name, 0), learnt.counts.get(name, 0)) for name in names]
         terminal.print_table(["Count", "Before", "Now"], counts, title="Verified again, with every review kept")
     elif apply is None:
-        terminal.say("The new model did no better, so the survey keeps its verifier. Review more, or pass --apply.")
+        terminal.say("The new model did no better on them, so the survey keeps its verifier; --apply overrules that.")
     terminal.say()
-    terminal.say("To count another flight with the new model:")
-    terminal.say(f"  skycount count PATH --model {shlex.quote(str(out))}", "bold cyan")
+    if new.is_worse_than(old):
+        terminal.warn(f"{out} loses animals or makes more mistakes, so count later flights with the old model")
+    else:
+        terminal.say("To count another flight with the new model:")
+        terminal.say(f"  skycount count PATH --model {shlex.quote(str(out))}", "bold cyan")

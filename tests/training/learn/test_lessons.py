@@ -98,3 +98,12 @@ def test_fewer_false_animals_do_not_make_up_for_losing_real_ones():
     assert Standing(100, 98, 0, 50, 10).improves_on(old)
     assert not Standing(100, 97, 0, 50, 0).improves_on(old)
     assert not old.improves_on(old)
+
+
+def test_a_rejected_double_is_marked_even_when_its_animal_is_held_back():
+    shown = window(
+        (sighting(HELD[0], 50, 50, "confirmed"), "seal"),
+        (sighting(TRAINED[0], 54, 50, "rejected"), None),
+        (sighting(TRAINED[1], 68, 50, "rejected"), None),
+    )
+    assert [patch.on_animal for patch in gather_lessons([shown], ["seal"]).patches["rejected"]] == [True, False]

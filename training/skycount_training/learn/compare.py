@@ -31,7 +31,10 @@ class Standing:
         return self.confirmed - self.found + self.misnamed + self.false
 
     def improves_on(self, old: "Standing") -> bool:
-        return self.errors < old.errors and self.found >= (1 - MAX_LOST_SHARE) * old.found
+        return self.errors < old.errors and not self.is_worse_than(old)
+
+    def is_worse_than(self, old: "Standing") -> bool:
+        return self.errors > old.errors or self.found < (1 - MAX_LOST_SHARE) * old.found
 
     def clearly_beats(self, other: "Standing") -> bool:
         """By more than chance would give."""

@@ -32,17 +32,19 @@ class Patch(NamedTuple):
     species: str  # of the sighting in its middle
     score: float  # that the old model gave it
     surroundings: Pixels  # a square with that sighting in its middle, as the model saw it; never trained on
+    on_animal: bool  # that sighting is mostly inside a confirmed one, as a double is
 
 
 @dataclass
 class Lessons:
     species: list[str]  # the model's, and then any that only the reviewers named
+    source: str  # the survey's name
     patches: dict[str, list[Patch]] = field(default_factory=lambda: {"confirmed": [], "rejected": []})
     animals: dict[str, set[str]] = field(default_factory=lambda: {"confirmed": set(), "rejected": set()})
 
 
-def gather_lessons(windows: Iterable[ReviewedWindow], species: Sequence[str]) -> Lessons:
-    lessons, lots, seen = Lessons(list(species)), random.Random(0), {"confirmed": 0, "rejected": 0}
+def gather_lessons(windows: Iterable[ReviewedWindow], species: Sequence[str], source: str = "a survey") -> Lessons:
+    lessons, lots, seen = Lessons(list(species), source), random.Random(0), {"confirmed": 0, "rejected": 0}
     for window in windows:
         boxes = np.array([sighting.xyxy_px for sighting in window.sightings])
         for sighting in window.sightings:
@@ -78,7 +80,9 @@ def _patch(
     species += dict.fromkeys(near[n].species for n in rows if near[n].species not in species)
     kinds = np.array([species.index(near[n].species) for n in rows], np.int64)
     tile = Tile(own.animal_id, picture, boxes[rows].astype(np.float32), kinds, own.animal_id)
-    return Patch(tile, own.species, own.score, surroundings(window.picture, own.xyxy_px))
+    box, confirmed = np.array(own.xyxy_px), np.array([one.verdict == "confirmed" for one in near])
+    on_animal = confirmed & (shared_areas(np.array([one.xyxy_px for one in near]), box) > areas(box) / 2)
+    return Patch(tile, own.species, own.score, surroundings(window.picture, own.xyxy_px), bool(on_animal.any()))
 
 
 def pack_tiles(lessons: Lessons) -> list[Tile]:

@@ -15,6 +15,7 @@ from skycount_training.learn.lessons import Lessons
 from skycount_training.models import Network
 
 MAX_SIGHTINGS = 600  # of each verdict
+MIN_SCORE = 0.2  # fainter ones would fill the memory, and hardly ever count
 MAX_EXEMPLARS = 1024
 MIN_BAR = 0.55
 CLEAR_OF_ANIMALS = 0.1  # an exemplar's bar is this far above its likeness to any known animal
@@ -25,7 +26,7 @@ def confirmed_features(network: Network, lessons: Lessons) -> Tensor:
     """Of animals of every species in turn, and of one sighting of each before a second."""
     of_animal: Counter[str] = Counter()
     of_species: Counter[tuple[int, str]] = Counter()
-    ranks = []
+    ranks: list[tuple[int, int, int]] = []
     for patch in lessons.patches["confirmed"]:
         of_animal[patch.tile.group] += 1
         of_species[turn := (of_animal[patch.tile.group], patch.species)] += 1
@@ -39,7 +40,8 @@ def remember(network: Network, lessons: Lessons, animals: Tensor, earlier: LookA
 
     What the model remembered `earlier` stays while there is room, unless it resembles an animal confirmed since.
     """
-    worst = sorted(lessons.patches["rejected"], key=lambda patch: -patch.score)[:MAX_SIGHTINGS]
+    fooling = [patch for patch in lessons.patches["rejected"] if patch.score >= MIN_SCORE and not patch.on_animal]
+    worst = sorted(fooling, key=lambda patch: -patch.score)[:MAX_SIGHTINGS]
     rejected = trunk_features(network, [patch.surroundings for patch in worst]) if worst else animals[:0]
     features = torch.cat([animals, rejected])
     old = earlier or LookAlikes(features.mean(0), features.std(0) + 1e-3, features[:0], features[:0, 0])

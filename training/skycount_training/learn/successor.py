@@ -68,11 +68,11 @@ def successor(
         graph = trace(network, _calibration(stored, len(species)), look_alikes=look_alikes)
         store_weights(graph, network, specimens)
         provenance = {
-            "data": "the reviews of a survey",
+            "data": f"the reviews of {lessons.source}, after {old.info.provenance.get('data', 'earlier training')}",
             "reviews": {verdict: len(animals) for verdict, animals in lessons.animals.items()},
             "look_alikes": len(look_alikes.bars) if look_alikes else 0,
             "recipe": recipe,
-            "fine_tuned_from": {"model": old.path.stem, "data": old.info.provenance.get("data")},
+            "fine_tuned_from": old.path.stem,
         }
         info = replace(
             old.info, species=species, precision="float16", network=describe(network.spec), provenance=provenance
