@@ -8,6 +8,7 @@ import numpy as np
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
 from skycount_ground.link.looks import Looks
+from skycount_ground.link.pairs import search_spots
 from skycount_ground.link.placement import Placement
 from skycount_ground.link.plane import Flags, Indices, Points, sum_by
 from skycount_ground.link.second_opinion import with_doubt
@@ -64,13 +65,14 @@ def judge(
     impossible = (length_m > longest_m[label]) | ((length_m < shortest_m[label]) & ~spots.cut)
     impossible &= placement.scaled[sightings.frame]
     score[sum_by(label, weight * impossible, count) > sum_by(label, weight, count) / 2] = 0
-    best_screened = np.zeros(count)
-    np.maximum.at(best_screened, label, screened)
-    score = with_doubt(score, best_screened, kind, score >= threshold)
 
     merit = sightings.belief - spots.cut - (sightings.species != kind[label])
     by_merit = np.lexsort([-merit, label])
     best = by_merit[np.searchsorted(label[by_merit], np.arange(count))]
+    best_screened = np.zeros(count)
+    np.maximum.at(best_screened, label, screened)
+    spots_m = search_spots(spots.position_m[best], placement.island[sightings.frame[best]])
+    score = with_doubt(score, best_screened, kind, score >= threshold, spots_m)
     return Animals(
         of_sighting=label,
         species=kind,

@@ -116,7 +116,16 @@ def test_the_screeners_doubt_counts_only_where_it_agrees_on_the_surest_animals(o
     """Each group is its number of animals, their verifier's and screener's scores, and their species."""
     groups = np.array([(1, 0.65, 0, 0), *others])
     _, score, screened, species = np.repeat(groups, groups[:, 0].astype(int), 0).T
-    assert with_doubt(score, screened, species.astype(int), score > 0.5)[0] == pytest.approx(expected, abs=0.01)
+    far_apart_m = np.outer(np.arange(len(score)), [100, 0, 0])
+    doubted = with_doubt(score, screened, species.astype(int), score > 0.5, far_apart_m)
+    assert doubted[0] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("apart_m", "species", "expected"), [(10, 0, 0.65), (20, 0, 0.2), (10, 1, 0.2)])
+def test_an_animal_beside_a_sure_one_of_its_kind_is_not_doubted(apart_m, species, expected):
+    score, spots_m = np.array([0.65, 0.9]), np.array([[0, 0, 0], [0, apart_m, 0]])
+    doubted = with_doubt(score, np.array([0, 0.9]), np.array([0, species]), score > 0.5, spots_m)
+    assert doubted.tolist() == pytest.approx([expected, 0.9], abs=0.01)
 
 
 def test_a_faint_second_box_does_not_double_an_animal():
