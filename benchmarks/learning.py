@@ -47,6 +47,8 @@ def _compare(
     old, new = (match(stills, data_dir, run.json()["survey_id"]) for run in runs)
     left = 100 * new.false / max(old.false, 1)
     yield Figure(f"{name}: false animals left", left, "%", at_most=targets[0], note=f"{old.false}, then {new.false}")
+    note = f"of {old.on_empty_ground}; the others are among animals, where labels lack some real ones"
+    yield Figure(f"{name}: those on empty ground", new.on_empty_ground, note=note)
     lost, gained = len(old.found - new.found), len(new.found - old.found)
     note = f"{lost} lost and {gained} gained, of {len(old.found)}"
     yield Figure(f"{name}: true animals lost", 100 * lost / len(old.found), "%", at_most=targets[1], note=note)

@@ -22,7 +22,8 @@ SEEDS = 10
 PRECISION = 0.05
 MOST_REVIEWED = {"colony": 1 / 3, "sparse": 10.0}  # animals, over the true number
 # At the default 0.1, one miss on ground that one frame shows stands for ten animals, which alone is ±5% of a colony.
-AUDIT_SHARE = {"colony": 1.0, "sparse": 0.1}
+DEFAULT_AUDIT_SHARE = 0.1
+AUDIT_SHARE = {"colony": 1.0, "sparse": DEFAULT_AUDIT_SHARE}
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,7 @@ def measure(seed: int) -> Iterator[Figure]:
     outcomes: dict[str, list[Outcome]] = {"colony": [], "sparse": []}
     for number in range(seed, seed + SEEDS):
         for plan, done in outcomes.items():
-            with scratch() as data_dir:
-                options = "--data-dir", data_dir, "--audit-share", AUDIT_SHARE[plan], "--json"
-                survey_id = skycount("count", flight(plan, number), *options).json()["survey_id"]
-                done.append(review(flight(plan, number), data_dir, survey_id, MOST_REVIEWED[plan]))
+            done.append(count_and_review(plan, number, AUDIT_SHARE[plan]))
             yield Figure(f"{plan} {number}: precision", 100 * done[-1].precision, "%", note=str(done[-1]))
     colony = outcomes["colony"]
     covered = sum(outcome.covered for done in outcomes.values() for outcome in done)
@@ -85,6 +83,23 @@ def measure(seed: int) -> Iterator[Figure]:
         audited = mean(outcome.estimate["reviews"]["ground_audited"] for outcome in done)
         note = f"searched by a person, with --audit-share {AUDIT_SHARE[plan]:g}"
         yield Figure(f"{plan}: mean share of the ground audited", 100 * audited, "%", note=note)
+    yield from by_default(seed)
+
+
+def by_default(seed: int) -> Iterator[Figure]:
+    """`colony` as `count` audits it unless told otherwise."""
+    done = [count_and_review("colony", number, DEFAULT_AUDIT_SHARE) for number in range(seed, seed + SEEDS)]
+    precisions = sorted(round(100 * one.precision, 1) for one in done)
+    name = f"colony at an audit share of {DEFAULT_AUDIT_SHARE:g}"
+    yield Figure(f"{name}: truth inside the interval", sum(one.covered for one in done), f"of {SEEDS}")
+    reached = sum(one.precision <= PRECISION for one in done)
+    yield Figure(f"{name}: runs that reach ±5%", reached, f"of {SEEDS}", note=f"{precisions} %")
+
+
+def count_and_review(plan: str, seed: int, audit_share: float) -> Outcome:
+    with scratch() as data_dir:
+        run = skycount("count", flight(plan, seed), "--data-dir", data_dir, "--audit-share", audit_share, "--json")
+        return review(flight(plan, seed), data_dir, run.json()["survey_id"], MOST_REVIEWED[plan])
 
 
 def review(stills: Path, data_dir: Path, survey_id: str, most_reviewed: float) -> Outcome:

@@ -14,6 +14,7 @@ from skycount_ground.station import Station
 from skycount_ground.store.tables import Animal, FrameRow, Sighting
 
 NEAR_PER_LENGTH = 0.5  # a sighting shows a true animal if their centres are this share of its length apart, or less
+TILE_DIAGONAL_PX = 905  # in a still
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Match:
     found: frozenset[int]  # the true animals that a counted animal stands for, one each
     doubled: int  # counted animals that show a true animal which another already stands for
     wrong_species: int
+    on_empty_ground: int  # false animals too far from any true one to be its unlabelled neighbour
 
     @property
     def missed(self) -> int:
@@ -43,11 +45,14 @@ def match(flight: Path, data_dir: Path, survey_id: str) -> Match:
         .where(Animal.survey_id == survey_id, Animal.counted)
     )
     votes: dict[str, Counter[int]] = defaultdict(Counter)
-    species = {}
+    species, in_company = {}, set()
     with Station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
         for sighting, still, kind in session.execute(query):
             species[sighting.animal_id] = kind
             votes[sighting.animal_id].update(_shown(sighting.xyxy_px, truth["stills"][still]))
+            spots_px = np.reshape([one["xyxy"][:2] for one in truth["stills"][still]], (-1, 2))
+            if (np.hypot(*(spots_px - sighting.xyxy_px[:2]).T) < TILE_DIAGONAL_PX).any():
+                in_company.add(sighting.animal_id)
 
     counted, true = list(votes), sorted(map(int, truth["animals"]))
     agreement = np.array([[votes[animal][number] for number in true] for animal in counted]).reshape(-1, len(true))
@@ -59,6 +64,7 @@ def match(flight: Path, data_dir: Path, survey_id: str) -> Match:
         found=frozenset(number for _, number in pairs),
         doubled=int(agreement.any(1).sum()) - len(pairs),
         wrong_species=sum(species[animal] != truth["animals"][str(number)]["species"] for animal, number in pairs),
+        on_empty_ground=len(counted) - len(in_company),
     )
 
 
