@@ -3,18 +3,13 @@
 import numpy as np
 import pytest
 
-from tests.ground.estimate.site import Site, box_at, rectangle
+from tests.ground.estimate.site import box_at, rectangle
 from tests.ground.estimate.test_reviews import SPOTS
 
 
 @pytest.fixture
 def database_url():
     return None
-
-
-@pytest.fixture
-def site(make, client):
-    return Site(make, client)
 
 
 def test_species_share_the_allowance_for_unseen_misses_and_stay_within_the_total(site, make):

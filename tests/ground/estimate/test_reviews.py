@@ -8,7 +8,7 @@ from skycount_ground.estimate.ledger import read_ledger
 from skycount_ground.store.tables import Animal, Sighting, Survey, WindowRow
 from skycount_ground.verify.models import add_model, verify_with
 from tests import toy_models
-from tests.ground.estimate.site import Site, box_at, rectangle
+from tests.ground.estimate.site import box_at, rectangle
 
 SPOTS = [(east, north) for east in range(-30, 31, 12) for north in range(-20, 21, 10)]
 
@@ -16,11 +16,6 @@ SPOTS = [(east, north) for east in range(-30, 31, 12) for north in range(-20, 21
 @pytest.fixture
 def database_url():
     return None
-
-
-@pytest.fixture
-def site(make, client):
-    return Site(make, client)
 
 
 def chances(site):
