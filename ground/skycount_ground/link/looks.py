@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from skycount_core.geometry import Floats, transform_points
 from skycount_ground.link.pairs import frame_centres_m, search_spots
 from skycount_ground.link.placement import Placement
-from skycount_ground.link.plane import Indices, Points, as_xy, mapped, members
+from skycount_ground.link.plane import Flags, Indices, Points, as_xy, mapped, members
 from skycount_ground.link.sightings import Sightings, Spots
 from skycount_ground.link.tags import Tags
 
@@ -101,6 +101,12 @@ def looks_at_frames(looks: Looks, frames: int) -> list[Indices]:
     return [used[group] for group in members(looks.frame.ravel()[used], frames)]
 
 
+def in_windows(points_px: Floats, windows: Floats) -> Flags:
+    """(points, windows), for one frame's windows."""
+    (x, y), (left, top, right, bottom) = points_px.T[..., None], windows.T[:4]
+    return (x >= left) & (x < right) & (y >= top) & (y < bottom)
+
+
 def _discount_unseen(
     looks: Looks, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, windows: Sequence[Floats]
 ) -> None:
@@ -115,9 +121,8 @@ def _discount_unseen(
         at_frame = at_frame[chance[at_frame] > 0]
         if len(at_frame):
             seen_m = _as_seen(spots, at_frame // MAX_LOOKS, placement.nadir_m[frame])
-            x, y = transform_points(to_pixels[frame], as_xy(seen_m)).T[..., None]
-            left, top, right, bottom, is_verified, _ = windows[frame].T
-            inside = (x >= left) & (x < right) & (y >= top) & (y < bottom)
+            inside = in_windows(transform_points(to_pixels[frame], as_xy(seen_m)), windows[frame])
+            *_, is_verified, _ = windows[frame].T
             in_window[at_frame], verified[at_frame] = inside.any(1), inside[:, is_verified > 0].any(1)
             same_pass[at_frame] = tags.same_pass(frame_of[at_frame // MAX_LOOKS], frame)
     telling = same_pass & (chance == 1)  # well inside the frame

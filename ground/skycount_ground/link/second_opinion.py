@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
 from skycount_core.geometry import Floats
+from skycount_ground.link.looks import in_windows
 from skycount_ground.link.plane import Flags, Indices
 from skycount_ground.link.sightings import Sightings
 
@@ -23,8 +24,8 @@ def screened_scores(sightings: Sightings, windows: Sequence[Floats]) -> Floats:
     """The score of the best window that holds each sighting. `windows` is as for `find_looks`."""
     scores, centres_px = np.zeros(len(sightings)), sightings.centre_px
     for own, rows in zip(sightings.slices(len(windows)), windows, strict=True):
-        (x, y), (left, top, right, bottom, _, score) = centres_px[own].T[..., None], rows.T
-        scores[own] = (score * ((x >= left) & (x < right) & (y >= top) & (y < bottom))).max(1, initial=0)
+        *_, score = rows.T
+        scores[own] = (score * in_windows(centres_px[own], rows)).max(1, initial=0)
     return scores
 
 
