@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, Run, flight, scratch, skycount
-from skycount_ground.serving import counting
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.settings import Settings
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import counting
 
 ROUNDS = 2
 
 
 def fly(stills: Path) -> Run:
     """To a station in this process, so that its verifying is not charged to the aircraft."""
-    with scratch() as work, Station(Settings(data_dir=work / "station")) as station, counting(station) as ground:
+    with scratch() as work, open_station(Settings(data_dir=work / "station")) as station, counting(station) as ground:
         link = "--ground", ground.enrolment.to_url(), "--survey", "benchmark"
         return skycount("fly", stills, *link, "--outbox", work / "outbox")
 

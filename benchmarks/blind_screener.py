@@ -12,10 +12,10 @@ from skycount_core.frames import Window, WindowKind
 from skycount_edge.agent import FlightOptions, fly
 from skycount_edge.screening import DEFAULT_AUDIT_SHARE, Screened, Screener
 from skycount_edge.sources import Shot, open_source
-from skycount_ground.serving import counting
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Survey
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import counting
 from tests.toy_shots import current_count, rows
 
 STRIPE_DEG = 2e-4  # about 20 m
@@ -60,7 +60,7 @@ def measure(seed: int) -> Iterator[Figure]:
 
 
 def _count(stills: Path, screener: Screener) -> tuple[int, int]:
-    with scratch() as work, Station(Settings(data_dir=work / "station")) as station, counting(station) as ground:
+    with scratch() as work, open_station(Settings(data_dir=work / "station")) as station, counting(station) as ground:
         options = FlightOptions(simulate_link=True)
         flown = fly(open_source(stills), screener, ground.enrolment, work / "outbox", options)
         ground.finish(rows(station, Survey)[0].id)

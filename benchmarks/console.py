@@ -9,8 +9,9 @@ import numpy as np
 from benchmarks.endpoints import fill, p95_ms
 from benchmarks.harness import Figure, flight, scratch, skycount
 from benchmarks.served import Served, empty_station, served
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.station import Station
+from skycount_ground.operations.opening import open_station
 from tests.browser import ALL_SHOWN, Console, chromium, link_for
 
 FLIGHTS = 11  # of 1,000 frames, which hold about 107,000 counted animals
@@ -92,7 +93,7 @@ def open_large(station: Station, survey_id: str) -> Iterator[Figure]:
 def measure(seed: int) -> Iterator[Figure]:
     with scratch() as folder:
         survey_id = skycount("count", flight("colony", seed), "--data-dir", folder, "--json").json()["survey_id"]
-        with Station(Settings(data_dir=folder)) as station:
+        with open_station(Settings(data_dir=folder)) as station:
             yield from review(station, survey_id)
     with empty_station("SQLite") as station:
         yield from open_large(station, fill(station, seed, FLIGHTS)[0])

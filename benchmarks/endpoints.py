@@ -11,12 +11,12 @@ from sqlalchemy import text
 from benchmarks.harness import Figure
 from benchmarks.served import DATABASES, empty_station, served
 from skycount_core.frames import Frame, Window, WindowKind
-from skycount_ground.frames.rows import frame_values, window_values
-from skycount_ground.review.service import Opinion, record_reviews
-from skycount_ground.station import Station
-from skycount_ground.store.database import in_chunks, insert_new
-from skycount_ground.store.ids import derived_id
-from skycount_ground.store.tables import Animal, FrameRow, Sighting, Verdict, WindowRow, WindowState
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.database import in_chunks, insert_new
+from skycount_ground.base.store.ids import derived_id
+from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Verdict, WindowRow, WindowState
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
+from skycount_ground.surveys.frames.rows import frame_values, window_values
 from tests.ground.making import CAMERA, TAKE_OFF, Maker, grey, jpeg, pose_at
 
 FLIGHTS, FRAMES_PER_FLIGHT, ANIMALS_PER_FRAME, VIEWS = 20, 1000, 12.5, 4

@@ -12,15 +12,16 @@ from sqlalchemy import select
 
 from benchmarks.harness import Figure, Run, run, scratch
 from skycount_core.frames import Window, WindowKind
-from skycount_ground.estimate.rounds import draw_round
-from skycount_ground.estimate.service import survey_estimate
-from skycount_ground.export.formats import FORMATS, REPORT, export_survey
-from skycount_ground.frames.rows import window_values
-from skycount_ground.link.service import link_survey
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.database import insert_new
-from skycount_ground.store.tables import FrameRow, WindowRow, WindowState
+from skycount_ground.animals.association.service import link_survey
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.database import insert_new
+from skycount_ground.base.store.tables import FrameRow, WindowRow, WindowState
+from skycount_ground.estimates.population.service import survey_estimate
+from skycount_ground.estimates.sampling.rounds import draw_round
+from skycount_ground.operations.opening import open_station
+from skycount_ground.publishing.exports.formats import FORMATS, REPORT, export_survey
+from skycount_ground.surveys.frames.rows import window_values
 
 WINDOWS_PER_FRAME, WINDOW_PX = 20, 384
 
@@ -89,5 +90,5 @@ def _timed(steps: dict[str, Callable[[], object]]) -> None:
 
 
 if __name__ == "__main__":
-    with Station(Settings(data_dir=Path(sys.argv[1]), database_url=None)) as opened:
+    with open_station(Settings(data_dir=Path(sys.argv[1]), database_url=None)) as opened:
         {"windows": _add_windows, "estimate": _estimate, "export": _export}[sys.argv[3]](opened, sys.argv[2])

@@ -13,11 +13,11 @@ from sqlalchemy import select
 
 from benchmarks.harness import Figure, scratch
 from skycount.simulator.card import write_stills
-from skycount_ground.counts.service import count_survey
-from skycount_ground.fleet.restore import restore
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, FrameRow, Review, WindowRow
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, FrameRow, Review, WindowRow
+from skycount_ground.operations.backup.restore import restore
+from skycount_ground.operations.opening import open_station
 from tests.fleet import SKYCOUNT, Fleet, kill, tally
 from tests.radio import Radio
 from tests.servers import Postgres, Redis, wait_until
@@ -124,7 +124,7 @@ def _backup_under_load(fleet: Fleet, survey_id: str, work: Path) -> Iterator[Fig
     backup.wait()
 
     reviews = select(Review.id, Review.sighting_id, Review.created_at).order_by(Review.id)
-    with Station(Settings(data_dir=work / "restored", database_url=None)) as restored:
+    with open_station(Settings(data_dir=work / "restored", database_url=None)) as restored:
         restore(restored, work / "station.backup")
         with restored.read() as copy, fleet.station.read() as original:
             kept, made = copy.execute(reviews).all(), original.execute(reviews).all()

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from sqlalchemy import update
 
 from benchmarks.harness import Figure, flight, scratch, skycount
-from skycount.one_machine import UNLIMITED_AUDIT_SHARE
-from skycount_ground.store.base import now
-from skycount_ground.store.tables import WindowRow, WindowState
-from skycount_ground.tasks.verifying import backlog
+from skycount.workflows.one_machine import UNLIMITED_AUDIT_SHARE
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.tables import WindowRow, WindowState
+from skycount_ground.surveys.frames.windows import backlog
 from tests.fleet import Fleet, kill
 from tests.servers import Postgres, Redis
 

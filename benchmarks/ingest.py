@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.harness import Figure
 from benchmarks.served import DATABASES, empty_station, served
 from skycount_core.enrolment import Enrolment
-from skycount_ground.ingest.devices import enrol
+from skycount_ground.intake.enrolment.devices import enrol
 from skycount_proto.v1 import link_pb2 as pb
 from tests.ground.flying import Still, opening, over_tls, window
 from tests.ground.making import grey, jpeg

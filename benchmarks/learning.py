@@ -9,10 +9,10 @@ from sqlalchemy import select
 
 from benchmarks.harness import SHARED, WORK_DIR, Figure, flight, scratch, skycount, tool
 from benchmarks.truth import _shown, match
-from skycount_ground.review.service import Opinion, record_reviews
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, FrameRow, Sighting, Verdict
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Verdict
+from skycount_ground.operations.opening import open_station
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
 
 DOUBTFUL_SCORE = 0.2
 LATER = 5  # the second flight's seed, after the first's
@@ -63,7 +63,7 @@ def review_by_truth(stills: Path, data_dir: Path, survey_id: str) -> None:
         .join(Animal, Animal.id == Sighting.animal_id)
         .where(Animal.survey_id == survey_id, Animal.counted | (Animal.score >= DOUBTFUL_SCORE))
     )
-    with Station(Settings(data_dir=data_dir, database_url=None)) as station, station.write() as session:
+    with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.write() as session:
         votes: dict[str | None, Counter[str]] = defaultdict(Counter)
         for sighting, still in session.execute(query):
             shown = _shown(sighting.xyxy_px, truth["stills"][still])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.harness import SHARED, Figure, flight
-from tests.ground.link.known import Known, flight_with_tie_points, flight_with_truth, wrongly_joined
+from tests.ground.geometry.known import Known, flight_with_tie_points, flight_with_truth, wrongly_joined
 
 FLIGHTS = 3
 STILLS_PER_LINE = 10

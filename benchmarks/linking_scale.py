@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, Run, run, scratch
-from skycount_ground.counts.service import count_survey
-from skycount_ground.link.service import link_survey
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.station import Station
+from skycount_ground.operations.opening import open_station
 
 FRAMES_PER_LINE, ANIMALS_PER_LINE = 100, 1030
 
@@ -35,7 +36,7 @@ def _linked(lines: int, seed: int) -> tuple[Run, int, int]:
 
 
 def _make(station: Station, lines: str, seed: str) -> None:
-    from tests.ground.link.surveys import Made, store
+    from tests.ground.geometry.surveys import Made, store
     from tests.ground.making import Maker
 
     animals = ANIMALS_PER_LINE * int(lines)
@@ -52,5 +53,5 @@ def _link(station: Station, survey_id: str) -> None:
 
 
 if __name__ == "__main__":
-    with Station(Settings(data_dir=Path(sys.argv[1]), database_url=None)) as opened:
+    with open_station(Settings(data_dir=Path(sys.argv[1]), database_url=None)) as opened:
         (_make if sys.argv[2] == "make" else _link)(opened, *sys.argv[3:])

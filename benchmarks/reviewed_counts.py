@@ -11,12 +11,12 @@ import httpx
 
 from benchmarks.harness import Figure, flight, scratch, skycount
 from benchmarks.scripted_operator import ScriptedOperator
-from skycount_ground.accounts.service import issue_token
-from skycount_ground.accounts.tables import Role
-from skycount_ground.api.app import PREFIX
-from skycount_ground.serving import serving
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.rest.fields import PREFIX
+from skycount_ground.base.settings import Settings
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import serving
 
 SEEDS = 10
 PRECISION = 0.05
@@ -103,7 +103,7 @@ def count_and_review(plan: str, seed: int, audit_share: float) -> Outcome:
 
 
 def review(stills: Path, data_dir: Path, survey_id: str, most_reviewed: float) -> Outcome:
-    with Station(Settings(data_dir=data_dir, database_url=None, port=0, link_port=0)) as station:
+    with open_station(Settings(data_dir=data_dir, database_url=None, port=0, link_port=0)) as station:
         with station.write() as session:
             headers = {"Authorization": f"Bearer {issue_token(session, 'script', Role.OPERATOR)}"}
         with (

@@ -9,15 +9,15 @@ from pathlib import Path
 import av
 
 from benchmarks.harness import Figure, scratch
-from skycount.count_job import CountJob
-from skycount.count_result import CountResult
-from skycount.one_machine import count_source
 from skycount.simulator.card import write_stills, write_video
 from skycount.simulator.flight import Plan, SimulatedFlight
+from skycount.workflows.count_job import CountJob
+from skycount.workflows.count_result import CountResult
+from skycount.workflows.one_machine import count_source
 from skycount_edge.sources import Source, SourceOptions, open_source
 from skycount_edge.telemetry.subtitles import read_subtitles
-from skycount_ground.settings import load_settings
-from skycount_ground.station import Station
+from skycount_ground.base.settings import load_settings
+from skycount_ground.operations.opening import open_station
 from tests.cameras import RtspCamera, encode_h264, position_packet
 from tests.servers import free_ports
 
@@ -27,7 +27,7 @@ BLACK_S, STALLED_S = range(3, 5), range(9, 14)
 
 
 def count(source: Source, name: str) -> CountResult:
-    with scratch() as data_dir, Station(load_settings(data_dir=data_dir)) as station:
+    with scratch() as data_dir, open_station(load_settings(data_dir=data_dir)) as station:
         return count_source(station, source, CountJob(name, survey=name))
 
 

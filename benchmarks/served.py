@@ -11,11 +11,12 @@ from pathlib import Path
 import httpx
 
 from benchmarks.harness import SKYCOUNT, scratch
-from skycount_ground.accounts.service import issue_token
-from skycount_ground.accounts.tables import Role
-from skycount_ground.api.app import PREFIX
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.rest.fields import PREFIX
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.station import Station
+from skycount_ground.operations.opening import open_station
 from tests import toy_models
 from tests.servers import Postgres, Redis, free_ports
 
@@ -41,7 +42,7 @@ def empty_station(database: str) -> Iterator[Station]:
     with scratch() as folder, ExitStack() as stack:
         url = stack.enter_context(Postgres(durable=True)).new_database() if database == "PostgreSQL" else None
         model = str(toy_models.write_detector(folder / "toy.onnx"))
-        yield stack.enter_context(Station(Settings(data_dir=folder, database_url=url, model=model)))
+        yield stack.enter_context(open_station(Settings(data_dir=folder, database_url=url, model=model)))
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from subprocess import DEVNULL, Popen
 from benchmarks.harness import SKYCOUNT, Figure, flight, scratch
 from skycount_core.frames import WindowKind
 from skycount_core.model_file import DEFAULT_SCREENER, read_model
-from skycount_ground.station import Station
-from skycount_ground.store.tables import FrameRow, WindowRow, WindowState
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.tables import FrameRow, WindowRow, WindowState
 from tests.fault_drill import ServedStation
 from tests.radio import Radio
 from tests.servers import wait_until

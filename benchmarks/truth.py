@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sqlalchemy import select
 
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, FrameRow, Sighting
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
+from skycount_ground.operations.opening import open_station
 
 NEAR_PER_LENGTH = 0.5  # a sighting shows a true animal if their centres are this share of its length apart, or less
 TILE_DIAGONAL_PX = 905  # in a still
@@ -46,7 +46,7 @@ def match(flight: Path, data_dir: Path, survey_id: str) -> Match:
     )
     votes: dict[str, Counter[int]] = defaultdict(Counter)
     species, in_company = {}, set()
-    with Station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
+    with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
         for sighting, still, kind in session.execute(query):
             species[sighting.animal_id] = kind
             votes[sighting.animal_id].update(_shown(sighting.xyxy_px, truth["stills"][still]))

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from skycount_ground.accounts import service
-from skycount_ground.accounts.tables import Role
+from skycount_ground.base.accounts import service
+from skycount_ground.base.accounts.tables import Role
 from tests.servers import program
 
 PATIENCE_MS = 30_000

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from subprocess import DEVNULL
 
 from skycount.simulator.card import write_stills
-from skycount_ground.ingest.devices import enrol
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import FrameRow, Sighting, WindowRow
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import FrameRow, Sighting, WindowRow
+from skycount_ground.intake.enrolment.devices import enrol
+from skycount_ground.operations.opening import open_station
 from tests import toy_models
 from tests.radio import Radio
 from tests.servers import Server, wait_until
@@ -33,7 +33,7 @@ class ServedStation(Server):
         self.options = options
 
     def prepare(self):
-        self.station = Station(Settings(data_dir=self.folder / "station", link_port=self.port))
+        self.station = open_station(Settings(data_dir=self.folder / "station", link_port=self.port))
         self._closing = ExitStack()
         self._closing.enter_context(self.station)
         self.enrolment = enrol(self.station, "aircraft")[1]

@@ -10,13 +10,13 @@ from contextlib import ExitStack, suppress
 import httpx
 import sqlalchemy as sa
 
-from skycount_ground.accounts.service import issue_token
-from skycount_ground.accounts.tables import Role
-from skycount_ground.counts.service import count_survey
-from skycount_ground.ingest.devices import enrol
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, FrameRow, Sighting, WindowRow
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, WindowRow
+from skycount_ground.intake.enrolment.devices import enrol
+from skycount_ground.operations.opening import open_station
 from skycount_ground.surveys.service import create_survey
 from tests.servers import free_ports, wait_until
 
@@ -36,7 +36,7 @@ class Fleet:
 
     def __enter__(self):
         self._exits = ExitStack()
-        self.station = self._exits.enter_context(Station(Settings(**self.given)))
+        self.station = self._exits.enter_context(open_station(Settings(**self.given)))
         with self.station.write() as session:
             headers = {"Authorization": f"Bearer {issue_token(session, 'test', Role.ADMIN)}"}
         base_url = f"http://127.0.0.1:{self.given['port']}"

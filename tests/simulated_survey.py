@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skycount_ground.estimate import expectations
-from skycount_ground.estimate.difference import Evidence, correct
-from skycount_ground.estimate.draws import Kind, freeze, upcoming
-from skycount_ground.estimate.findings import NONE, Animals, Cover, weigh
-from skycount_ground.estimate.intervals import add, interval
-from skycount_ground.estimate.population import Design, by_stratum, corrected_strata
+from skycount_ground.base.indices import NONE
+from skycount_ground.estimates.statistics import expectations
+from skycount_ground.estimates.statistics.difference import Evidence, correct
+from skycount_ground.estimates.statistics.findings import Animals, weigh
+from skycount_ground.estimates.statistics.intervals import add, interval
+from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
+from skycount_ground.geometry.effort.cover import Cover
+from skycount_ground.geometry.effort.design import Design
+from skycount_ground.review.samples.draws import Kind, freeze, upcoming
 
 # Lengths are in windows: a frame is 8 across the line and 6 along it.
 FRAME = np.array([8, 6])

@@ -12,8 +12,8 @@ from skycount_core import pictures
 from skycount_core.frames import Camera, Frame, Pose
 from skycount_edge.sources import Shot, Source, SourceOptions
 from skycount_edge.sources.base import content_id
-from skycount_ground.counts.service import count_survey
-from skycount_ground.store.tables import Survey
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.store.tables import Survey
 from tests import toy_models
 
 TAKE_OFF = datetime(2026, 4, 12, 9, 30, tzinfo=timezone.utc)

@@ -10,7 +10,7 @@ from skycount_core.errors import SkycountError
 
 if TYPE_CHECKING:
     from skycount.api import CountedAnimal, CountResult, count
-    from skycount.source_options import SourceOptions
+    from skycount.options.source import SourceOptions
 
 __all__ = ["CountResult", "CountedAnimal", "SkycountError", "SourceOptions", "count"]
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from skycount.count_job import CountJob
-from skycount.count_result import CountedAnimal, CountProgress, CountResult
-from skycount.one_machine import count_source, open_recording
-from skycount.options import split_names
+from skycount.options.common import split_names
+from skycount.workflows.count_job import CountJob
+from skycount.workflows.count_result import CountedAnimal, CountProgress, CountResult
+from skycount.workflows.one_machine import count_source, open_recording
 from skycount_core.model_file import DEFAULT_SCREENER
 from skycount_edge.source_options import SourceOptions
-from skycount_ground.settings import load_settings
-from skycount_ground.station import Station
+from skycount_ground.base.settings import load_settings
+from skycount_ground.operations.opening import open_station
 
 __all__ = ["CountResult", "CountedAnimal", "SourceOptions", "count"]
 
@@ -47,5 +47,5 @@ def count(
     )
     settings = load_settings(data_dir=data_dir, database_url=database_url, model=model and str(model), runtime=runtime)
     source = open_recording(job)
-    with Station(settings) as station:
+    with open_station(settings) as station:
         return count_source(station, source, job, on_progress)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from skycount import commands
-from skycount.help import Command, Commands
+from skycount.display.help import Command, Commands
 from skycount_core.errors import SkycountError
 
 INTERRUPTED_STATUS = 130
@@ -67,7 +67,7 @@ def _add_variables(group: Any) -> None:
 
 
 def _fail(cause: object, status: int = 1) -> NoReturn:
-    from skycount.terminal import note, plain
+    from skycount.display.terminal import note, plain
 
     for line in getattr(cause, "details", ()):
         note(line)

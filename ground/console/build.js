@@ -3,7 +3,7 @@ import { build } from "esbuild";
 import { createHash } from "node:crypto";
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
-const OUT = "../skycount_ground/console/static";
+const OUT = "../skycount_ground/operations/console/static";
 
 const { outputFiles } = await build({
   entryPoints: { console: "src/main.tsx", style: "src/styles/index.css" },

@@ -3,10 +3,10 @@ import json
 from typer.testing import CliRunner
 
 from skycount.main import build_app
-from skycount_ground.accounts.roles import identify
-from skycount_ground.accounts.service import find_token
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.accounts.roles import identify
+from skycount_ground.base.accounts.service import find_token
+from skycount_ground.base.settings import Settings
+from skycount_ground.operations.opening import open_station
 
 
 def test_the_commands_let_people_and_scripts_in_and_shut_scripts_out(tmp_path):
@@ -24,7 +24,7 @@ def test_the_commands_let_people_and_scripts_in_and_shut_scripts_out(tmp_path):
         ("Ann", "operator"),
     ]
     assert "cannot have a higher" in str(run("token", "ann", "--role", "admin").exception)
-    with Station(Settings(data_dir=tmp_path)) as station, station.read() as session:
+    with open_station(Settings(data_dir=tmp_path)) as station, station.read() as session:
         assert find_token(session, secret)[1].name == "Ann"
         assert [identify(station, token).role.value for token in (admin, reader)] == ["admin", "viewer"]
         run("token", "ann", "--revoke")

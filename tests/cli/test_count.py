@@ -13,10 +13,10 @@ import skycount
 from skycount import SourceOptions, main
 from skycount.simulator.card import write_stills, write_video
 from skycount_core.errors import SkycountError
-from skycount_ground.review.service import Opinion, record_reviews
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
+from skycount_ground.operations.opening import open_station
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests.toy_models import write_detector, write_gate
 from tests.toy_shore import toy_shore
 from tests.toy_shots import rows
@@ -60,7 +60,7 @@ def command(settings, monkeypatch, capsys):
 
 
 def survey_names(settings):
-    with Station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
         return sorted(session.scalars(select(Survey.name)))
 
 
@@ -85,7 +85,7 @@ def test_the_summary_is_labelled_provisional_and_says_how_to_open_the_console(co
 
 def test_counting_again_doubles_nothing_and_keeps_reviews(count, card, made, settings, tmp_path):
     first = count(card)
-    with Station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
         record_reviews(session, first.survey_id, "Åsa", [Opinion(Verdict.REJECT, animal_id=first.animals[0].id)])
     again = count(card.rename(tmp_path / "moved"))
     assert (again.survey_id, again.frames, again.animals) == (first.survey_id, 6, first.animals[1:])
@@ -117,7 +117,7 @@ def test_counting_again_corrects_the_pose(count, card, made, settings, tmp_path,
     first = count(card, survey="Season", source_options=SourceOptions(override_tags=True, **wrong))
     again = count(card, survey="Season")
     assert again.counts == right.counts
-    with Station(Settings(data_dir=settings["data_dir"])) as station:
+    with open_station(Settings(data_dir=settings["data_dir"])) as station:
         frames, wanted = (rows(station, FrameRow, FrameRow.survey_id == one.survey_id) for one in (first, right))
         windows, expected = (rows(station, WindowRow, WindowRow.survey_id == one.survey_id) for one in (first, right))
         animals = rows(station, Animal, Animal.survey_id == first.survey_id)
@@ -129,7 +129,7 @@ def test_counting_again_corrects_the_pose(count, card, made, settings, tmp_path,
 
 def test_a_review_outlives_a_correction_of_the_scale(count, card, made, settings):
     first = count(card, survey="Season", source_options=SourceOptions(override_tags=True, height_m=25))
-    with Station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
         record_reviews(session, first.survey_id, "Åsa", [Opinion(Verdict.REJECT, animal_id=first.animals[0].id)])
     assert count(card, survey="Season").total == sum(made.truth.values()) - 1
 

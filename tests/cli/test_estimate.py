@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 
 from skycount.main import build_app
 from skycount_core.errors import SkycountError
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from tests.ground.estimate.site import geojson, rectangle
+from skycount_ground.base.settings import Settings
+from skycount_ground.operations.opening import open_station
+from tests.ground.estimates.site import geojson, rectangle
 from tests.ground.making import Maker
 from tests.toy_models import write_detector
 
@@ -93,7 +93,7 @@ def test_plan_writes_both_files_and_repeats_by_its_seed(tmp_path):
 
 
 def test_report_and_export_write_the_latest_survey(tmp_path):
-    with Station(Settings(data_dir=tmp_path, database_url=None)) as station:
+    with open_station(Settings(data_dir=tmp_path, database_url=None)) as station:
         make = Maker(station)
         make.animal(make.frame(make.flight(make.survey("North / Spit"))))
     options = ["--data-dir", tmp_path, "--out"]
@@ -117,7 +117,7 @@ def test_report_and_export_write_the_latest_survey(tmp_path):
 
 @pytest.mark.parametrize(("command", "name"), [("report", "old.HTML"), ("export --format csv", "old.zip")])
 def test_only_a_file_of_the_same_kind_is_replaced(tmp_path, command, name):
-    with Station(Settings(data_dir=tmp_path, database_url=None)) as station:
+    with open_station(Settings(data_dir=tmp_path, database_url=None)) as station:
         make = Maker(station)
         make.animal(make.frame(make.flight(make.survey("Spit"))))
     still, old = tmp_path / "DJI_0001.JPG", tmp_path / name

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from skycount import main
-from skycount.landing import locate
-from skycount_ground.store.tables import Flight, FrameRow, WindowRow
+from skycount.workflows.landing import locate
+from skycount_ground.base.store.tables import Flight, FrameRow, WindowRow
 from tests.fault_drill import DISK_FAULTS, LINK_FAULTS, SKYCOUNT, ServedStation, drill, prepare
 from tests.radio import Radio
 from tests.servers import wait_until

@@ -7,12 +7,12 @@ from onnx import helper, numpy_helper
 
 from skycount.main import run
 from skycount_core.model_file import METADATA_KEY, ModelInfo, read_model
-from skycount_ground.review.service import Opinion, record_reviews
-from skycount_ground.review.windows import reviewed_windows
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Animal, Review, Status, Survey, Verdict
-from skycount_ground.verify.models import add_model
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Animal, Review, Status, Survey, Verdict
+from skycount_ground.detection.verification.models import add_model
+from skycount_ground.operations.opening import open_station
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
+from skycount_ground.review.verdicts.windows import reviewed_windows
 from skycount_training.export.graph import store_weights, trace
 from skycount_training.models import NetworkSpec
 from skycount_training.networks import build, describe, stored_tensors
@@ -38,7 +38,7 @@ def old_model(tmp_path_factory):
 def make(tmp_path, old_model, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SKYCOUNT_MODEL", str(old_model))
-    with Station(Settings(data_dir=tmp_path / "station")) as station:
+    with open_station(Settings(data_dir=tmp_path / "station")) as station:
         yield Maker(station)
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import pytest
 import typer
 
-from skycount import main, terminal
+from skycount import main
+from skycount.display import terminal
 from skycount_core.errors import SkycountError
 
 

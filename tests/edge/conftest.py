@@ -8,10 +8,10 @@ import pytest
 from skycount_core.enrolment import Enrolment
 from skycount_edge import agent
 from skycount_edge.screening import Screener
-from skycount_ground.serving import Counting, counting
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.tables import Survey
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import Counting, counting
 from tests import toy_models
 from tests.toy_shots import current_count, rows
 
@@ -73,5 +73,5 @@ class Ground:
 def ground(tmp_path, toy_files, toy_screener):
     model = str(toy_files / "verifier.onnx")
     settings = Settings(data_dir=tmp_path / "station", model=model, runtime="onnxruntime", link_port=0)
-    with Station(settings) as station, counting(station) as run:
+    with open_station(settings) as station, counting(station) as run:
         yield Ground(run, tmp_path / "outbox", toy_screener())

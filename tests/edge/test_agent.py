@@ -9,8 +9,8 @@ from skycount_core.frames import Pose, WindowKind
 from skycount_core.widening import MAX_WIDENING
 from skycount_edge.sources import open_source
 from skycount_edge.uplink import LinkError, RefusedError
-from skycount_ground.store.base import now
-from skycount_ground.store.tables import Flight, FrameRow, Survey, WindowRow, WindowState
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.tables import Flight, FrameRow, Survey, WindowRow, WindowState
 from tests.radio import Radio
 from tests.servers import wait_until
 from tests.toy_shots import INTERVAL_S, LiveCamera, Recording, toy_shot, write_card
@@ -143,7 +143,7 @@ def test_audits_that_find_missed_animals_widen_frames_already_screened(ground, t
 
 def test_widening_reaches_a_live_flight_before_it_lands(ground, toy_screener, monkeypatch):
     for rest in ("MIN_JUDGING_REST_S", "JUDGING_REST_PER_WORK"):
-        monkeypatch.setattr(f"skycount_ground.ingest.stream.{rest}", 0)
+        monkeypatch.setattr(f"skycount_ground.intake.link.stream.{rest}", 0)
     camera = LiveCamera(shots(6, animals=HERD))
     with in_the_air(ground, camera, screener=toy_screener("blind", 0.5)):
         wait_until(lambda: len(ground.rows(FrameRow, FrameRow.widening == MAX_WIDENING)) == 6)

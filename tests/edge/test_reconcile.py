@@ -8,8 +8,8 @@ from skycount_edge.agent import FlightOptions
 from skycount_edge.reconcile import Reconciled, reconcile
 from skycount_edge.screening import Screener
 from skycount_edge.sources import SourceOptions, open_source
-from skycount_ground.review.service import Opinion, record_reviews
-from skycount_ground.store.tables import Animal, Flight, FrameRow, Status, Verdict, WindowRow
+from skycount_ground.base.store.tables import Animal, Flight, FrameRow, Status, Verdict, WindowRow
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests.toy_shots import Recording, toy_shot, write_card
 
 

@@ -3,18 +3,19 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from skycount_ground.accounts.service import issue_token
-from skycount_ground.accounts.tables import Role
-from skycount_ground.api.app import PREFIX, create_app
-from skycount_ground.counts.service import count_survey
-from skycount_ground.serving import counting
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
-from skycount_ground.store.schema import all_tables
-from skycount_ground.tasks.linking import link_due
-from skycount_ground.tasks.verifying import verify_batch
-from skycount_ground.verify.models import add_model
-from skycount_ground.verify.verifier import Verifier
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.rest.fields import PREFIX
+from skycount_ground.base.settings import Settings
+from skycount_ground.detection.verification.batches import verify_batch
+from skycount_ground.detection.verification.models import add_model
+from skycount_ground.detection.verification.verifier import Verifier
+from skycount_ground.operations.app import create_app
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.schema.tables import all_tables
+from skycount_ground.operations.serving import counting
+from skycount_ground.operations.tasks.associating import link_due
 from tests import toy_models
 from tests.ground.flying import Aircraft
 from tests.ground.making import Maker
@@ -52,7 +53,7 @@ def settings(tmp_path, database_url, toy_verifier):
 
 @pytest.fixture
 def station(settings):
-    with Station(settings) as station:
+    with open_station(settings) as station:
         yield station
         if not station.database.is_sqlite:
             with station.write() as session:

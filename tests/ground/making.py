@@ -11,11 +11,11 @@ from sqlalchemy import select
 from skycount_core.frames import Camera, Frame, Pose, Window, WindowKind
 from skycount_core.geometry import LocalPlane, pixel_to_lat_lon
 from skycount_core.model_file import Species
-from skycount_ground.frames.rows import frame_values, window_values
-from skycount_ground.store.base import now
-from skycount_ground.store.database import insert_new
-from skycount_ground.store.ids import derived_id, random_id
-from skycount_ground.store.tables import Animal, Flight, FrameRow, Model, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import insert_new
+from skycount_ground.base.store.ids import derived_id, random_id
+from skycount_ground.base.store.tables import Animal, Flight, FrameRow, Model, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.surveys.frames.rows import frame_values, window_values
 
 ORIGIN = LocalPlane(53.5, 8.1)
 TAKE_OFF = datetime(2026, 6, 1, 10, tzinfo=timezone.utc)

@@ -18,14 +18,15 @@ from skycount_core.runtimes import open_session
 from skycount_edge.agent import FlightOptions, fly
 from skycount_edge.screening import Screener
 from skycount_edge.sources import open_source
-from skycount_ground.accounts.service import issue_token
-from skycount_ground.accounts.tables import Role
-from skycount_ground.api.app import PREFIX, create_app
-from skycount_ground.fleet.restore import restore
-from skycount_ground.ingest.devices import enrol
-from skycount_ground.serving import serving
-from skycount_ground.settings import Settings
-from skycount_ground.station import Station
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.rest.fields import PREFIX
+from skycount_ground.base.settings import Settings
+from skycount_ground.intake.enrolment.devices import enrol
+from skycount_ground.operations.app import create_app
+from skycount_ground.operations.backup.restore import restore
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import serving
 from tests import toy_models
 from tests.servers import Postgres, wait_until
 from tests.toy_shots import write_card
@@ -63,18 +64,18 @@ def assert_whole(station):
 
 
 def test_a_station_opens_with_the_same_figures(tmp_path):
-    with Station(Settings(data_dir=unpacked("station", tmp_path))) as station:
+    with open_station(Settings(data_dir=unpacked("station", tmp_path))) as station:
         assert_whole(station)
 
 
 def test_a_backup_restores_with_the_same_figures(tmp_path):
-    with Station(Settings(data_dir=tmp_path)) as station:
+    with open_station(Settings(data_dir=tmp_path)) as station:
         restore(station, RELEASE / "station.backup")
         assert_whole(station)
 
 
 def test_a_backup_restores_into_postgresql(tmp_path):
-    with Postgres() as server, Station(Settings(data_dir=tmp_path, database_url=server.new_database())) as station:
+    with Postgres() as server, open_station(Settings(data_dir=tmp_path, database_url=server.new_database())) as station:
         restore(station, RELEASE / "station.backup")
         assert_whole(station)
 
@@ -83,7 +84,7 @@ def test_an_outbox_delivers_its_frames(tmp_path):
     verifier, gate = toy_models.write_detector(tmp_path / "toy.onnx"), toy_models.write_gate(tmp_path / "gate.onnx")
     places = {"data_dir": unpacked("station", tmp_path), "port": 0, "link_port": 0}
     write_card(tmp_path / "card", [0])
-    with Station(Settings(**places, model=str(verifier), runtime="onnxruntime")) as station, serving(station):
+    with open_station(Settings(**places, model=str(verifier), runtime="onnxruntime")) as station, serving(station):
         enrolment, outbox = enrol(station, "Tern 2")[1], unpacked("outbox", tmp_path)
         options = FlightOptions("next", "West beach")
         fly(open_source(str(tmp_path / "card")), Screener(gate, "onnxruntime"), enrolment, outbox, options)

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def account(
     as_json: AsJson = False,
 ) -> None:
     """Let a person in: print a one-time link to the console, where they choose a password."""
-    from skycount import accounts
+    from skycount.workflows import accounts
 
     with accounts.writing(data_dir, database_url) as session:
         if name is None:

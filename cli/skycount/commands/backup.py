@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
 
 if TYPE_CHECKING:
-    from skycount_ground.fleet.backup import Copied, OnProgress
+    from skycount_ground.operations.backup.backup import Copied, OnProgress
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy a station into one file, even while it runs."""
-    from skycount.existing_station import existing_station
-    from skycount_ground.fleet.backup import back_up
-    from skycount_ground.settings import load_settings
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.backup.backup import back_up
+    from skycount_ground.operations.opening import existing_station
 
     settings = load_settings(data_dir=data_dir, database_url=database_url)
     with existing_station(settings) as station, _bar("Backing up") as on_progress:
@@ -39,19 +39,19 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Add a backup's surveys to a station, replacing nothing."""
-    from skycount_ground.fleet import restore
-    from skycount_ground.settings import load_settings
-    from skycount_ground.station import Station
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.backup import restore
+    from skycount_ground.operations.opening import open_station
 
     settings = load_settings(data_dir=data_dir, database_url=database_url)
-    with Station(settings) as station, _bar("Restoring") as on_progress:
+    with open_station(settings) as station, _bar("Restoring") as on_progress:
         copied = restore.restore(station, file, on_progress)
     _show(f"Restored from {file}", copied, as_json)
 
 
 @contextmanager
 def _bar(label: str) -> Iterator["OnProgress"]:
-    from skycount import terminal
+    from skycount.display import terminal
 
     with terminal.progress() as bars:
         bar = bars.add_task(label, total=None)
@@ -61,7 +61,7 @@ def _bar(label: str) -> Iterator["OnProgress"]:
 def _show(title: str, copied: "Copied", as_json: bool) -> None:
     from dataclasses import asdict
 
-    from skycount import terminal
+    from skycount.display import terminal
 
     for name in copied.already_there.values():
         terminal.warn(f"{name}: this station has that survey already, so its own was kept")

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
-from skycount.options import AsJson, DatabaseUrl, DataDir, LinkKbps, SpeciesNames
-from skycount.source_options import SourceOptions, with_source_options
+from skycount.options.common import AsJson, DatabaseUrl, DataDir, LinkKbps, SpeciesNames
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
 
@@ -43,8 +43,9 @@ def count(
 
     started_s = time.monotonic()
 
-    from skycount import api, terminal
-    from skycount.count_display import count_bars, show_summary, show_warnings
+    from skycount import api
+    from skycount.display import terminal
+    from skycount.display.count import count_bars, show_summary, show_warnings
 
     with count_bars() as on_progress:
         result = api.count(

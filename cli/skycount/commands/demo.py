@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Count the seals on a simulated shore, and open the result in the console."""
-    from skycount.demo import run_demo
+    from skycount.workflows.demo import run_demo
 
     run_demo(seed, data_dir, port, serve=serve, as_json=as_json)
 
@@ -34,7 +34,7 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write the demo's simulated flight as tagged stills, to try other commands on."""
-    from skycount import terminal
+    from skycount.display import terminal
     from skycount.simulator.demo_flight import write_demo_stills
 
     truth = write_demo_stills(folder, seed)

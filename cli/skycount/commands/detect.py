@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import PicturesPath, RuntimeName, ScaleFactor
-from skycount.options import Out
-from skycount.source_options import SourceOptions, with_source_options
+from skycount.options.common import Out
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor
+from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
 
@@ -27,7 +27,8 @@ def detect(
     source_options: SourceOptions,
 ) -> None:
     """Run one detector over whole pictures, and write its boxes as MegaDetector JSON."""
-    from skycount import one_tier, terminal
+    from skycount.display import terminal
+    from skycount.workflows import one_tier
     from skycount_core.detector import Detector
     from skycount_edge.screening.detecting import detect_shots
 

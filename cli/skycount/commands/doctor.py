@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -19,7 +19,8 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check this machine: compare each runtime with the CPU's output, and time it."""
-    from skycount import checkup, terminal
+    from skycount.display import terminal
+    from skycount.workflows import checkup
     from skycount_core.errors import SkycountError
     from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
 
 app = typer.Typer()
 
@@ -22,18 +22,18 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Let an aircraft in: print the one string that `fly --ground` takes."""
-    from skycount import terminal
+    from skycount.display import terminal
     from skycount_core.enrolment import is_loopback
     from skycount_core.errors import SkycountError
     from skycount_core.wire import clean_text
-    from skycount_ground.ingest import devices
-    from skycount_ground.settings import load_settings
-    from skycount_ground.station import Station
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.intake.enrolment import devices
+    from skycount_ground.operations.opening import open_station
     from skycount_ground.surveys.service import create_survey, find_survey
 
     if revoke and not name:
         raise SkycountError("name the aircraft to revoke")
-    with Station(load_settings(data_dir=data_dir, database_url=database_url)) as station:
+    with open_station(load_settings(data_dir=data_dir, database_url=database_url)) as station:
         if name and not revoke:
             survey_id = None
             if survey := clean_text(survey or "").strip():

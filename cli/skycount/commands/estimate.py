@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -26,10 +26,10 @@ def estimate(
     as_json: AsJson = False,
 ) -> None:
     """Estimate a population from a table of searched blocks or transects, by Jolly's method II."""
-    from skycount import terminal
+    from skycount.display import terminal
     from skycount_core.errors import SkycountError
-    from skycount_ground.estimate.unit_table import estimate_table
-    from skycount_ground.estimate.wording import interval_text, number_text
+    from skycount_ground.estimates.statistics.unit_table import estimate_table
+    from skycount_ground.estimates.statistics.wording import interval_text, number_text
 
     if (availability is None) != (availability_se is None):
         raise SkycountError("give --availability and --availability-se together: the share's error widens the interval")

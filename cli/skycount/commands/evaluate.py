@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import RuntimeName
-from skycount.options import AsJson
+from skycount.options.common import AsJson
+from skycount.options.model import RuntimeName
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on labelled pictures, and write a page that shows where it fails."""
-    from skycount import evaluation_display
+    from skycount.display import evaluation as evaluation_display
     from skycount_core.model_file import read_model
     from skycount_training.evaluate.run import open_subject
 

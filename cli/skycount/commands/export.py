@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
-from skycount.survey_options import Exact, OutFile, SurveyName
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
+from skycount.options.survey import Exact, OutFile, SurveyName
 
 app = typer.Typer()
 
@@ -30,9 +30,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a survey's data for a spreadsheet, a map, a data portal or another tool."""
-    from skycount.writing_out import write_survey
-    from skycount_ground.export.formats import choose_format
-    from skycount_ground.settings import load_settings
+    from skycount.workflows.writing_out import write_survey
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.publishing.exports.formats import choose_format
 
     form, settings = choose_format(format_name, out), load_settings(data_dir=data_dir, database_url=database_url)
     write_survey(settings, survey, form, out, exact, as_json, taxon or ())

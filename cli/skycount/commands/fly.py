@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from skycount.link_options import AuditShare, Ground, SurveyName
-from skycount.model_options import RuntimeName, ScaleFactor, ScreenerName
-from skycount.options import AsJson, LinkKbps
-from skycount.source_options import SourceOptions, with_source_options
+from skycount.options.common import AsJson, LinkKbps
+from skycount.options.link import AuditShare, Ground, SurveyName
+from skycount.options.model import RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
 
@@ -48,8 +48,9 @@ def fly(
     source_options: SourceOptions,
 ) -> None:
     """Run on the aircraft: screen a source, and send the station what may hold animals."""
-    from skycount import flight_display, terminal
-    from skycount.landing import Landing, locate
+    from skycount.display import flight as flight_display
+    from skycount.display import terminal
+    from skycount.workflows.landing import Landing, locate
     from skycount_core.enrolment import parse_enrolment
     from skycount_edge import agent
     from skycount_edge.screening import Screener

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -21,7 +21,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show what the tags or the telemetry say. Pitch is -90 straight down."""
-    from skycount import terminal
+    from skycount.display import terminal
     from skycount_edge.sources.inspection import inspect_path
 
     found = inspect_path(path)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import RuntimeName
-from skycount.options import AsJson, DatabaseUrl, DataDir
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
+from skycount.options.model import RuntimeName
 
 app = typer.Typer()
 
@@ -29,9 +29,10 @@ def learn(
     import shlex
     from dataclasses import asdict
 
-    from skycount import learning, terminal
-    from skycount.existing_station import existing_station
-    from skycount_ground.settings import load_settings
+    from skycount.display import terminal
+    from skycount.workflows import learning
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.opening import existing_station
 
     settings = load_settings(data_dir=data_dir, database_url=database_url, runtime=runtime)
     with existing_station(settings) as station, terminal.progress() as bars:

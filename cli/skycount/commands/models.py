@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -17,7 +17,7 @@ def models(
     """List the shipped models, or describe model files."""
     from dataclasses import asdict
 
-    from skycount import terminal
+    from skycount.display import terminal
     from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, read_model, shipped_models
 
     opened = {name: read_model(name) for name in files or shipped_models()}

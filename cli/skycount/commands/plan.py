@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from skycount.options import AsJson
+from skycount.options.common import AsJson
 
 app = typer.Typer()
 
@@ -40,8 +40,8 @@ def plan(
     """Choose a survey's height and lines, and write them for QGroundControl and as KML."""
     import secrets
 
-    from skycount import planning
-    from skycount_ground.plan.design import Request
+    from skycount.workflows import planning
+    from skycount_ground.estimates.plans.design import Request
 
     request = Request(
         camera=planning.find_camera(camera, width_px),

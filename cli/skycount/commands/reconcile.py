@@ -1,9 +1,9 @@
 import typer
 
-from skycount.link_options import AuditShare, Ground, SurveyName
-from skycount.model_options import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
-from skycount.options import AsJson
-from skycount.source_options import SourceOptions, with_source_options
+from skycount.options.common import AsJson
+from skycount.options.link import AuditShare, Ground, SurveyName
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
 
@@ -23,8 +23,9 @@ def reconcile(
     source_options: SourceOptions,
 ) -> None:
     """After landing: compare the card with the station, fill its gaps and send what the radio did not."""
-    from skycount import flight_display, terminal
-    from skycount.landing import locate
+    from skycount.display import flight as flight_display
+    from skycount.display import terminal
+    from skycount.workflows.landing import locate
     from skycount_core.enrolment import parse_enrolment
     from skycount_edge import reconcile as card
     from skycount_edge.flight_options import FlightOptions

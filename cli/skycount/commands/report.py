@@ -1,7 +1,7 @@
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
-from skycount.survey_options import Exact, OutFile, SurveyName
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
+from skycount.options.survey import Exact, OutFile, SurveyName
 
 app = typer.Typer()
 
@@ -16,8 +16,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a survey's report: one page with its estimate, map, effort and methods."""
-    from skycount.writing_out import write_survey
-    from skycount_ground.export.formats import REPORT
-    from skycount_ground.settings import load_settings
+    from skycount.workflows.writing_out import write_survey
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.publishing.exports.formats import REPORT
 
     write_survey(load_settings(data_dir=data_dir, database_url=database_url), survey, REPORT, out, exact, as_json)

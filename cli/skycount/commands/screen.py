@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
-from skycount.options import Out
-from skycount.source_options import SourceOptions, with_source_options
+from skycount.options.common import Out
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
 
@@ -24,7 +24,8 @@ def screen(
     source_options: SourceOptions,
 ) -> None:
     """Run the aircraft's screener alone, and write its candidate windows as MegaDetector JSON."""
-    from skycount import one_tier, terminal
+    from skycount.display import terminal
+    from skycount.workflows import one_tier
     from skycount_edge.screening import Screener
 
     model = Screener(screener, runtime, scale=scale, audit_share=0, cut_pictures=False, confident_only=confident)

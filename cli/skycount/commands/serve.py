@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import RuntimeName
-from skycount.options import DatabaseUrl, DataDir, RedisUrl
+from skycount.options.common import DatabaseUrl, DataDir, RedisUrl
+from skycount.options.model import RuntimeName
 
 app = typer.Typer()
 
@@ -33,10 +33,10 @@ def serve(
     redis_url: RedisUrl = None,
 ) -> None:
     """Run the ground station: the console, REST, and the link for aircraft."""
-    from skycount.serving_display import serve_until_stopped
-    from skycount_ground.fleet.logs import start_logging
-    from skycount_ground.settings import load_settings
-    from skycount_ground.station import Station
+    from skycount.display.serving import serve_until_stopped
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.monitoring.logs import start_logging
+    from skycount_ground.operations.opening import open_station
 
     start_logging()
     settings = load_settings(
@@ -51,5 +51,5 @@ def serve(
         database_url=database_url,
         redis_url=redis_url,
     )
-    with Station(settings) as station:
+    with open_station(settings) as station:
         serve_until_stopped(station)

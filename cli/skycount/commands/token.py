@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from skycount.options import AsJson, DatabaseUrl, DataDir
+from skycount.options.common import AsJson, DatabaseUrl, DataDir
 
 app = typer.Typer()
 
@@ -19,7 +19,7 @@ def token(
     as_json: AsJson = False,
 ) -> None:
     """Let a script in: print a new token for the REST API."""
-    from skycount import accounts
+    from skycount.workflows import accounts
 
     with accounts.writing(data_dir, database_url) as session:
         if revoke:

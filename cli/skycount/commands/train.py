@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from skycount.options import AsJson, split_names
+from skycount.options.common import AsJson, split_names
 
 app = typer.Typer()
 
@@ -43,7 +43,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Teach the models your own species or site. By default this fine-tunes the shipped verifier and screener."""
-    from skycount import training_display
+    from skycount.display import training as training_display
     from skycount_training.train.plan import Request
 
     changes = tuple(split_names(without) or ())

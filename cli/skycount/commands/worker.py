@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from skycount.model_options import RuntimeName
-from skycount.options import DatabaseUrl, DataDir, RedisUrl
+from skycount.options.common import DatabaseUrl, DataDir, RedisUrl
+from skycount.options.model import RuntimeName
 
 app = typer.Typer()
 
@@ -19,16 +19,16 @@ def worker(
     ] = False,
 ) -> None:
     """Verify and link for a station that was given a Redis."""
-    from skycount_ground.fleet.logs import start_logging
-    from skycount_ground.settings import load_settings
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.monitoring.logs import start_logging
 
     settings = load_settings(database_url=database_url, redis_url=redis_url, data_dir=data_dir, runtime=runtime)
     if check:
-        from skycount_ground.fleet.broker import Broker
+        from skycount_ground.operations.fleet.broker import Broker
 
         Broker(settings.redis_url).check_local_worker()
         return
-    from skycount_ground.fleet.worker import work
+    from skycount_ground.operations.fleet.worker import work
 
     start_logging()
     work(settings)

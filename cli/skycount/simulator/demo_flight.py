@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skycount import terminal
+from skycount.display import terminal
 from skycount.simulator.card import Truth, write_stills
 from skycount.simulator.flight import Plan, SimulatedFlight
 

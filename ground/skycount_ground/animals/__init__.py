@@ -1,1 +1,1 @@
-"""Animals, their sightings and their crops."""
+"""From sightings to animals: which are one, which count, and where they are."""

@@ -1,1 +1,1 @@
-"""Operators' verdicts, appended and never overwritten."""
+"""What people say of the animals: verdicts, queues and drawn samples."""

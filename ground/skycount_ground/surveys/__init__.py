@@ -1,1 +1,1 @@
-"""Surveys: one question about one area."""
+"""What was flown: surveys, their areas, flights and frames."""

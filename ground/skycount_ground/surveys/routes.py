@@ -5,11 +5,11 @@ from fastapi import APIRouter
 from pydantic import Field
 from sqlalchemy import select
 
-from skycount_ground.accounts.roles import Admin, Operator, Viewer
-from skycount_ground.api.fields import Body, Id, Name, StationDep, View
-from skycount_ground.api.paging import Page, PagingDep
-from skycount_ground.store.database import fetch
-from skycount_ground.store.tables import Survey, SurveyKind
+from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
+from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
+from skycount_ground.base.rest.paging import Page, PagingDep
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.surveys import service
 
 router = APIRouter(tags=["surveys"])

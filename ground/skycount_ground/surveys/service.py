@@ -6,12 +6,12 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.model_file import Species
-from skycount_ground.errors import ConflictError
-from skycount_ground.station import Station
-from skycount_ground.store.base import now
-from skycount_ground.store.database import fetch, insert_new, lock
-from skycount_ground.store.ids import random_id
-from skycount_ground.store.tables import Device, Model, Survey, SurveyKind
+from skycount_ground.base.errors import ConflictError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import fetch, insert_new, lock
+from skycount_ground.base.store.ids import random_id
+from skycount_ground.base.store.tables import Device, Model, Survey, SurveyKind
 
 
 def create_survey(

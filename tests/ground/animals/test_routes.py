@@ -3,7 +3,7 @@ import pytest
 
 from skycount_core.frames import Pose
 from skycount_core.pictures import decode
-from skycount_ground.store.tables import Animal
+from skycount_ground.base.store.tables import Animal
 from tests.ground.flying import Still
 
 

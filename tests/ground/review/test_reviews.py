@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skycount_ground.store.base import now
-from skycount_ground.store.tables import Review
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.tables import Review
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from sqlalchemy import func, select
 
-from skycount_ground.store.schema import all_tables
-from skycount_ground.store.tables import Animal
+from skycount_ground.base.store.tables import Animal
+from skycount_ground.operations.schema.tables import all_tables
 from tests.ground.flying import Still, opening
 
 

@@ -1,0 +1,1 @@
+"""What commands do, where that takes both tiers or several steps."""

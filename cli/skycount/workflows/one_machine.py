@@ -1,0 +1,84 @@
+"""Both tiers in one process: the aircraft's agent sends a recording to the station over gRPC on loopback."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import select
+
+from skycount.workflows.count_job import CountJob, open_survey, own_survey_id
+from skycount.workflows.count_result import CountProgress, CountResult, read_result
+from skycount_core.errors import SkycountError
+from skycount_edge.agent import FlightOptions, Progress, fly
+from skycount_edge.screening import DEFAULT_AUDIT_SHARE, Screener
+from skycount_edge.sources import Source, open_source
+from skycount_edge.sources.opening import LIVE_LOCATION
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.tables import FrameRow, WindowState
+from skycount_ground.detection.verification.models import verify_with
+from skycount_ground.operations.serving import counting
+from skycount_ground.surveys.frames.windows import count_windows
+from skycount_ground.surveys.service import delete_survey
+
+# With no radio to fill, audits cost little, and an estimate needs about this many to bound the screener's misses.
+UNLIMITED_AUDIT_SHARE = 0.1
+
+
+def open_recording(job: CountJob) -> Source:
+    if LIVE_LOCATION.match(job.path) or job.source_options.watch:
+        raise SkycountError("a live camera has no end to count to; use `skycount fly` with `skycount serve`")
+    return open_source(job.path, job.source_options)
+
+
+def count_source(
+    station: Station,
+    source: Source,
+    job: CountJob,
+    on_progress: Callable[[CountProgress], None] | None = None,
+    *,
+    verify: bool = True,
+) -> CountResult:
+    """Pass `verify=False` where the station is being served, which verifies already."""
+    usual_share = UNLIMITED_AUDIT_SHARE if job.link_kbps is None else DEFAULT_AUDIT_SHARE
+    audit_share = usual_share if job.audit_share is None else job.audit_share
+    options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
+    with counting(station, verify=verify) as ground:
+        screener = Screener(job.screener, station.settings.runtime, scale=job.scale, audit_share=audit_share)
+        own_id = None if job.survey else own_survey_id(job, ground.model_id)
+        with station.write() as session:
+            survey_id = open_survey(session, job, ground.model_id, own_id).id
+            source.sampled_before = set(
+                session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id == survey_id))
+            )
+        if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
+            verify_with(station, survey_id, ground.model_id)
+
+        def report(flown: Progress, linking: bool = False) -> None:
+            ground.check()
+            if on_progress:
+                on_progress(_progress(station, survey_id, flown, linking))
+
+        with tempfile.TemporaryDirectory(prefix="outbox-", dir=station.settings.data_dir) as outbox:
+            options = replace(options, survey=survey_id)
+            flown = fly(source, screener, ground.enrolment, Path(outbox), options, on_progress=report)
+        report(flown, linking=True)
+        ground.finish(survey_id)
+    with station.read() as session:
+        result = read_result(session, survey_id, source, flown)
+    if flown.frames == flown.gaps:
+        if own_id:
+            delete_survey(station, own_id)
+        first = next(iter(result.gaps + result.left_out), None)
+        raise SkycountError(
+            f"{job.path}: nothing could be searched" + (" ({name}: {reason})".format(**first) if first else "")
+        )
+    return result
+
+
+def _progress(station: Station, survey_id: str, flown: Progress, linking: bool) -> CountProgress:
+    with station.read() as session:
+        windows = count_windows(session, survey_id)
+    received = sum(windows.values()) - windows[WindowState.UNSENT] - windows[WindowState.SPARE]
+    verified = received - windows[WindowState.QUEUED]
+    return CountProgress(flown.frames, flown.total, flown.gaps, flown.link_bytes, verified, received, linking)

@@ -1,0 +1,64 @@
+"""What `report` and `export` share: finding a survey on this machine, and writing it to a file."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import select
+
+from skycount.display import terminal
+from skycount_core.errors import SkycountError
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.operations.opening import existing_station
+from skycount_ground.publishing.exports.formats import Format, check_suffix, export_survey, file_name
+from skycount_ground.surveys.service import find_survey
+
+NAMES_LISTED = 10
+
+
+def write_survey(
+    settings: Settings,
+    name: str | None,
+    form: Format,
+    out: Path | None,
+    exact: bool | None,
+    as_json: bool,
+    taxa: Sequence[str] = (),
+) -> None:
+    """A file already there is replaced only once the new one is whole."""
+    with existing_station(settings) as station:
+        survey = _chosen(station, name)
+        out = out or Path()
+        out = out / file_name(survey, form) if out.is_dir() else out
+        if out.exists() and not out.is_file():
+            raise SkycountError(f"{out}: not a plain file; name the file to write")
+        if out.exists() and out.suffix.lower() != Path(file_name(survey, form)).suffix:
+            raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
+        check_suffix(form, out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
+            source = export_survey(station, survey.id, form, Path(folder) / "whole", exact, taxa)
+            (Path(folder) / "whole").replace(out)
+    estimate = source.estimate
+    if estimate.provisional:
+        terminal.warn(f"the figures are provisional. {estimate.notes[0]}")
+    if as_json:
+        facts = {"file": out, "survey_id": survey.id, "blurred": source.blurred, "provisional": estimate.provisional}
+        terminal.print_json(facts)
+    else:
+        terminal.say(f"Wrote {survey.name} to {out}{', with positions blurred' * source.blurred}")
+
+
+def _chosen(station: Station, name: str | None) -> Survey:
+    with station.read() as session:
+        latest = session.scalars(select(Survey).order_by(Survey.created_at.desc()).limit(NAMES_LISTED)).all()
+        survey = find_survey(session, name) if name else next(iter(latest), None)
+    if not latest:
+        raise SkycountError("this station has no survey; count a flight first")
+    if survey is None:
+        raise SkycountError(
+            f"no survey has the name or id {name!r}; the latest are {', '.join(s.name for s in latest)}"
+        )
+    return survey

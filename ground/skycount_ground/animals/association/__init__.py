@@ -1,0 +1,1 @@
+"""Deciding which sightings show one animal."""

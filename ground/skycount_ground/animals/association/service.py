@@ -1,0 +1,51 @@
+"""Linking a survey in the store. Each function opens its own transactions, and holds none while it computes."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_ground.animals.association.pipeline import link_sightings
+from skycount_ground.animals.association.reading import read_sightings, read_windows
+from skycount_ground.animals.association.writing import as_rows, frame_changes, update_rows, write_animals
+from skycount_ground.animals.counts.standing import apply_reviews
+from skycount_ground.animals.decisions.tables import Decision
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.geometry.frames import read_frames
+from skycount_ground.geometry.placement.service import StoredRegistrar
+from skycount_ground.surveys.service import edit_survey
+
+
+def link_survey(station: Station, survey_id: str) -> None:
+    """Refine the frames' footprints, and make the animals from all the sightings. Repeating it changes nothing."""
+    while not _link(station, survey_id):
+        pass
+    station.changes.publish(survey_id, "animals")
+
+
+def _link(station: Station, survey_id: str) -> bool:
+    """False, with nothing written, if an operator merged or split meanwhile."""
+    with station.read() as session:
+        survey = fetch(session, Survey, survey_id)
+        frames = read_frames(session, station.pictures, survey)
+        registrar = StoredRegistrar(station, session, survey_id, frames)
+        stored, windows = read_sightings(session, survey, frames), read_windows(session, survey, frames)
+        decisions = _decisions(session, survey_id)
+    if not frames.rows:
+        return True
+    placement, animals = link_sightings(frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin)
+    footprints, linked = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
+    with station.write() as session:
+        edit_survey(session, survey_id)
+        if _decisions(session, survey_id) != decisions:
+            return False
+        update_rows(session, FrameRow, footprints)
+        write_animals(session, survey_id, linked)
+        apply_reviews(session, survey_id)
+    return True
+
+
+def _decisions(session: Session, survey_id: str) -> set[str]:
+    return set(
+        session.scalars(select(Decision.id).where(Decision.survey_id == survey_id, Decision.undone_at.is_(None)))
+    )

@@ -1,0 +1,122 @@
+"""Asks an aircraft to widen its screening when the verifier finds animals in audits that no candidate covers.
+
+Audits beyond a small share are spare. The verifier takes more of those only while the screener is in doubt.
+"""
+
+import math
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, and_, exists, false, func, or_, select, update
+from sqlalchemy.orm import Session, aliased
+
+from skycount_core.frames import WindowKind
+from skycount_core.widening import MAX_WIDENING
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import fetch, in_chunks, lock
+from skycount_ground.base.store.tables import Flight, FrameRow, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.intake.link.spares import audit_turn
+from skycount_ground.surveys.service import counted_species
+
+# What a sound screener and verifier may show. Widening begins when the misses are too many to be chance at that.
+TOLERATED_MISS_SHARE = 0.08
+FALSE_SIGHTINGS_PER_AUDIT = 0.005
+SIGNIFICANCE = 0.02
+
+# A screener that misses a quarter of the animals passes as sound on this many about once in a hundred flights.
+SOUND_SIGHTINGS = 30
+SOUND_OCCUPIED_AUDITS = 10  # one herd on one kind of ground proves little
+
+
+@dataclass(frozen=True)
+class AuditTally:
+    audits: int
+    sightings: int
+    missed: int
+    occupied_audits: int = 0
+
+    @property
+    def tolerated(self) -> float:
+        return TOLERATED_MISS_SHARE * self.sightings + FALSE_SIGHTINGS_PER_AUDIT * self.audits
+
+    @property
+    def screener_is_failing(self) -> bool:
+        return self.missed > self.tolerated and _chance_of_at_least(self.missed, self.tolerated) < SIGNIFICANCE
+
+    @property
+    def screener_is_sound(self) -> bool:
+        enough = self.sightings >= SOUND_SIGHTINGS and self.occupied_audits >= SOUND_OCCUPIED_AUDITS
+        return enough and self.missed <= self.tolerated
+
+
+def _chance_of_at_least(count: int, mean: float) -> float:
+    """Poisson's tail."""
+    return 1 - sum(math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(count))
+
+
+def judge_audits(station: Station, flight_id: str) -> bool:
+    """Raise the flight's widening by one level if the frames screened at its present level call for it.
+
+    False if the verdict must wait for spare audits that this has just queued.
+    """
+    with station.read() as session:
+        flight = fetch(session, Flight, flight_id)
+        if flight.widening >= MAX_WIDENING or (tally := tally_audits(session, flight)).screener_is_sound:
+            return True
+        wanted = [] if tally.screener_is_failing else _next_spares(session, flight, max(tally.audits, 1))
+    if tally.screener_is_failing:
+        with station.write() as session:
+            unchanged = update(Flight).where(Flight.id == flight_id, Flight.widening == flight.widening)
+            session.execute(unchanged.values(widening=flight.widening + 1))
+        station.changes.publish(flight.survey_id, "flight")
+    elif wanted:
+        with station.write() as session:
+            lock(session, flight.survey_id)
+            for chunk in in_chunks(wanted):
+                spares = update(WindowRow).where(WindowRow.id.in_(chunk), WindowRow.state == WindowState.SPARE)
+                session.execute(spares.values(state=WindowState.QUEUED, queued_at=now()))
+        station.changes.publish(flight.survey_id, "frames")
+    return not wanted
+
+
+def _next_spares(session: Session, flight: Flight, most: int) -> list[str]:
+    spares = (
+        select(FrameRow.content_id, WindowRow)
+        .join(WindowRow, WindowRow.frame_id == FrameRow.id)
+        .where(WindowRow.survey_id == flight.survey_id, WindowRow.state == WindowState.SPARE)
+        .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
+    )
+    in_turn = sorted((audit_turn(content_id, row.record), row.id) for content_id, row in session.execute(spares))
+    return [window_id for _, window_id in in_turn[:most]]
+
+
+def tally_audits(session: Session, flight: Flight) -> AuditTally:
+    """A candidate that is still unsent covers its animals: the link is at fault there, not the screener."""
+    audit, candidate = aliased(WindowRow), aliased(WindowRow)
+    audits = (
+        select(func.count())
+        .select_from(FrameRow)
+        .join(audit, audit.frame_id == FrameRow.id)
+        .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
+        .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None))
+    )
+    species = counted_species(session, fetch(session, Survey, flight.survey_id)).values()
+    length_m = (Sighting.x2 - Sighting.x1 + Sighting.y2 - Sighting.y1) / 2 * FrameRow.screened_cm_per_px / 100
+    believed = [
+        and_(
+            Sighting.species == kind.name,
+            Sighting.score >= kind.threshold,
+            or_(FrameRow.screened_cm_per_px.is_(None), length_m.between(kind.min_length_m / 2, kind.max_length_m)),
+        )
+        for kind in species
+    ]
+    sightings = audits.join(Sighting, _centred_in(audit)).where(or_(false(), *believed))
+    covered = exists().where(candidate.kind == WindowKind.CANDIDATE, _centred_in(candidate))
+    occupied = sightings.with_only_columns(func.count(audit.id.distinct()))
+    queries = audits, sightings, sightings.where(~covered), occupied
+    return AuditTally(*(session.scalar(query) or 0 for query in queries))
+
+
+def _centred_in(window: type[WindowRow]) -> ColumnElement[bool]:
+    x, y = (Sighting.x1 + Sighting.x2) / 2, (Sighting.y1 + Sighting.y2) / 2
+    return and_(Sighting.frame_id == window.frame_id, x >= window.x1, x < window.x2, y >= window.y1, y < window.y2)

@@ -1,0 +1,1 @@
+"""Animals, their sightings and their crops."""

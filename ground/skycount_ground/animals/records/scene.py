@@ -1,0 +1,158 @@
+"""What the machine made of a survey, as arrays. No review changes it, except by adding a sighting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_ground.base.indices import NONE, find
+from skycount_ground.base.store.columns import read_columns
+from skycount_ground.base.store.tables import Animal, Sighting, Survey
+from skycount_ground.geometry.effort.cover import Cover
+from skycount_ground.geometry.effort.design import Design
+from skycount_ground.geometry.effort.searched import OUTSIDE
+from skycount_ground.geometry.effort.service import Ground
+from skycount_ground.geometry.effort.views import (
+    Views,
+    Windows,
+    cover_of,
+    find_frames,
+    frames_of,
+    read_windows,
+    views_of,
+)
+from skycount_ground.surveys.service import counted_species
+
+MIDDLE_AND_CORNERS = np.array([[0.5, 0.5], [0, 0], [1, 0], [1, 1], [0, 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Animals and sightings are in the order of their ids."""
+
+    ground: Ground
+    design: Design
+    windows: Windows
+    window_stratum: np.ndarray  # NONE off the searched ground
+
+    sighting_ids: np.ndarray
+    sighting_animal: np.ndarray
+    sighting_size_px: np.ndarray
+
+    animal_ids: np.ndarray
+    best_sighting: np.ndarray
+    position_m: np.ndarray
+    transect: np.ndarray  # OUTSIDE off the searched ground, and for an animal of a repeat visit
+    species: np.ndarray  # names
+    score: np.ndarray
+    length_m: np.ndarray  # NaN where unknown
+    threshold: np.ndarray  # infinite for a species that the survey does not ask about
+    counted: np.ndarray
+    views: Views
+    cover: Cover
+    repeats: int  # animals that the machine counted on ground that an earlier visit had searched
+
+    @cached_property
+    def drawable(self) -> np.ndarray:
+        """Animals that the machine does not count are not drawn. They raise the chances of their windows."""
+        return self.counted & (self.transect != OUTSIDE)
+
+    def animals_of(self, sighting_ids: np.ndarray) -> np.ndarray:
+        return np.append(self.sighting_animal, NONE)[find(self.sighting_ids, sighting_ids)]
+
+    def strata_of(self, transects: np.ndarray) -> np.ndarray:
+        return np.append(self.design.transect_strata, NONE)[transects]
+
+
+def survey_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
+    return ground.keeps("scene", (survey.model_id, *survey.species), lambda: _read_scene(session, survey, ground))
+
+
+def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
+    frames, effort = ground.frames, ground.effort
+    columns = (
+        Animal.id,
+        Animal.sighting_id,
+        Animal.machine_species,
+        Animal.score,
+        Animal.length_m,
+        Animal.machine_counted,
+    )
+    animal_ids, best_ids, species, score, length_m, counted = read_columns(
+        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool
+    )
+    boxes = select(
+        Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2
+    )
+    linked = boxes.where(Sighting.frame_id.in_(frames_of(survey.id)), Sighting.animal_id.is_not(None))
+    sighting_ids, owner_ids, frame_ids, *edges = read_columns(
+        session, linked, "S", "S", "S", float, float, float, float
+    )
+    corners_px, owner = np.stack(edges, 1).reshape(-1, 2, 2), find(animal_ids, owner_ids)
+    frame = find_frames(frames, frame_ids)
+    usable = np.flatnonzero((owner != NONE) & (frame != NONE))
+    given = Views(owner, frame, corners_px.mean(1), np.arange(len(owner)))
+
+    # Until linking catches up with a new verifier, an animal's best sighting may be gone.
+    best = np.full(len(animal_ids), NONE)
+    best[owner[usable]] = usable
+    named = usable[sighting_ids[usable] == best_ids[owner[usable]]]
+    best[owner[named]] = named
+    position_m = np.full((len(animal_ids), 2), np.nan)
+    position_m[best != NONE] = frames.on_ground(frame[best[best != NONE]], given.px[best[best != NONE]])
+    views = views_of(frames, ground.chosen, position_m, given[usable])
+    seen = np.bincount(views.point[views.sighting != NONE], minlength=len(animal_ids)) > 0
+    seen_on_any_visit = np.bincount(owner[usable], ground.chosen[frame[usable]], len(animal_ids)) > 0
+    transect = effort.locate(position_m)
+
+    windows = read_windows(session, survey.id, frames)
+    design = Design(
+        transect_strata=np.array([one.stratum for one in effort.transects], int),
+        transect_areas_m2=np.array([one.ground.area for one in effort.transects]),
+        stratum_areas_m2=np.array([outline.area for outline in effort.strata.values()]),
+        sampled=effort.sampled,
+    )
+    thresholds = {name: one.threshold for name, one in counted_species(session, survey).items()}
+    names, named_as = np.unique(species, return_inverse=True)
+    return Scene(
+        ground=ground,
+        design=design,
+        windows=windows,
+        window_stratum=np.append(design.transect_strata, NONE)[_window_transects(ground, windows)],
+        sighting_ids=sighting_ids,
+        sighting_animal=owner,
+        sighting_size_px=corners_px[:, 1] - corners_px[:, 0],
+        animal_ids=animal_ids,
+        best_sighting=best,
+        position_m=position_m,
+        transect=np.where(seen, transect, OUTSIDE),
+        species=species,
+        score=score,
+        length_m=length_m,
+        threshold=np.array([thresholds.get(name, np.inf) for name in names.tolist()])[named_as],
+        counted=counted,
+        views=views,
+        cover=cover_of(views, windows, len(animal_ids)),
+        repeats=int(np.count_nonzero(counted & seen_on_any_visit & ~seen & (transect != OUTSIDE))),
+    )
+
+
+def _window_transects(ground: Ground, windows: Windows) -> np.ndarray:
+    """A window on the edge of the searched ground goes with the transect that one of its corners lies in.
+
+    One that repeats an earlier visit's ground is OUTSIDE.
+    """
+    frames, transect = ground.frames, np.full(len(windows), OUTSIDE)
+    wanted = ground.chosen[windows.frame]
+    if frames.visit.any():
+        own, middles_px = np.arange(len(windows)), windows.points_px(MIDDLE_AND_CORNERS[:1])[:, 0]
+        middles = Views(own, windows.frame, middles_px, own)
+        wanted &= np.isin(
+            own, views_of(frames, ground.chosen, frames.on_ground(windows.frame, middles_px), middles).sighting
+        )
+    for points_px in np.moveaxis(windows.points_px(MIDDLE_AND_CORNERS), 1, 0):
+        left = np.flatnonzero((transect == OUTSIDE) & wanted)
+        transect[left] = ground.effort.locate(frames.on_ground(windows.frame[left], points_px[left]))
+    return transect

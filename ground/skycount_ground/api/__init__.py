@@ -1,1 +1,0 @@
-"""What all REST routes share: the app, errors, paging and field types."""

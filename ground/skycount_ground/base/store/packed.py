@@ -1,0 +1,54 @@
+"""The embedded station's pictures. A file and a sync for each window would cost more than screening it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from skycount_ground.base.store.database import BUSY_TIMEOUT_S
+from skycount_ground.base.store.pictures import FolderPictures
+
+PACK_FILE = "pictures.db"
+MAX_PACKED_BYTES = 1 << 20
+
+
+class PackedPictures(FolderPictures):
+    """A folder in which each group's small pictures share one SQLite file. That needs a local disk."""
+
+    def _write(self, contents: dict[str, bytes]) -> None:
+        small = {key: content for key, content in contents.items() if len(content) <= MAX_PACKED_BYTES}
+        if large := {key: content for key, content in contents.items() if key not in small}:
+            super()._write(large)
+        if small:
+            [group] = {key.split("/")[0] for key in small}
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.root / group).mkdir(exist_ok=True)
+            with self._pack(group) as pack, pack:
+                # A journal, not a log, since pictures are only added: each is then written once.
+                pack.executescript("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; BEGIN IMMEDIATE")
+                pack.execute("CREATE TABLE IF NOT EXISTS pictures (key TEXT PRIMARY KEY, content BLOB NOT NULL)")
+                pack.executemany("INSERT OR IGNORE INTO pictures VALUES (?, ?)", small.items())
+
+    def get(self, key: str) -> bytes:
+        packed = self._select(key.split("/")[0], "SELECT content FROM pictures WHERE key = ?", key)
+        return packed[0] if packed else super().get(key)
+
+    def keys(self) -> list[str]:
+        groups = [path.parent.name for path in self.root.glob(f"*/{PACK_FILE}")]
+        return super().keys() + [key for group in groups for key in self._select(group, "SELECT key FROM pictures")]
+
+    def _select(self, group: str, query: str, *values: str) -> list:
+        if not (self.root / group / PACK_FILE).exists():
+            return []
+        with self._pack(group) as pack:
+            has_table = pack.execute("SELECT 1 FROM sqlite_master").fetchone()  # not until its first commit
+            return [value for (value,) in pack.execute(query, values)] if has_table else []
+
+    @contextmanager
+    def _pack(self, group: str) -> Iterator[sqlite3.Connection]:
+        """Opened for each use, so that no process holds the file of a survey that another has deleted."""
+        path = self.root / group / PACK_FILE
+        try:
+            with closing(sqlite3.connect(path, BUSY_TIMEOUT_S, isolation_level=None)) as pack:
+                yield pack
+        except sqlite3.DatabaseError as error:
+            raise OSError(f"{path}: {error}") from error

@@ -1,0 +1,1 @@
+"""From pictures to sightings, and the models that find them."""

@@ -1,0 +1,67 @@
+"""The verifiers that the station knows, and which one a survey uses."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from sqlalchemy import update
+
+from skycount_core.model_file import ModelFile, read_model
+from skycount_ground.base.errors import StationError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import fetch, insert_new
+from skycount_ground.base.store.ids import derived_id
+from skycount_ground.base.store.tables import Model, WindowRow, WindowState
+from skycount_ground.surveys.series import end_series
+from skycount_ground.surveys.service import edit_survey, want_linking
+
+MODELS_GROUP = "models"
+
+
+def add_model(station: Station, model: ModelFile | str | Path, name: str | None = None) -> str:
+    """Keep a verifier's file, and give its id, which comes from its content."""
+    model = model if isinstance(model, ModelFile) else read_model(model)
+    name = name or model.path.stem
+    if model.info.kind != "detector":
+        raise StationError(f"{name}: a gate only screens; a verifier must give boxes and species")
+    key = station.pictures.put(MODELS_GROUP, model.path.read_bytes())
+    row = {"id": derived_id("", key), "name": name, "file": key, "info": json.loads(model.info.to_json())}
+    with station.write() as session:
+        insert_new(session, Model, [row])
+    return row["id"]
+
+
+def open_model(station: Station, model_id: str) -> ModelFile:
+    with station.read() as session:
+        model = fetch(session, Model, model_id)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{model.id}.onnx")
+        path.write_bytes(station.pictures.get(model.file))
+        return read_model(path)
+
+
+def verify_with(station: Station, survey_id: str, model_id: str) -> int:
+    """Make this the survey's verifier, and say how many windows it is to verify again, behind live flights.
+
+    With the verifier that the survey has already, those are only the windows that were set aside.
+    Old sightings stand until their frame is verified again, and every review is kept. A drawn sample starts afresh.
+    """
+    with station.write() as session:
+        survey = edit_survey(session, survey_id)
+        fetch(session, Model, model_id)
+        states = [WindowState.SET_ASIDE]
+        if survey.model_id != model_id:
+            survey.model_id = model_id
+            end_series(session, survey_id)
+            states.append(WindowState.VERIFIED)
+            # The results of work in hand, by the old verifier, are then thrown away.
+            in_hand = update(WindowRow).where(WindowRow.survey_id == survey_id, WindowRow.state == WindowState.QUEUED)
+            session.execute(in_hand.values(claim=None, claimed_until=None, attempts=0))
+            want_linking(session, survey_id)
+        again = update(WindowRow).where(WindowRow.survey_id == survey_id, WindowRow.state.in_(states))
+        queued = session.connection().execute(
+            again.values(state=WindowState.QUEUED, bulk=True, queued_at=now(), attempts=0, error=None)
+        )
+    station.changes.publish(survey_id, "frames")
+    return queued.rowcount

@@ -1,0 +1,1 @@
+"""From a count to a population, a trend or a plan."""

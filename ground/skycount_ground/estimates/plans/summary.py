@@ -1,0 +1,88 @@
+"""What a plan will take and give."""
+
+import math
+
+from pydantic import BaseModel, Field
+
+from skycount_ground.estimates.plans.design import MIN_SAMPLE_LINES, Plan, check_range
+from skycount_ground.surveys.areas.shapes import M2_PER_KM2
+
+USUAL_POPULATIONS = (100, 1000, 10_000)
+LOW_M = 30.0
+FASTEST_TRIGGER_S = 2.0
+
+
+class StratumSummary(BaseModel):
+    name: str
+    area_km2: float
+    coverage: float
+    lines: int
+    spacing_m: float
+    heading_deg: float
+
+
+class Expectation(BaseModel):
+    animals: float
+    precision: float = Field(description="Half the 95% interval's width over the estimate, from sampling alone")
+
+
+class PlanSummary(BaseModel):
+    kind: str
+    lat: float
+    lon: float
+    seed: int
+    height_m: float
+    cm_per_px: float
+    swath_m: float
+    trigger_m: float
+    lines: int
+    frames: int
+    distance_km: float
+    flight_minutes: float
+    strata: list[StratumSummary]
+    expected: list[Expectation]
+    warnings: list[str]
+
+
+def summarise_plan(plan: Plan, animals: float | None, herd: float) -> PlanSummary:
+    check_range("--animals", animals, 1, 1e9)
+    check_range("--herd", herd, 1, 1e6)
+    sampled, trigger_s = plan.request.coverage is not None, plan.trigger_m / plan.request.speed_m_s
+    warnings = [
+        f"{stratum.name!r} has room for only {len(stratum.lines_m)} lines; count it whole, or join it to another"
+        for stratum in plan.strata
+        if sampled and len(stratum.lines_m) < MIN_SAMPLE_LINES
+    ]
+    if plan.height_m < LOW_M:
+        warnings.append(f"flying at {plan.height_m:g} m may disturb the animals; a longer lens allows more height")
+    if trigger_s < FASTEST_TRIGGER_S:
+        speed = math.floor(10 * plan.trigger_m / FASTEST_TRIGGER_S) / 10
+        warnings.append(f"the camera must shoot every {trigger_s:.1f} s; if it cannot, fly at {speed:g} m/s")
+    precisions = {guess: plan.precision(guess, herd) for guess in ([animals] if animals else USUAL_POPULATIONS)}
+    return PlanSummary(
+        kind="sample" if sampled else "total",
+        lat=plan.area.plane.lat,
+        lon=plan.area.plane.lon,
+        seed=plan.request.seed,
+        height_m=plan.height_m,
+        cm_per_px=plan.cm_per_px,
+        swath_m=plan.swath_m,
+        trigger_m=plan.trigger_m,
+        lines=len(plan.lines_m),
+        frames=plan.frames,
+        distance_km=plan.distance_m / 1000,
+        flight_minutes=plan.flight_s / 60,
+        strata=[
+            StratumSummary(
+                name=one.name,
+                area_km2=one.area_m2 / M2_PER_KM2,
+                coverage=min(one.searched_m2 / one.area_m2, 1.0),
+                lines=len(one.lines_m),
+                spacing_m=one.spacing_m,
+                heading_deg=one.heading_deg,
+            )
+            for one in plan.strata
+        ],
+        expected=[Expectation(animals=guess, precision=found) for guess, found in precisions.items() if found],
+        warnings=warnings,
+    )

@@ -1,0 +1,1 @@
+"""A survey's estimate, as it is computed, finalised and published."""

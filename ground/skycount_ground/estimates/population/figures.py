@@ -1,0 +1,140 @@
+"""Each step from the machine's count to the population."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skycount_ground.estimates.population.results import Availability, Figures, Step, StratumFigures
+from skycount_ground.estimates.sampling.ledger import Ledger
+from skycount_ground.estimates.statistics.difference import Correction, correct
+from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, interval, within
+from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
+from skycount_ground.surveys.areas.shapes import M2_PER_KM2
+
+LABELS = {
+    "machine": "Counted by the machine",
+    "false": "False animals, duplicates and wrong species",
+    "missed": "Missed in the windows that the screener sent",
+    "unsent": "On the ground that it did not send, from the audits",
+    "area": "Scaled from the transects to the whole area",
+    "confirmed": "Raised to the number that a person confirmed",
+    "availability": "Out of sight",
+}
+
+
+class Calculator:
+    """Figures for each species and for all, which share the corrections that they need."""
+
+    def __init__(self, ledger: Ledger, availabilities: dict[str, Availability]) -> None:
+        self._ledger, self._design = ledger, ledger.scene.design
+        self._availabilities = [availabilities.get(name.casefold()) for name in ledger.species]
+        self._each = np.eye(len(ledger.species))
+        self._corrections: dict[bytes, tuple[Correction, list[Quantity]]] = {}
+
+    def figures(self, counts: list[int], all_count: int) -> tuple[list[Figures], Figures]:
+        """For each species, and for all. No part's upper limit is above that of a whole that holds it."""
+        total = self._figures(None, all_count)
+        each = [self._figures(index, count) for index, count in enumerate(counts)]
+        for part in total.strata:
+            _limit(part, total)
+        for one in each:
+            _limit(one, total)
+            one.uncorrected = within(one.uncorrected, total.uncorrected)
+            for part, whole in zip(one.strata, total.strata, strict=True):
+                _limit(part, one, whole, total)
+            # With no animal of its own to go by, its limit would only repeat the prior. A lone species is the total.
+            if one.none_found and len(each) > 1:
+                one.in_sight = one.population = Interval(0.0)
+                for part in one.strata:
+                    part.in_sight = part.population = Interval(0.0)
+        return each, total
+
+    def _figures(self, species: int | None, count: int) -> Figures:
+        worth = self._each.sum(0) if species is None else self._each[species]
+        (correction, unraised), in_sight = self._corrected(worth), self._in_sight(worth)
+        design, exact = self._design, np.zeros(len(in_sight))
+        changes = {key: float(getattr(correction, key).sum()) for key in ("machine", "false", "missed", "unsent")}
+        population = self._population(worth, list(range(len(in_sight))))
+        if design.sampled:
+            changes["area"] = add(unraised).value - sum(changes.values())
+        if shortfall := round(add(in_sight).value - add(unraised).value, 9):
+            changes["confirmed"] = shortfall
+        if any(self._availabilities[index] for index in np.flatnonzero(worth)):
+            changes["availability"] = population.bounded - add(in_sight).bounded
+        totals = np.cumsum(list(changes.values())).tolist()
+        uncorrected = add(by_stratum(design, correction.machine, exact))
+        return Figures(
+            species=None if species is None else self._ledger.species[species],
+            count=count,
+            none_found=not count and not round(population.bounded, 9),
+            steps=[
+                Step(key=key, label=LABELS[key], change=change, total=total)
+                for (key, change), total in zip(changes.items(), totals, strict=True)
+            ],
+            uncorrected=interval(uncorrected if design.sampled else replace(uncorrected, variance=None)),
+            in_sight=interval(add(in_sight)),
+            availability=None if species is None else self._availabilities[species],
+            population=interval(population),
+            density_per_km2=self._density(add(in_sight), np.unique(design.transect_strata)),
+            strata=[self._stratum(worth, number) for number in range(len(in_sight))],
+        )
+
+    def _stratum(self, worth: np.ndarray, stratum: int) -> StratumFigures:
+        correction, in_sight = self._corrected(worth)[0], self._in_sight(worth)
+        own = self._design.transect_strata == stratum
+        return StratumFigures(
+            name=list(self._ledger.scene.ground.effort.strata)[stratum],
+            machine_count=round(correction.machine[own].sum()),
+            corrected_count=correction.corrected[own].sum(),
+            density_per_km2=self._density(in_sight[stratum], np.unique(self._design.transect_strata[own])),
+            in_sight=interval(in_sight[stratum]),
+            population=interval(self._population(worth, [stratum])),
+            transect_counts=correction.corrected[own].tolist() if self._design.sampled else [],
+        )
+
+    def _corrected(self, worth: np.ndarray) -> tuple[Correction, list[Quantity]]:
+        """Before any draw, a sample has its sampling error alone, and a total count has no interval."""
+        if worth.tobytes() not in self._corrections:
+            correction = correct(self._ledger.evidence, worth)
+            strata = corrected_strata(self._design, correction)
+            if not len(self._ledger.evidence.pool):
+                strata = [one if one.variance else replace(one, variance=None) for one in strata]
+            self._corrections[worth.tobytes()] = correction, strata
+        return self._corrections[worth.tobytes()]
+
+    def _in_sight(self, worth: np.ndarray) -> list[Quantity]:
+        """By stratum. Each species in each is raised to what a person confirmed of it, so that all parts add up."""
+        each = [self._corrected(own)[1] for own in self._each]
+        return [
+            replace(one, value=one.value + float(worth @ [own[at].bounded - own[at].value for own in each]))
+            for at, one in enumerate(self._corrected(worth)[1])
+        ]
+
+    def _population(self, worth: np.ndarray, strata: list[int]) -> Quantity:
+        """Each species is divided by its availability once, and the errors of those shares are added."""
+
+        def total(weights: np.ndarray) -> Quantity:
+            in_sight = self._in_sight(weights)
+            return add(in_sight[stratum] for stratum in strata)
+
+        weights = worth / [1.0 if given is None else given.share for given in self._availabilities]
+        scale = float(weights.max(initial=1.0))
+        scaled = total(weights / scale)
+        variance = scaled.variance and scale**2 * scaled.variance
+        parts = [Quantity(scale * scaled.bounded, variance, scaled.df, total(worth).least, scale**2 * scaled.upward)]
+        for index in np.flatnonzero(worth):
+            if given := self._availabilities[index]:
+                parts.append(Quantity(0.0, (total(self._each[index]).bounded * given.se / given.share**2) ** 2))
+        return add(parts)
+
+    def _density(self, in_sight: Quantity, strata: np.ndarray) -> float | None:
+        """Over the ground that the figure is for: a sample's strata, or what a total count searched."""
+        design = self._design
+        searched_m2 = design.transect_areas_m2[np.isin(design.transect_strata, strata)]
+        area_m2 = (design.stratum_areas_m2[strata] if design.sampled else searched_m2).sum()
+        return in_sight.bounded / area_m2 * M2_PER_KM2 if area_m2 else None
+
+
+def _limit(part: Figures | StratumFigures, *wholes: Figures | StratumFigures) -> None:
+    part.in_sight = within(part.in_sight, *(whole.in_sight for whole in wholes))
+    part.population = within(part.population, *(whole.population for whole in wholes))

@@ -1,0 +1,121 @@
+"""What an estimate rests on, in words."""
+
+import numpy as np
+
+from skycount_core.widening import MAX_WIDENING
+from skycount_ground.animals.counts.service import Count
+from skycount_ground.base.store.tables import Survey, SurveyKind
+from skycount_ground.estimates.population.results import ReviewEffort
+from skycount_ground.estimates.sampling.ledger import Ledger
+from skycount_ground.estimates.statistics.wording import counted, lone_transect_note
+from skycount_ground.geometry.effort.summary import EffortSummary
+from skycount_ground.review.samples.draws import Kind
+
+LEAST_ANSWERS = 10  # of each kind, for an estimate that is no longer provisional
+WHOLE_COVERAGE = 0.99
+KIND_NOUNS = {Kind.ANIMAL: "animal", Kind.CANDIDATE: "candidate window", Kind.AUDIT: "audit window"}
+
+
+def work_in_progress(count: Count) -> list[str]:
+    return _true(
+        (count.open_flights, f"{counted(count.open_flights, 'flight')} still open."),
+        (count.windows_unverified, f"{counted(count.windows_unverified, 'window')} not yet verified."),
+        (count.linking, "The latest sightings are not yet linked."),
+    )
+
+
+def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+    """Reasons to call the estimate provisional."""
+    scene, frames = ledger.scene, ledger.scene.ground.frames
+    if not scene.ground.chosen.any():
+        return ["No frame has been searched."]
+    if not scene.ground.effort.transects:
+        return [f"No {'transect crosses' if effort.sampled else 'frame lies in'} the area."]
+    unaudited = set(frames.flight[scene.ground.chosen & (frames.widening < MAX_WIDENING)].tolist())
+    unaudited -= set(frames.flight[scene.windows.frame[scene.windows.audit]].tolist())
+    unplaced = (
+        "are counted, but overlaps among them are not allowed for"
+        if not scene.ground.effort.bounded
+        else "are left out"
+    )
+    found = _true(
+        (
+            survey.kind == SurveyKind.SAMPLE and not effort.has_area,
+            "This sample has no area, so the figures are for the searched ground alone. Give the survey its area.",
+        ),
+        (
+            unaudited,
+            f"{counted(len(unaudited), 'flight')} sent no audit window, so what the screener missed there is unknown "
+            "and is not in the interval.",
+        ),
+        (
+            scene.windows.audits_missing,
+            f"{counted(scene.windows.audits_missing, 'audit window')} not here yet; the others stand in for them.",
+        ),
+        (effort.frames_unplaced, f"{counted(effort.frames_unplaced, 'frame')} not placed: their animals {unplaced}."),
+    )
+    for stratum in effort.strata:
+        if stratum.transects == 0:
+            found.append(f"The stratum {stratum.name!r} has no transect, so its animals are left out of the total.")
+        elif stratum.transects == 1 and stratum.coverage < WHOLE_COVERAGE:
+            found.append(lone_transect_note(stratum.name))
+    return found + _review_doubts(ledger, effort, reviews)
+
+
+def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+    outcome = "the interval leaves out" if effort.sampled else "there is no interval for"
+    if ledger.frozen.lapsed:
+        return [
+            "The verifier or the scale changed after the last draw, so the sample starts afresh. The reviews so far "
+            f"count only for themselves, and {outcome} the machine's errors. Draw again."
+        ]
+    if not reviews.rounds:
+        return [f"No reviews have been drawn, so {outcome} the machine's errors."]
+    animals, windows = len(ledger.unfrozen_animals), len(ledger.unfrozen_windows)
+    found = _true(
+        (
+            animals or windows,
+            f"{counted(animals, 'animal')} and {counted(windows, 'window')} came after the last draw, and their "
+            "errors are not in the interval. Draw again.",
+        )
+    )
+    pool = ledger.evidence.pool
+    if owed := int(np.count_nonzero(pool.used & ~pool.answered)):
+        found.append(f"The sample lacks {counted(owed, 'answer')}. Draw again, and answer the queue.")
+    for kind, noun in KIND_NOUNS.items():
+        tally = getattr(reviews, kind.name.lower())
+        if tally.used < (needed := min(LEAST_ANSWERS, tally.units - tally.certain)):
+            found.append(f"Only {counted(tally.used, f'drawn {noun}')} answered; it takes at least {needed}.")
+    return found
+
+
+def remarks(ledger: Ledger, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+    """What a reader should know, even of a final estimate."""
+    pool, repeats = ledger.evidence.pool, ledger.scene.repeats
+    waiting = int(np.count_nonzero(pool.answered & ~pool.used))
+    return _true(
+        (count.gaps, f"{counted(count.gaps, 'frame')} could not be searched."),
+        (
+            not effort.sampled and effort.has_area and 0 < effort.coverage < WHOLE_COVERAGE,
+            f"{1 - effort.coverage:.0%} of the area was not searched. A total count is of the searched ground alone.",
+        ),
+        (effort.lines_unflown, f"{counted(effort.lines_unflown, 'planned line')} not flown."),
+        (
+            repeats,
+            f"{counted(repeats, 'animal')} seen on a repeat visit to searched ground left out. "
+            "Give each visit a survey of its own.",
+        ),
+        (reviews.unsure, f"{counted(reviews.unsure, 'unsure animal')} taken as half each, which widens the interval."),
+        (
+            waiting,
+            f"{counted(waiting, 'review')} made out of turn: not a random sample, so not used until drawn.",
+        ),
+        (
+            len(pool) and pool.answered.all() and (pool.sent == 1).all() and not effort.sampled,
+            "A person has reviewed every animal and every window, so no random error is left to give an interval for.",
+        ),
+    )
+
+
+def _true(*cases: tuple[object, str]) -> list[str]:
+    return [text for holds, text in cases if holds]

@@ -1,0 +1,142 @@
+"""A survey's estimate: computed, frozen, and forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.animals.records.scene import Scene
+from skycount_ground.base.errors import ConflictError
+from skycount_ground.base.indices import NONE, find
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import fetch, lock
+from skycount_ground.base.store.tables import Animal, Status, Survey
+from skycount_ground.estimates.population import notes
+from skycount_ground.estimates.population.figures import Calculator
+from skycount_ground.estimates.population.results import Availability, Estimate, Figures, KindEffort, ReviewEffort
+from skycount_ground.estimates.population.tables import AvailabilityRow, FinalEstimate
+from skycount_ground.estimates.sampling.ledger import Ledger, ground_audited, read_ledger
+from skycount_ground.geometry.effort.searched import OUTSIDE
+from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing
+from skycount_ground.geometry.effort.summary import EffortSummary, summarise_effort
+from skycount_ground.review.samples.draws import Kind
+from skycount_ground.surveys.service import edit_survey
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The animals that count and lie on the searched ground."""
+
+    animals: np.ndarray  # in the scene
+    species: np.ndarray
+
+
+def survey_estimate(session: Session, survey_id: str, narrowing: Narrowing = WHOLE_SURVEY) -> Estimate:
+    """A finalised survey gives the figures that it was frozen with."""
+    survey = fetch(session, Survey, survey_id)
+    if narrowing == WHOLE_SURVEY and (final := session.get(FinalEstimate, survey_id)):
+        return Estimate.model_validate(final.estimate)
+    return compute_estimate(session, survey, narrowing)
+
+
+def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Estimate:
+    ledger, count = read_ledger(session, survey, narrowing), count_survey(session, survey.id)
+    given = availabilities(session, survey.id)
+
+    def work_out() -> tuple[EffortSummary, ReviewEffort, list[Figures], Figures]:
+        calculator, names = Calculator(ledger, given), counted_on_ground(session, survey.id, ledger.scene).species
+        each, total = calculator.figures([int((names == name).sum()) for name in ledger.species], len(names))
+        return summarise_effort(ledger.scene.ground), _review_effort(ledger), each, total
+
+    effort, reviews, species, total = ledger.scene.ground.keeps("figures", (ledger, given), work_out)
+    doubts = notes.work_in_progress(count) + notes.doubts(survey, ledger, effort, reviews)
+    return Estimate(
+        survey_id=survey.id,
+        name=survey.name,
+        kind=survey.kind,
+        finalised_at=survey.finalised_at,
+        provisional=bool(doubts),
+        notes=doubts + notes.remarks(ledger, count, effort, reviews),
+        species=species,
+        total=total,
+        effort=effort,
+        reviews=reviews,
+    )
+
+
+def counted_on_ground(session: Session, survey_id: str, scene: Scene) -> Counted:
+    reviewed = [status for status in Status if status != Status.UNREVIEWED]
+    query = select(Animal.id, Animal.species, Animal.counted).where(Animal.survey_id == survey_id)
+    rows = session.connection().execute(query.where(Animal.status.in_(reviewed))).all()
+    places = find(scene.animal_ids, np.array([row.id for row in rows], "S"))
+    counted, species = np.append(scene.counted, False), np.append(scene.species.astype(object), "")
+    species[places], counted[places] = [row.species for row in rows], [row.counted for row in rows]
+    animals = np.flatnonzero(counted[:-1] & (scene.transect != OUTSIDE))
+    return Counted(animals, species[animals])
+
+
+def availabilities(session: Session, survey_id: str) -> dict[str, Availability]:
+    """By casefolded species."""
+    rows = session.scalars(select(AvailabilityRow).where(AvailabilityRow.survey_id == survey_id))
+    return {row.species: Availability(share=row.share, se=row.se, source=row.source) for row in rows}
+
+
+def species_seen(session: Session, survey_id: str) -> list[str]:
+    return list(session.scalars(select(Animal.species).where(Animal.survey_id == survey_id).distinct()))
+
+
+def set_availability(session: Session, survey_id: str, species: str, availability: Availability | None) -> None:
+    edit_survey(session, survey_id)
+    key = {"survey_id": survey_id, "species": species.casefold()}
+    session.execute(delete(AvailabilityRow).filter_by(**key))
+    if availability:
+        session.add(AvailabilityRow(**key, **availability.model_dump()))
+
+
+def finalise(session: Session, survey_id: str) -> Estimate:
+    """Freeze the survey and its figures. Repeating it changes nothing."""
+    lock(session, survey_id)
+    survey = fetch(session, Survey, survey_id)
+    if survey.finalised_at is None:
+        if unfinished := notes.work_in_progress(count_survey(session, survey_id)):
+            raise ConflictError(f"the survey cannot be finalised yet: {' '.join(unfinished)}")
+        survey.finalised_at = now()
+        figures = compute_estimate(session, survey).model_dump(mode="json")
+        session.add(FinalEstimate(survey_id=survey_id, estimate=figures))
+    return survey_estimate(session, survey_id)
+
+
+def reopen(session: Session, survey_id: str) -> None:
+    lock(session, survey_id)
+    fetch(session, Survey, survey_id).finalised_at = None
+    session.execute(delete(FinalEstimate).where(FinalEstimate.survey_id == survey_id))
+
+
+def _review_effort(ledger: Ledger) -> ReviewEffort:
+    pool, scene, answers = ledger.evidence.pool, ledger.scene, ledger.answers
+    proposed, inside = scene.drawable, scene.transect != OUTSIDE
+    faint, confirmed = inside & ~proposed & (scene.score > 0), answers.species != ""
+    # The first draw also freezes what people have found so far, but those are told as faint or added.
+    listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | ledger.frozen.units.counted)
+
+    def tally(kind: Kind) -> KindEffort:
+        own, certain = (pool.kind == kind) & listed, pool.key == 0
+        masks = {"units": True, "certain": certain, "drawn": pool.drawn & ~certain, "used": pool.used & ~certain}
+        return KindEffort(**{name: int(np.count_nonzero(own & mask)) for name, mask in masks.items()})
+
+    return ReviewEffort(
+        rounds=0 if ledger.frozen.lapsed else ledger.frozen.rounds,
+        restarts=max(ledger.frozen.series - 1, 0),
+        animal=tally(Kind.ANIMAL),
+        candidate=tally(Kind.CANDIDATE),
+        audit=tally(Kind.AUDIT),
+        animals_reviewed=int(np.count_nonzero(answers.judged & proposed)),
+        faint_reviewed=int(np.count_nonzero(answers.judged & faint)),
+        faint_confirmed=int(np.count_nonzero(confirmed & faint)),
+        animals_added=int(np.count_nonzero(confirmed & inside & ~proposed)),
+        unsure=int(np.count_nonzero(answers.unsure & inside)),
+        windows_searched=int(np.count_nonzero(answers.looked)),
+        ground_audited=ground_audited(scene, answers.looked),
+    )

@@ -1,0 +1,1 @@
+"""Drawing the reviews that narrow an estimate most, and forecasting how many it takes."""

@@ -1,0 +1,155 @@
+"""Drawing a round of reviews. The caller commits, and then publishes a change on the topic "reviews"."""
+
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from skycount_ground.animals.records.scene import Scene
+from skycount_ground.base.errors import NotFoundError
+from skycount_ground.base.indices import NONE
+from skycount_ground.base.store.database import in_chunks, insert_new
+from skycount_ground.base.store.tables import DrawRound, Sighting, Survey
+from skycount_ground.estimates.sampling.ledger import Ledger, ledger_of, read_ledger
+from skycount_ground.estimates.statistics import expectations
+from skycount_ground.estimates.statistics.difference import correct
+from skycount_ground.estimates.statistics.population import Forecast, forecast
+from skycount_ground.geometry.effort.views import Views, cover_of, views_of
+from skycount_ground.review.samples.draws import Kind, freeze, upcoming
+from skycount_ground.review.samples.frozen import Units, place
+from skycount_ground.review.samples.tables import Drawn
+from skycount_ground.surveys.service import edit_survey
+
+
+def draw_round(
+    session: Session,
+    survey_id: str,
+    operator: str,
+    size: int,
+    kinds: tuple[Kind, ...] = tuple(Kind),
+    species: str | None = None,
+    restart: bool = False,
+    rng: np.random.Generator | None = None,
+) -> int:
+    """Freeze what is new, and draw the `size` unanswered units that narrow the interval most. Gives how many it found.
+
+    With `restart`, all is frozen afresh, and what has been reviewed so far is certain instead of a sample.
+    """
+    ledger, new = frozen_ledger(session, edit_survey(session, survey_id), rng or np.random.default_rng(), restart)
+    frozen, number = ledger.frozen, ledger.frozen.rounds + 1
+    file = new.to_bytes() if len(new.key) else None
+    session.execute(delete(DrawRound).filter_by(survey_id=survey_id, number=number))  # left by `end_series`
+    session.add(DrawRound(survey_id=survey_id, number=number, series=frozen.series, frozen=file, operator=operator))
+    for ids in in_chunks(new.subject_id[new.kind == Kind.ANIMAL].astype(str).tolist()):
+        session.connection().execute(update(Sighting).where(Sighting.id.in_(ids)).values(pinned=True))
+
+    pool = ledger.evidence.pool
+    order = upcoming(pool, correct(ledger.evidence, worth_of(ledger, species)).noise.error_scales(), kinds)
+    chosen = order[np.cumsum(~pool.answered[order]) <= size]
+    after = pool.with_drawn(chosen)
+    chances = after.chances(replace(after, answered=after.drawn).thresholds)
+    first = session.scalar(select(func.count()).where(Drawn.survey_id == survey_id)) or 0
+    common = {"survey_id": survey_id, "series": frozen.series, "round": number}
+    subjects = frozen.units.subject_id[chosen].astype(str).tolist()
+    rows = zip(chosen.tolist(), pool.kind[chosen].tolist(), subjects, chances[chosen].tolist(), strict=True)
+    keys = "unit", "kind", "subject_id", "probability"
+    insert_new(
+        session,
+        Drawn,
+        [{**common, "position": at, **dict(zip(keys, row, strict=True))} for at, row in enumerate(rows, first)],
+    )
+    return int(np.count_nonzero(~pool.answered[chosen]))
+
+
+def forecast_reviews(
+    session: Session, survey: Survey, precision: float, kinds: tuple[Kind, ...], species: str | None
+) -> Forecast:
+    def work_out() -> Forecast:
+        # Units that are not frozen yet get random numbers for this forecast alone.
+        ledger, _ = frozen_ledger(session, survey, np.random.default_rng(0))
+        return forecast(ledger.scene.design, correct(ledger.evidence, worth_of(ledger, species)), precision, kinds)
+
+    now = read_ledger(session, survey)
+    return now.scene.ground.keeps("forecast", (now, precision, kinds, species), work_out)
+
+
+def frozen_ledger(
+    session: Session, survey: Survey, rng: np.random.Generator, restart: bool = False
+) -> tuple[Ledger, Units]:
+    """The ledger as it is once all that is new has been frozen, and those new units. Nothing is stored."""
+    ledger = read_ledger(session, survey)
+    scene, frozen = ledger.scene, ledger.frozen
+    if (restart and not frozen.lapsed) or not frozen.series:
+        frozen = place(frozen.series + 1, frozen.rounds, Units.from_bytes([]), scene)
+        ledger = ledger_of(session, survey, scene, frozen)
+    new = _freeze(ledger, rng)
+    if len(new.key):
+        ledger = ledger_of(session, survey, scene, place(frozen.series, frozen.rounds, frozen.units + new, scene))
+    return ledger, new
+
+
+def worth_of(ledger: Ledger, species: str | None) -> np.ndarray:
+    """For `correct`: one species, or all."""
+    worth = np.array([species is None or name.casefold() == species.casefold() for name in ledger.species], float)
+    if species and not worth.any():
+        raise NotFoundError(f"this survey counts {', '.join(ledger.species) or 'nothing yet'}, and not {species!r}")
+    return worth
+
+
+def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
+    scene, answers = ledger.scene, ledger.answers
+    animals, windows = ledger.unfrozen_animals, ledger.unfrozen_windows
+    window_rate, window_share = (
+        scene.ground.keeps("rates", scene, lambda: _window_rates(scene)) if len(windows) else np.empty((2, 0))
+    )
+    share, sent = expectations.animal_shares(scene.cover)
+    oddness = expectations.length_oddness(scene.length_m, scene.species, scene.counted)
+    animal_rate = expectations.animal_rates(scene.score, scene.threshold, oddness)
+    stratum = np.concatenate([scene.strata_of(scene.transect[animals]), scene.window_stratum[windows]])
+    window_kinds = np.where(scene.windows.audit[windows], Kind.AUDIT, Kind.CANDIDATE)
+    pool = freeze(
+        rng,
+        kind=np.concatenate([np.full(len(animals), Kind.ANIMAL), window_kinds]),
+        stratum=stratum,
+        species=np.full(len(stratum), NONE),
+        rate=np.concatenate([animal_rate[animals], window_rate[windows]]),
+        share=np.concatenate([share[animals], window_share[windows]]),
+        sent=np.concatenate([sent[animals], scene.windows.sent[windows]]),
+        expansion=scene.design.expansions[stratum],
+        reviewed=np.concatenate([answers.judged[animals], answers.looked[windows]]),
+    )
+
+    before = ledger.evidence.pool
+    reached = np.array([before.key[before.used & (before.kind == kind)].max(initial=0.0) for kind in Kind])
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values[animals], np.zeros(len(windows), values.dtype)])
+
+    return Units(
+        kind=pool.kind,
+        subject_id=np.concatenate([scene.sighting_ids[scene.best_sighting[animals]], scene.windows.ids[windows]]),
+        species=padded(scene.species),
+        counted=padded(scene.counted),
+        score=padded(scene.score),
+        rate=pool.rate,
+        share=pool.share,
+        size=pool.size,
+        key=pool.key,
+        late=pool.key < reached[pool.kind],
+    )
+
+
+def _window_rates(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    windows, frames = scene.windows, scene.ground.frames
+    probes_px = windows.points_px(expectations.PROBES).reshape(-1, 2)
+    probe, frame = np.arange(len(probes_px)), np.repeat(windows.frame, len(expectations.PROBES))
+    views = views_of(
+        frames, scene.ground.chosen, frames.on_ground(frame, probes_px), Views(probe, frame, probes_px, probe)
+    )
+    area_px = windows.areas_px
+    for kind in (windows.audit, ~windows.audit):
+        area_px[kind] /= area_px[kind].mean() if kind.any() else 1
+    return expectations.window_rates(
+        scene.cover, scene.score, scene.threshold, cover_of(views, windows, len(probe)), area_px
+    )

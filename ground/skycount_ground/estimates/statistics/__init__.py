@@ -1,0 +1,1 @@
+"""The estimators, as pure functions that need no database."""

@@ -1,1 +1,0 @@
-"""Flights and the aircraft that fly them."""

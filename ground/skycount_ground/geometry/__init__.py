@@ -1,0 +1,1 @@
+"""Where frames, sightings and the searched ground lie."""

@@ -1,0 +1,115 @@
+"""A survey's searched frames, on one plane in metres."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
+from skycount_ground.base.store.tables import FrameRow
+from skycount_ground.surveys.areas.reading import MAX_SPAN_KM
+from skycount_ground.surveys.areas.service import middle_of
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Parallel arrays, flight by flight in the order flown. Gaps are not among them."""
+
+    plane: LocalPlane
+    ids: list[str]
+    flight: np.ndarray
+    time_s: np.ndarray  # NaN where unknown
+    size_px: np.ndarray
+    corners_m: np.ndarray  # (n, 4, 2); NaN where the frame is not placed
+    widening: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {frame_id: frame for frame, frame_id in enumerate(self.ids)}
+
+    @cached_property
+    def placed(self) -> np.ndarray:
+        return np.isfinite(self.corners_m).all((1, 2))
+
+    @cached_property
+    def footprints(self) -> np.ndarray:
+        """Polygons; None where the frame is not placed."""
+        polygons = np.full(len(self), None)
+        polygons[self.placed] = shapely.polygons(self.corners_m[self.placed])
+        return polygons
+
+    @cached_property
+    def to_ground(self) -> np.ndarray:
+        homographies = np.full((len(self), 3, 3), np.nan)
+        homographies[self.placed] = footprint_homography(self.corners_m[self.placed], self.size_px[self.placed])
+        return homographies
+
+    @cached_property
+    def visit(self) -> np.ndarray:
+        """Each frame's visit, numbered in order of time. Frames without a time go with the first."""
+        times = np.sort(self.time_s[np.isfinite(self.time_s)])
+        starts = times[1:][np.diff(times) > VISIT_GAP_S]
+        return np.searchsorted(starts, np.nan_to_num(self.time_s, nan=-np.inf), side="right")
+
+    def between(self, since: datetime | None, until: datetime | None) -> np.ndarray:
+        chosen = np.ones(len(self), bool)
+        if since:
+            chosen &= self.time_s >= since.timestamp()
+        if until:
+            chosen &= self.time_s < until.timestamp()
+        return chosen
+
+    def on_ground(self, frame: np.ndarray, points_px: np.ndarray) -> np.ndarray:
+        """Each point is in its own frame."""
+        return transform_points(self.to_ground[frame], points_px)
+
+    def showing(self, points_m: np.ndarray, frames: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """For each of `frames`: itself, the points that it shows, and their pixels."""
+        known = np.flatnonzero(np.isfinite(points_m).all(1))
+        tree = KDTree(points_m[known], balanced_tree=False)
+        centres_m = self.corners_m.mean(1)
+        reach_m = np.linalg.norm(self.corners_m - centres_m[:, None], axis=2).max(1)
+        for frame in frames.tolist():
+            near = known[tree.query_ball_point(centres_m[frame], reach_m[frame]) if self.placed[frame] else []]
+            pixels = np.empty((0, 2))
+            if len(near):
+                pixels = transform_points(np.linalg.inv(self.to_ground[frame]), points_m[near])
+            inside = ((pixels >= 0) & (pixels < self.size_px[frame])).all(1)
+            yield frame, near[inside], pixels[inside]
+
+
+def read_frames(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
+    """The plane lies among the frames, or is `fallback` while none is placed."""
+    columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
+    query = select(FrameRow.id, FrameRow.footprint, *columns).where(FrameRow.survey_id == survey_id)
+    rows = sorted(
+        session.execute(query.where(FrameRow.gap.is_(None))),
+        key=lambda row: (row.flight_id, row.time.timestamp() if row.time else 0, row.name, row.id),
+    )
+    corners = np.array([row.footprint or np.full((4, 2), np.nan) for row in rows]).reshape(-1, 4, 2)
+    known = corners[np.isfinite(corners[:, 0, 0]), 0]
+    plane = middle_of(known) if len(known) else fallback or LocalPlane(0.0, 0.0)
+    corners_m = plane.to_metres(corners)
+    # A wild position, such as that of a receiver with no fix yet, has no place on this plane.
+    corners_m[~(np.abs(corners_m) < 1000 * MAX_SPAN_KM).all((1, 2))] = np.nan
+    return Frames(
+        plane=plane,
+        ids=[row.id for row in rows],
+        flight=np.unique([row.flight_id for row in rows], return_inverse=True)[1],
+        time_s=np.array([row.time.timestamp() if row.time else np.nan for row in rows]),
+        size_px=np.array([(row.width_px, row.height_px) for row in rows], float).reshape(-1, 2),
+        corners_m=corners_m,
+        widening=np.array([row.widening for row in rows], int),
+    )
+
+
+VISIT_GAP_S = 6 * 3600  # after this long without a frame, animals have moved, and the same ground is a repeat visit

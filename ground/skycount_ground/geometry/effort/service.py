@@ -1,0 +1,105 @@
+"""A survey's searched ground, from the store."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+from shapely.geometry.base import BaseGeometry
+from sqlalchemy import Pool, func, select
+from sqlalchemy.orm import Session
+
+from skycount_ground.base.store.tables import Animal, FrameRow, Survey, SurveyKind, WindowRow
+from skycount_ground.geometry.effort.frames import Frames, read_frames
+from skycount_ground.geometry.effort.searched import Effort, sample_effort, total_effort
+from skycount_ground.surveys.areas.reading import UNNAMED, check_near
+from skycount_ground.surveys.areas.service import load_area
+from skycount_ground.surveys.areas.shapes import Area, polygons_of, to_degrees, to_metres
+from skycount_ground.surveys.areas.tables import SurveyArea
+
+SURVEYS_KEPT = 2
+
+Made = TypeVar("Made")
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """Part of a survey: the frames of a span of time, and the ground in a box of west, south, east and north."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    bbox: tuple[float, float, float, float] | None = None
+
+
+WHOLE_SURVEY = Narrowing()
+
+
+@dataclass(frozen=True)
+class Ground:
+    """It holds while the survey's frames, sightings and area stay as they are, and so does all that it `keeps`."""
+
+    area: Area | None
+    frames: Frames
+    chosen: np.ndarray  # the frames that the narrowing leaves
+    effort: Effort
+    _kept: dict[str, Any] = field(default_factory=dict)
+
+    def keeps(self, name: str, version: object, make: Callable[[], Made]) -> Made:
+        """What `make` gave last time, if that was for an equal `version`."""
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != version:
+            kept = self._kept[name] = version, make()
+        return kept[1]
+
+
+_recent: WeakKeyDictionary[Pool, OrderedDict[str, tuple[Hashable, Ground]]] = WeakKeyDictionary()
+_recent_lock = threading.Lock()
+
+
+def survey_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ground:
+    """The latest few are kept, since an operator asks again after every review."""
+    if narrowing != WHOLE_SURVEY:
+        return _read_ground(session, survey, narrowing)
+    rows = [select(func.count()).where(table.survey_id == survey.id) for table in (FrameRow, WindowRow, Animal)]
+    rows.append(select(SurveyArea.set_at).where(SurveyArea.survey_id == survey.id))  # type: ignore[arg-type]
+    version = (survey.created_at, survey.revision, survey.linked_revision, survey.kind, *map(session.scalar, rows))
+    with _recent_lock:
+        recent = _recent.setdefault(session.get_bind().engine.pool, OrderedDict())
+        known = recent.pop(survey.id, None)
+    ground = known[1] if known and known[0] == version else _read_ground(session, survey, narrowing)
+    with _recent_lock:
+        recent[survey.id] = version, ground
+        while len(recent) > SURVEYS_KEPT:
+            recent.popitem(last=False)
+    return ground
+
+
+def _read_ground(session: Session, survey: Survey, narrowing: Narrowing) -> Ground:
+    area = load_area(session, survey.id)
+    frames = read_frames(session, survey.id, area.plane if area else None)
+    chosen = frames.between(narrowing.since, narrowing.until)
+    if area:
+        check_near(area, frames.plane)
+    strata = area.strata_m(frames.plane) if area else None
+    if narrowing.bbox:
+        strata = strata or total_effort(frames, chosen, None, UNNAMED).strata
+        box_m = _box_m(narrowing.bbox, shapely.union_all(list(strata.values())), frames)
+        strata = {name: part for name, outline in strata.items() if (part := polygons_of(outline & box_m)).area}
+    if area and strata is not None and survey.kind == SurveyKind.SAMPLE:
+        lines = [replace(line, path=to_metres(line.path, frames.plane)) for line in area.lines]
+        return Ground(area, frames, chosen, sample_effort(frames, chosen, strata, lines))
+    return Ground(area, frames, chosen, total_effort(frames, chosen, strata, UNNAMED))
+
+
+def _box_m(bbox: tuple[float, float, float, float], around_m: BaseGeometry, frames: Frames) -> BaseGeometry:
+    """The part of the box near the survey, which is all that the plane can hold."""
+    west, south, east, north = bbox
+    box = shapely.box(west, south, east + 360 * (east < west), north)
+    near = to_degrees(around_m.buffer(100, quad_segs=1).envelope, frames.plane)
+    return to_metres(shapely.union_all([translate(box, turn) & near for turn in (-360, 0, 360)]), frames.plane)

@@ -1,0 +1,142 @@
+"""Where each frame lies on the ground, from its tags and its ties."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from skycount_core.geometry import Floats
+from skycount_ground.geometry.placement.adjustment import (
+    LOG_FACTOR,
+    SHIFT,
+    Priors,
+    TieSample,
+    adjust,
+    homographies,
+    misfits,
+)
+from skycount_ground.geometry.placement.first_guess import first_guess, fresh_fixes, stood_still
+from skycount_ground.geometry.plane import Flags, Indices, Points, mapped, sum_by
+from skycount_ground.geometry.registration.ties import Ties
+from skycount_ground.geometry.tags import Tags
+
+Pair = tuple[int, int]  # two frames, the earlier first
+
+TIES_PER_PAIR = 24
+MAX_MISFIT = 0.04  # of a span: a pair whose ties lie further apart than this contradicts the others
+
+# The errors of a drone without RTK, and how much they change from one frame to the next.
+POSITION_ERROR_M, POSITION_CHANGE_M = 3.0, 1.0
+LOG_HEIGHT_ERROR, LOG_HEIGHT_CHANGE = 0.15, 0.02
+HEADING_ERROR_RAD, HEADING_CHANGE_RAD = np.radians([12.0, 3.0])
+TILT_ERROR_RAD, TILT_CHANGE_RAD, UNKNOWN_TILT_RAD = np.radians([2.0, 2.0, 15.0])
+STRETCH_PER_TILT = 0.15
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Frames joined by ties form a *block*. Island 0 is the Earth; a block that cannot be placed is its own island."""
+
+    to_ground: Floats  # (n, 3, 3), from pixels to east and north metres
+    nadir_m: Points
+    span_m: Floats
+    block: Indices
+    island: Indices
+    scaled: Flags  # its metres are real ones
+    surveyed: Flags  # its heading and scale are measured, from ties and positions
+    heading_error_rad: Floats
+    misfit: Floats  # how far apart its ties typically lie, in spans
+    pairs: list[Pair]  # whose ties were believed
+
+    @property
+    def placed(self) -> Flags:
+        return self.island == 0
+
+
+def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
+    count = len(tags)
+    sample = _sample(tags, ties)
+    sample = sample.take(~stood_still(tags, sample))
+    tilt_limit = 0.8 / np.abs(mapped(tags.level[:, None], tags.corners_px)).max(1)  # keeps the horizon out
+    for last_try in (False, False, True):
+        graph = sparse.coo_matrix((np.ones(len(sample.first)), (sample.first, sample.second)), (count, count))
+        block = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
+        state, surveyed = first_guess(tags, sample, block)
+        if len(sample.first):
+            state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, block)), tilt_limit)
+        misfit = np.quantile(np.abs(misfits(state, sample)), 0.3, axis=1)
+        if last_try or (misfit <= MAX_MISFIT).all():
+            break
+        sample = sample.take(misfit <= MAX_MISFIT)
+
+    def any_in_block(flags: Flags) -> Flags:
+        return (sum_by(block, flags, count) > 0)[block]
+
+    scaled = surveyed | any_in_block(~np.isnan(tags.height_m))
+    placed = scaled & any_in_block(~np.isnan(tags.position_m))
+    ends = np.concatenate([sample.first, sample.second])
+    tagged_error_rad = np.where(any_in_block(~np.isnan(tags.turn_rad)), HEADING_ERROR_RAD, 2 * HEADING_ERROR_RAD)
+    return Placement(
+        to_ground=homographies(state) @ tags.level,
+        nadir_m=state[:, SHIFT],
+        span_m=tags.span * np.exp(state[:, LOG_FACTOR].real),
+        block=block,
+        island=np.where(placed, 0, block + 1),
+        scaled=scaled,
+        surveyed=surveyed,
+        heading_error_rad=np.where(surveyed, HEADING_CHANGE_RAD, tagged_error_rad),
+        misfit=sum_by(ends, np.tile(misfit, 2), count) / np.maximum(1, np.bincount(ends, minlength=count)),
+        pairs=list(zip(sample.first.tolist(), sample.second.tolist(), strict=True)),
+    )
+
+
+def _sample(tags: Tags, ties: Mapping[Pair, Ties]) -> TieSample:
+    pairs = sorted(pair for pair, found in ties.items() if len(found))
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
+    counts = np.array([len(ties[pair]) for pair in pairs])
+    steps = (np.arange(TIES_PER_PAIR) + 0.5) / TIES_PER_PAIR
+    chosen = np.array([ties[pair][(steps * len(ties[pair])).astype(int)] for pair in pairs])
+    chosen = chosen.reshape(-1, TIES_PER_PAIR, 4)
+    span = tags.span
+    return TieSample(
+        first,
+        second,
+        mapped(tags.level[first, None], chosen[..., :2]),
+        mapped(tags.level[second, None], chosen[..., 2:]),
+        weight=counts / (counts + TIES_PER_PAIR),
+        span=np.sqrt(span[first] * span[second]),
+    )
+
+
+def _priors(tags: Tags, guess: Points, position_m: Points) -> Priors:
+    """Where a tag is missing, the guess stands in, with an error so wide that it only steadies the solver."""
+    height_m, guess_rad = np.exp(guess[:, LOG_FACTOR].real), guess[:, LOG_FACTOR].imag
+    # A heading may be tagged half a turn out, so it is trusted only as the direction of a line.
+    tagged_rad = tags.turn_rad + np.pi * np.round((guess_rad - tags.turn_rad) / np.pi)
+    tagged = np.column_stack([position_m.real, position_m.imag, np.log(tags.height_m), tagged_rad])
+    known = ~np.isnan(tagged)
+    known[:, 1] = known[:, 0]
+    expected = guess.view(float).copy()
+    expected[:, :4] = np.where(known, tagged, expected[:, :4])
+
+    ones = np.ones(len(tags))
+    tilt_rad = np.where(tags.tilt_known, TILT_ERROR_RAD, UNKNOWN_TILT_RAD)
+    # An error in tilt shifts the whole footprint.
+    shift_m = np.hypot(POSITION_ERROR_M, height_m * tilt_rad)
+    shift_change_m = np.hypot(POSITION_CHANGE_M, height_m * TILT_CHANGE_RAD / 2)
+    error = np.column_stack(
+        [shift_m, shift_m, LOG_HEIGHT_ERROR * ones, HEADING_ERROR_RAD * ones]
+        + [STRETCH_PER_TILT * tilt_rad] * 2
+        + [tilt_rad] * 2
+    )
+    error[:, :4] = np.where(known, error[:, :4], np.column_stack([30 * height_m, 30 * height_m, ones, 10 * ones]))
+    change_error = np.column_stack(
+        [shift_change_m, shift_change_m, LOG_HEIGHT_CHANGE * ones, HEADING_CHANGE_RAD * ones]
+        + [np.inf * ones] * 2
+        + [TILT_CHANGE_RAD * ones] * 2
+    )[1:]
+    change_error[:, :4][~(known[1:] & known[:-1])] = np.inf
+    change_error[~tags.same_pass(np.arange(len(tags) - 1), np.arange(1, len(tags)))] = np.inf
+    return Priors(expected, error, change_error)

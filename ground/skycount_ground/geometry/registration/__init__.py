@@ -1,0 +1,1 @@
+"""Finding the pixels at which two frames show the same ground."""

@@ -1,0 +1,105 @@
+"""What the frames' records say, as arrays in the order flown.
+
+A frame's *level* coordinates are its pixels projected onto flat ground one unit below the camera, with the camera's
+tilt taken out and its heading left in: the origin is under the camera, and the picture's top is towards +y.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skycount_core.frames import Camera, Frame, Pose
+from skycount_core.geometry import MIN_HEIGHT_M, UNIT_CORNERS, Floats, LocalPlane, pixel_to_ray, shows_horizon
+from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped
+
+USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
+MAX_DISTANCE_M = 1_000_000.0  # a position this far from the rest of its survey is a false fix
+SAME_PASS_S = 20.0  # within this, tag errors change little and most animals stay put
+
+
+@dataclass(frozen=True)
+class Tags:
+    """NaN means unknown."""
+
+    plane: LocalPlane
+    flight: Indices
+    time_s: Floats
+    size_px: Floats
+    level: Floats  # (n, 3, 3), from pixels to level coordinates
+    position_m: Points  # withheld for a picture that shows the horizon
+    height_m: Floats  # withheld without a focal length, since it then says nothing about scale
+    turn_rad: Floats  # from level coordinates to the ground, anticlockwise
+    tilt_known: Flags
+    horizon: Flags
+
+    def __len__(self) -> int:
+        return len(self.flight)
+
+    @property
+    def corners_px(self) -> Floats:
+        return self.size_px[:, None] * UNIT_CORNERS
+
+    @property
+    def span(self) -> Floats:
+        """The side of a square of the frame's area, in level units."""
+        corners = mapped(self.level[:, None], self.corners_px)
+        return np.sqrt(np.abs(((corners[:, 2] - corners[:, 0]).conj() * (corners[:, 3] - corners[:, 1])).imag) / 2)
+
+    def same_pass(self, first: Indices | int, second: Indices | int) -> Flags:
+        """Without times, frames are of one pass when they are a few apart."""
+        apart_s = np.abs(self.time_s[first] - self.time_s[second])
+        soon = np.where(np.isnan(apart_s), np.abs(np.subtract(first, second)) <= 3, apart_s <= SAME_PASS_S)
+        return soon & (self.flight[first] == self.flight[second])
+
+
+def flown_order(frames: Sequence[Frame], flights: Sequence[str]) -> list[int]:
+    """Flight by flight, then by time and name: the same whatever order the frames came in."""
+    keys = [(frame.time.timestamp() if frame.time else np.inf, frame.name, frame.id) for frame in frames]
+    starts: dict[str, tuple[float, str, str]] = {}
+    for flight, key in zip(flights, keys, strict=True):
+        starts[flight] = min(key, starts.get(flight, key))
+    return sorted(range(len(frames)), key=lambda index: (starts[flights[index]], keys[index]))
+
+
+def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
+    """Of frames that have a camera, given in `flown_order`."""
+    cameras = [frame.camera for frame in frames if frame.camera]
+    levels = [_level(frame.pose, camera) for frame, camera in zip(frames, cameras, strict=True)]
+    horizon = np.array([sky for _, sky in levels], bool)
+    poses = [(pose.lat, pose.lon, pose.height_m, pose.yaw_deg, pose.pitch_deg) for pose in (f.pose for f in frames)]
+    lat, lon, height_m, yaw_deg, pitch_deg = np.array(poses, float).reshape(-1, 5).T
+    plane, position_m = _positions(np.column_stack([np.where(horizon, np.nan, lat), lon]))
+    scaled = np.array([bool(camera.focal_px) for camera in cameras], bool) & (height_m >= MIN_HEIGHT_M) & ~horizon
+    return Tags(
+        plane=plane,
+        flight=np.unique(flights, return_inverse=True)[1],
+        time_s=np.array([frame.time.timestamp() if frame.time else np.nan for frame in frames]),
+        size_px=np.array([(camera.width_px, camera.height_px) for camera in cameras], float).reshape(-1, 2),
+        level=np.array([level for level, _ in levels]).reshape(-1, 3, 3),
+        position_m=position_m,
+        height_m=np.where(scaled, height_m, np.nan),
+        turn_rad=-np.radians(yaw_deg),
+        tilt_known=~np.isnan(pitch_deg) & ~horizon,
+        horizon=horizon,
+    )
+
+
+def _level(pose: Pose, camera: Camera) -> tuple[Floats, bool]:
+    """A picture with the horizon in it has no level coordinates, so its own plane stands in for the ground."""
+    focal_px = camera.focal_px or USUAL_FOCAL_PER_DIAGONAL * float(np.hypot(camera.width_px, camera.height_px))
+    if shows_horizon(pose, camera, focal_px):
+        return pixel_to_ray(Pose(), camera, focal_px), True
+    return pixel_to_ray(replace(pose, yaw_deg=0.0), camera, focal_px), False
+
+
+def _positions(lat_lon: Floats) -> tuple[LocalPlane, Points]:
+    known = lat_lon[~np.isnan(lat_lon).any(1)]
+    if not len(known):
+        return LocalPlane(0.0, 0.0), np.full(len(lat_lon), np.nan, complex)
+    # The middle one of the positions themselves, which a few false fixes do not move.
+    plane = LocalPlane(*known[np.lexsort(known.T)[len(known) // 2]].tolist())
+    east_north_m = plane.to_metres(lat_lon)
+    near = np.hypot(*east_north_m.T) < MAX_DISTANCE_M
+    near[near] = np.abs(plane.to_lat_lon(east_north_m[near])[:, 0] - lat_lon[near, 0]) < 1e-3  # not the far side
+    return plane, np.where(near, as_points(east_north_m), np.nan)

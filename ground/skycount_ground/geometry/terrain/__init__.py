@@ -1,0 +1,1 @@
+"""Elevations, which turn heights above take-off into heights above the ground."""

@@ -1,0 +1,1 @@
+"""How frames come in: the aircraft's stream, and uploads."""

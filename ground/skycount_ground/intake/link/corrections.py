@@ -1,0 +1,42 @@
+"""A frame's windows are those of one scale, so that its audits are cells of one grid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from skycount_core.frames import WindowKind
+from skycount_core.scale import is_same_scale
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import insert_new
+from skycount_ground.base.store.tables import FrameRow, Look, WindowRow, WindowState
+from skycount_ground.surveys.frames.rows import window_values
+from skycount_ground.surveys.frames.sightings import renew_sightings
+from skycount_ground.surveys.series import end_series
+
+
+def is_other_scale(held: FrameRow, cm_per_px: float | None) -> bool:
+    return cm_per_px is not None and not is_same_scale(cm_per_px, held.screened_cm_per_px)
+
+
+def retire_windows(session: Session, survey_id: str, frame_ids: Sequence[str]) -> None:
+    """Windows that were chosen at another scale give way to the new ones, and a drawn sample starts afresh.
+
+    Reviewed sightings stay. So do windows that a person searched, but as candidates: they stand for no other ground.
+    """
+    end_series(session, survey_id)
+    connection, of_frames = session.connection(), WindowRow.frame_id.in_(frame_ids)
+    searched = exists().where(Look.window_id == WindowRow.id, Look.undone_at.is_(None))
+    for audit in session.scalars(
+        select(WindowRow).where(of_frames, WindowRow.kind == WindowKind.AUDIT, searched)
+    ).all():
+        window = replace(audit.record, kind=WindowKind.CANDIDATE, probability=1.0)
+        values = window_values(survey_id, audit.frame_id, window)
+        insert_new(session, WindowRow, [values])
+        connection.execute(update(WindowRow).where(WindowRow.id == values["id"]).values(picture=audit.picture))
+        connection.execute(update(Look).where(Look.window_id == audit.id).values(window_id=values["id"]))
+    connection.execute(delete(WindowRow).where(of_frames, ~searched))
+    afresh = {"claim": None, "claimed_until": None, "attempts": 0, "error": None, "boxes": None}
+    connection.execute(update(WindowRow).where(of_frames).values(state=WindowState.QUEUED, queued_at=now(), **afresh))
+    renew_sightings(session, survey_id, frame_ids)

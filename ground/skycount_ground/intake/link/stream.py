@@ -1,0 +1,170 @@
+"""One aircraft's stream: reports are committed in batches, and each batch is answered with the station's wishes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import grpc
+from sqlalchemy import select, true
+
+from skycount_core.wire import WireError
+from skycount_ground.base.errors import StationError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.base import now
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.tables import Device, Flight, FrameRow, WindowRow
+from skycount_ground.intake.link.batches import Batch, commit_batch
+from skycount_ground.intake.link.opening import open_flight
+from skycount_ground.surveys.frames.windows import waiting_windows
+from skycount_proto.v1 import link_pb2 as pb
+
+BATCH_REPORTS = 1000
+BATCH_BYTES = 4 << 20
+GATHER_S = 0.1  # a commit costs as much as many reports
+IDLE_S = 1.0
+MAX_WHOLE_FRAMES_ASKED = 100
+# Judging reads all the flight's audits, so it comes less often as the flight grows.
+MIN_JUDGING_REST_S = 2.0
+MAX_JUDGING_REST_S = 10.0
+JUDGING_REST_PER_WORK = 100
+_AWAITED = ("settle", "close")
+
+# Sets the widening of the flight with this id, from the verifier's results. False while there is no verdict.
+AuditJudge = Callable[[Station, str], bool]
+
+
+class RevokedError(StationError):
+    pass
+
+
+class Inbox:
+    """Reads reports ahead on a thread, up to one batch. Beyond that, gRPC's flow control holds the aircraft back."""
+
+    def __init__(self, reports: Iterator[pb.Report]) -> None:
+        self._changed = threading.Condition()
+        self._reports: list[pb.Report] = []
+        self._bytes = 0
+        self._awaited = False
+        self._ended = False
+        threading.Thread(target=self._read, args=(reports,), name="inbox", daemon=True).start()
+
+    def _is_ripe(self) -> bool:
+        return self._awaited or len(self._reports) >= BATCH_REPORTS or self._bytes >= BATCH_BYTES
+
+    def _read(self, reports: Iterator[pb.Report]) -> None:
+        try:
+            for report in reports:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._ended or not self._is_ripe())
+                    if self._ended:
+                        return
+                    self._reports.append(report)
+                    self._bytes += report.ByteSize()
+                    self._awaited = report.WhichOneof("body") in _AWAITED
+                    if len(self._reports) == 1 or self._is_ripe():
+                        self._changed.notify_all()
+        except grpc.RpcError:
+            pass  # the link broke; what was not acknowledged will come again
+        finally:
+            self.close()
+
+    def take(self) -> list[pb.Report] | None:
+        """A batch, in which `settle` or `close` can only be last. Empty after a quiet spell, and None at the end."""
+        with self._changed:
+            if self._changed.wait_for(lambda: self._ended or self._reports, IDLE_S):
+                self._changed.wait_for(lambda: self._ended or self._is_ripe(), GATHER_S)
+            reports, self._reports, self._bytes, self._awaited = self._reports, [], 0, False
+            self._changed.notify_all()
+            return None if self._ended and not reports else reports
+
+    def close(self) -> None:
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+
+class FlightStream:
+    def __init__(self, station: Station, device: Device, first: pb.Report, model_id: str, judge: AuditJudge) -> None:
+        if first.WhichOneof("body") != "open":
+            raise WireError("a stream's first report must be `open`")
+        self._station, self._device_id, self._judge_audits = station, device.id, judge
+        with station.write() as session:
+            self._flight = open_flight(session, device, first.open, model_id)
+        station.changes.publish(self._flight.survey_id, "flight")
+        self._committed = first.sequence
+        self._widens_at_settle = first.open.widen_at_settle
+        self._judge_after_s = 0.0
+
+    def replies(self, inbox: Inbox, is_connected: Callable[[], bool]) -> Iterator[pb.Reply]:
+        said = self._reply()
+        yield said
+        while (reports := inbox.take()) is not None:
+            fault = self._commit(reports)
+            if not fault and reports and reports[-1].HasField("settle"):
+                yield self._reply()
+                if not self._settle(is_connected):
+                    return
+                self._committed = reports[-1].sequence
+            elif not self._widens_at_settle and time.monotonic() >= self._judge_after_s:
+                self._judge()
+            if (reply := self._reply()) != said:
+                yield (said := reply)
+            if fault:
+                raise fault
+
+    def _commit(self, reports: list[pb.Report]) -> WireError | None:
+        """Commit up to the first malformed report, and give its fault."""
+        batch, committed, fault = Batch(), self._committed, None
+        try:
+            for report in reports:
+                batch.add(report)
+                committed = committed if report.HasField("settle") else report.sequence
+        except WireError as error:
+            fault = error
+        if batch.link_bytes:
+            commit_batch(self._station, self._flight, batch)
+        self._committed = committed
+        return fault
+
+    def _settle(self, is_connected: Callable[[], bool]) -> bool:
+        """Verify, and judge the audits, until there is a verdict. False if the aircraft left."""
+        while self._wait_for_verifier(is_connected):
+            if self._judge():
+                return True
+        return False
+
+    def _wait_for_verifier(self, is_connected: Callable[[], bool]) -> bool:
+        """Wait for what is queued, but not for what other aircraft send from now on. False if the aircraft left."""
+        waiting = waiting_windows().where(WindowRow.survey_id == self._flight.survey_id, WindowRow.queued_at <= now())
+        if not self._widens_at_settle:
+            waiting = waiting.where(~WindowRow.bulk)
+        with self._station.changes.alarm("sightings") as verified:
+            while is_connected():
+                verified.clear()
+                with self._station.read() as session:
+                    unverified = session.scalar(waiting.limit(1))
+                if not unverified:
+                    return True
+                verified.wait(IDLE_S)
+        return False
+
+    def _judge(self) -> bool:
+        started_s = time.monotonic()
+        decided = self._judge_audits(self._station, self._flight.id)
+        rest_s = min(JUDGING_REST_PER_WORK * (time.monotonic() - started_s), MAX_JUDGING_REST_S) if decided else 0
+        self._judge_after_s = time.monotonic() + max(rest_s, MIN_JUDGING_REST_S)
+        return decided
+
+    def _reply(self) -> pb.Reply:
+        with self._station.read() as session:
+            device = session.get(Device, self._device_id)
+            if device is None or device.revoked_at:
+                raise RevokedError("the device token was revoked")
+            wanted = select(FrameRow.content_id).where(
+                FrameRow.flight_id == self._flight.id, FrameRow.whole_wanted == true()
+            )
+            return pb.Reply(
+                committed=self._committed,
+                widening=fetch(session, Flight, self._flight.id).widening,
+                whole_frames=sorted(map(bytes.fromhex, session.scalars(wanted.limit(MAX_WHOLE_FRAMES_ASKED)))),
+            )

@@ -1,1 +1,0 @@
-"""Registration of overlapping frames, and linking of their sightings into animals."""

@@ -1,0 +1,1 @@
+"""A restorable copy of a station."""

@@ -1,0 +1,26 @@
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from skycount_ground.base.rest.fields import StationDep
+
+STATIC_DIR = Path(__file__).with_name("static")
+
+root_router = APIRouter()
+
+
+def install(app: FastAPI) -> None:
+    app.mount("/static", StaticFiles(directory=STATIC_DIR))
+
+
+@root_router.get("/", include_in_schema=False)
+async def console_page(station: StationDep) -> FileResponse:
+    """The page holds no data, so it needs no token. Its policy lets it load from the station and the base map alone."""
+    tiles = urlsplit(station.settings.tile_url or "")
+    tile_origin = f" {tiles.scheme}://{tiles.netloc.replace('{s}', '*')}" if tiles.netloc else ""
+    policy = f"default-src 'self'; img-src 'self' data:{tile_origin}; base-uri 'none'; frame-ancestors 'none'"
+    headers = {"Content-Security-Policy": policy, "Referrer-Policy": "strict-origin", "Cache-Control": "no-cache"}
+    return FileResponse(STATIC_DIR / "index.html", headers=headers)

@@ -1,0 +1,1 @@
+"""Running the station for many aircraft: workers, and events shared through Redis."""

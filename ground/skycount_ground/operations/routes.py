@@ -1,0 +1,51 @@
+"""Every route under /api/v1, wing by wing."""
+
+from skycount_ground.animals.counts.routes import router as counts
+from skycount_ground.animals.decisions.routes import router as decisions
+from skycount_ground.animals.maps.routes import router as maps
+from skycount_ground.animals.records.routes import router as records
+from skycount_ground.base.accounts.routes import router as accounts
+from skycount_ground.base.events.routes import router as events
+from skycount_ground.detection.verification.routes import router as verification
+from skycount_ground.estimates.population.routes import router as population
+from skycount_ground.estimates.sampling.routes import router as sampling
+from skycount_ground.estimates.trends.routes import router as trends
+from skycount_ground.geometry.effort.routes import router as effort
+from skycount_ground.geometry.terrain.routes import router as terrain
+from skycount_ground.intake.enrolment.routes import router as enrolment
+from skycount_ground.intake.uploads.routes import router as uploads
+from skycount_ground.publishing.exports.routes import router as exports
+from skycount_ground.publishing.webhooks.routes import router as webhooks
+from skycount_ground.review.queues.routes import router as queues
+from skycount_ground.review.samples.routes import router as samples
+from skycount_ground.review.verdicts.routes import router as verdicts
+from skycount_ground.surveys.areas.routes import router as areas
+from skycount_ground.surveys.flights.routes import router as flights
+from skycount_ground.surveys.frames.routes import router as frames
+from skycount_ground.surveys.routes import router as surveys
+
+ROUTERS = (
+    accounts,
+    events,
+    areas,
+    flights,
+    frames,
+    surveys,
+    enrolment,
+    uploads,
+    verification,
+    effort,
+    terrain,
+    counts,
+    decisions,
+    maps,
+    records,
+    queues,
+    samples,
+    verdicts,
+    population,
+    sampling,
+    trends,
+    exports,
+    webhooks,
+)

@@ -1,0 +1,18 @@
+"""Every table of the station. A module of tables that is not listed here is missing from new databases."""
+
+import sqlalchemy as sa
+
+import skycount_ground.animals.decisions.tables
+import skycount_ground.base.accounts.tables
+import skycount_ground.base.store.tables
+import skycount_ground.estimates.population.tables
+import skycount_ground.geometry.registration.tables
+import skycount_ground.geometry.terrain.tables
+import skycount_ground.intake.enrolment.tables
+import skycount_ground.intake.uploads.tables
+import skycount_ground.publishing.webhooks.tables  # noqa: F401
+from skycount_ground.base.store.base import Base
+
+
+def all_tables() -> sa.MetaData:
+    return Base.metadata

@@ -1,0 +1,1 @@
+"""What leaves the station: the report, exports and webhooks."""

@@ -1,0 +1,141 @@
+"""A Darwin Core Archive: one sampling event, with animals as occurrences and estimates as measurements."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import shapely
+
+from skycount_ground.base.accounts.blur import BLUR_DEG, blur_deg
+from skycount_ground.estimates.statistics.wording import interval_text
+from skycount_ground.publishing.exports.sheets import write_table
+from skycount_ground.publishing.source import Source
+from skycount_ground.surveys.areas.kml import xml_text
+from skycount_ground.surveys.areas.shapes import M2_PER_KM2
+
+TERMS = "http://rs.tdwg.org/dwc/terms/"
+BLURRED_UNCERTAINTY_M = 7900  # from the middle of a blurred cell to its corner
+EXACT_UNCERTAINTY_M = 10
+PLACE = ("decimalLatitude", "decimalLongitude", "geodeticDatum", "coordinateUncertaintyInMeters", "dataGeneralizations")
+COLUMNS = {
+    "Event": ("eventID", "eventDate", "samplingProtocol", "sampleSizeValue", "sampleSizeUnit", "eventRemarks", *PLACE),
+    "Occurrence": (
+        *(
+            "eventID",
+            "occurrenceID",
+            "basisOfRecord",
+            "occurrenceStatus",
+            "kingdom",
+            "scientificName",
+            "vernacularName",
+        ),
+        *("individualCount", "identificationVerificationStatus", "eventDate", *PLACE),
+    ),
+    "MeasurementOrFact": (
+        *("eventID", "measurementID", "measurementType", "measurementValue", "measurementAccuracy", "measurementUnit"),
+        "measurementRemarks",
+    ),
+}
+
+
+def write_darwin_core(source: Source, path: Path) -> None:
+    rows = {"Event": _event(source), "Occurrence": _occurrences(source), "MeasurementOrFact": _measurements(source)}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("meta.xml", _meta())
+        archive.writestr("eml.xml", _eml(source))
+        for table, columns in COLUMNS.items():
+            write_table(archive, f"{table.lower()}.csv", columns, rows[table], "utf-8")
+
+
+def _protocol(source: Source) -> str:
+    return f"drone photographs, {'strip transects' if source.estimate.effort.sampled else 'total count'}"
+
+
+def _place(source: Source, lat: float | None, lon: float | None, reach_m: float = 0.0) -> tuple:
+    if lat is None:
+        return (None,) * len(PLACE)
+    uncertainty_m = round(reach_m + (BLURRED_UNCERTAINTY_M if source.blurred else EXACT_UNCERTAINTY_M))
+    note = f"position given as the middle of its {BLUR_DEG:g} degree cell" if source.blurred else None
+    return lat, lon, "EPSG:4326", uncertainty_m, note
+
+
+def _event(source: Source) -> Iterator[tuple]:
+    effort, ground = source.estimate.effort, source.scene.ground
+    times = [time.isoformat(timespec="seconds") for time in (effort.first_time, effort.last_time) if time]
+    place = _place(source, None, None)
+    if not ground.effort.searched.is_empty:
+        circle = shapely.minimum_bounding_circle(ground.effort.searched.convex_hull)
+        lat, lon = ground.frames.plane.to_lat_lon(circle.centroid.coords[0]).round(6).tolist()
+        reach_m = (circle.bounds[2] - circle.bounds[0]) / 2
+        place = _place(source, blur_deg(lat, source.blurred), blur_deg(lon, source.blurred), reach_m)
+    size = round(effort.searched_km2 * M2_PER_KM2), "square metre"
+    yield source.survey.id, "/".join(times), _protocol(source), *size, " ".join(source.estimate.notes), *place
+
+
+def _occurrences(source: Source) -> Iterator[tuple]:
+    """The animals on the searched ground; and for a species that was looked for and not found, its absence."""
+
+    def record(record_id: str, status: str, species: str) -> tuple:
+        scientific = source.scientific_names.get(species.casefold(), "Animalia")
+        return (
+            source.survey.id,
+            f"urn:skycount:{record_id}",
+            "MachineObservation",
+            status,
+            "Animalia",
+            scientific,
+            species,
+        )
+
+    for animal in source.animals():
+        if animal.stratum is not None:
+            checked = "verified by a person" if animal.status == "confirmed" else "unverified"
+            place = _place(source, animal.lat, animal.lon)
+            yield *record(animal.animal_id, "present", animal.species), 1, checked, animal.time, *place
+    for number, figures in enumerate(source.estimate.species):
+        # An absence of "Animalia" would be false.
+        if figures.none_found and str(figures.species).casefold() in source.scientific_names:
+            absent = record(f"{source.survey.id}:absent:{number}", "absent", str(figures.species))
+            yield *absent, 0, None, None, *_place(source, None, None)
+
+
+def _measurements(source: Source) -> Iterator[tuple]:
+    for number, figures in enumerate(source.estimate.species):
+        span, what = figures.population, "population" if figures.availability else "animals in sight"
+        remarks = f"Accuracy is the standard error. 95% interval: {interval_text(span)}."
+        if figures.none_found and span.high is None:
+            remarks = "None found on the searched ground, so there is no interval. That does not prove it absent."
+        yield (
+            *(
+                source.survey.id,
+                f"urn:skycount:{source.survey.id}:estimate:{number}",
+                f"estimated {what}: {figures.species}",
+            ),
+            *(span.estimate, span.se, "individuals", remarks + " Provisional." * source.estimate.provisional),
+        )
+
+
+def _meta() -> str:
+    parts = []
+    for table, columns in COLUMNS.items():
+        tag, key = ("core", "id") if table == "Event" else ("extension", "coreid")
+        fields = "".join(f'    <field index="{index}" term="{TERMS}{term}"/>\n' for index, term in enumerate(columns))
+        parts.append(
+            f'  <{tag} rowType="{TERMS}{table}" encoding="UTF-8" fieldsTerminatedBy="," linesTerminatedBy="\\n" '
+            f'fieldsEnclosedBy="&quot;" ignoreHeaderLines="1">\n'
+            f'    <files><location>{table.lower()}.csv</location></files>\n    <{key} index="0"/>\n{fields}  </{tag}>\n'
+        )
+    head = '<?xml version="1.0" encoding="UTF-8"?>\n<archive xmlns="http://rs.tdwg.org/dwc/text/" metadata="eml.xml">\n'
+    return f"{head}{''.join(parts)}</archive>\n"
+
+
+def _eml(source: Source) -> str:
+    party = "<positionName>Survey leader</positionName>"
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<eml:eml xmlns:eml="https://eml.ecoinformatics.org/eml-2.2.0" system="skycount" '
+        f'packageId="{source.survey.id}"><dataset>\n<title>{xml_text(source.survey.name)}</title>\n'
+        f"<creator>{party}</creator>\n"
+        f"<abstract><para>Animals counted with Skycount from {_protocol(source)}.</para></abstract>\n"
+        f"<contact>{party}</contact>\n</dataset></eml:eml>\n"
+    )

@@ -1,0 +1,77 @@
+"""What every export is written from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import Row, Select, select
+from sqlalchemy.orm import Session
+
+from skycount_ground.animals.records.scene import Scene, survey_scene
+from skycount_ground.base.accounts.blur import blur_deg
+from skycount_ground.base.indices import find
+from skycount_ground.base.store.tables import Animal, Survey
+from skycount_ground.estimates.population.results import Estimate
+from skycount_ground.estimates.population.service import survey_estimate
+from skycount_ground.geometry.effort.searched import OUTSIDE
+from skycount_ground.geometry.effort.service import survey_ground
+
+ROWS_PER_STEP = 20_000
+
+
+@dataclass(frozen=True)
+class ExportedAnimal:
+    animal_id: str
+    species: str
+    status: str
+    score: float
+    lat: float | None
+    lon: float | None
+    time: datetime | None
+    length_m: float | None
+    views: int
+    stratum: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Source:
+    session: Session
+    survey: Survey
+    blurred: bool
+    scientific_names: Mapping[str, str] = field(default_factory=dict)  # by casefolded species
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return survey_estimate(self.session, self.survey.id)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return survey_scene(self.session, self.survey, survey_ground(self.session, self.survey))
+
+    def rows(self, query: Select) -> Iterator[Row]:
+        """Without holding them all."""
+        return iter(self.session.connection().execute(query.execution_options(yield_per=ROWS_PER_STEP)))
+
+    def animals(self) -> Iterator[ExportedAnimal]:
+        """Those that count. One that is off the searched ground has no stratum."""
+        effort = self.scene.ground.effort
+        strata = list(effort.strata)
+        places = {OUTSIDE: (None, None)} | {
+            n: (strata[one.stratum], one.line) for n, one in enumerate(effort.transects)
+        }
+        columns = Animal.status, Animal.score, Animal.lat, Animal.lon, Animal.time, Animal.length_m, Animal.views
+        query = select(Animal.id, Animal.species, *columns).where(Animal.survey_id == self.survey.id, Animal.counted)
+        result = self.session.connection().execute(query.order_by(Animal.id).execution_options(yield_per=ROWS_PER_STEP))
+        for rows in result.partitions():
+            transects = self.scene.transect[find(self.scene.animal_ids, np.array([row[0] for row in rows], "S"))]
+            for (animal_id, species, status, score, lat, lon, time, length_m, views), transect in zip(
+                rows, transects, strict=True
+            ):
+                lat, lon = blur_deg(lat, self.blurred), blur_deg(lon, self.blurred)
+                stratum, line = places[transect]
+                yield ExportedAnimal(
+                    animal_id, species, status.value, score, lat, lon, time, length_m, views, stratum, line
+                )

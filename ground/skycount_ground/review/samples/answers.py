@@ -1,0 +1,51 @@
+"""What people have said about a survey's animals and windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import ColumnElement, and_, func, select
+from sqlalchemy.orm import Session
+
+from skycount_ground.animals.counts.standing import VERDICT_COLUMNS, in_force, stands
+from skycount_ground.animals.records.scene import Scene
+from skycount_ground.base.indices import NONE, find
+from skycount_ground.base.store.tables import Look, Review, Verdict
+
+
+@dataclass(frozen=True)
+class Answers:
+    """By the scene's animals, and its windows."""
+
+    judged: np.ndarray
+    unsure: np.ndarray
+    species: np.ndarray  # what it was confirmed as; empty otherwise
+    looked: np.ndarray
+
+
+def is_verdict() -> ColumnElement[bool]:
+    """A condition on Review: a person saw the animal, and what they said is in force."""
+    return and_(Review.seen, ~Review.blind, stands())
+
+
+def answers_version(session: Session, survey_id: str) -> tuple:
+    """It changes with every review and look, since both are only ever added or undone."""
+    looks = select(func.count(), func.count(Look.undone_at)).where(Look.survey_id == survey_id)
+    return session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id)), *session.execute(
+        looks
+    ).one()
+
+
+def read_answers(session: Session, survey_id: str, scene: Scene) -> Answers:
+    query = select(*VERDICT_COLUMNS).where(Review.survey_id == survey_id, is_verdict()).order_by(Review.id)
+    rows = session.connection().execute(query).all()
+    owners = scene.animals_of(np.array([row.sighting_id for row in rows], "S")).tolist()
+    deciding = in_force((animal, row) for animal, row in zip(owners, rows, strict=True) if animal != NONE)
+    animals, names = list(deciding), np.array([row.species or "" for row in deciding.values()], "U")
+    judged, unsure = np.zeros((2, len(scene.animal_ids)), bool)
+    species = np.zeros(len(scene.animal_ids), names.dtype)
+    judged[animals], species[animals] = True, names
+    unsure[animals] = [row.verdict == Verdict.UNSURE for row in deciding.values()]
+    looks = session.scalars(select(Look.window_id).where(Look.survey_id == survey_id, Look.undone_at.is_(None)))
+    looked = np.zeros(len(scene.windows) + 1, bool)
+    looked[find(scene.windows.ids, np.array(looks.all(), "S"))] = True
+    return Answers(judged, unsure, species, looked[:-1])

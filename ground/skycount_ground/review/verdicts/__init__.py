@@ -1,0 +1,1 @@
+"""Operators' verdicts, appended and never overwritten."""

@@ -1,0 +1,193 @@
+"""Recording verdicts. The caller commits, and then publishes a change on the topic "reviews"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from skycount_core.geometry import pixel_to_lat_lon
+from skycount_ground.animals.counts.standing import apply_reviews, stands
+from skycount_ground.animals.records.service import shown_sighting
+from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.ids import derived_id, random_id
+from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
+from skycount_ground.review.verdicts.tables import ReviewRequest
+from skycount_ground.surveys.frames.sightings import same_spots
+from skycount_ground.surveys.service import edit_survey, spellings, want_linking
+
+NUMBER_DIGITS = 8
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A verdict on an animal, or on the sighting that showed it. An undo may name the review instead."""
+
+    verdict: Verdict
+    animal_id: str | None = None
+    sighting_id: str | None = None
+    species: str | None = None
+    undoes_id: str | None = None
+    blind: bool = False
+    seen: bool = True
+
+
+def record_reviews(session: Session, survey_id: str, operator: str, opinions: Sequence[Opinion]) -> list[Review]:
+    """Append the reviews in order, and bring their animals up to date."""
+    survey = edit_survey(session, survey_id)
+    last_id = session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id))
+    first_number = int(last_id[-NUMBER_DIGITS:], 16) + 1 if last_id else 1
+    subjects = _Subjects(session, survey, opinions)
+    reviews = []
+    for number, opinion in enumerate(opinions, first_number):
+        review = Review(
+            id=f"{survey_id}{number:0{NUMBER_DIGITS}x}",
+            survey_id=survey_id,
+            verdict=opinion.verdict,
+            blind=opinion.blind,
+            seen=opinion.seen,
+            operator=operator,
+        )
+        if opinion.verdict == Verdict.UNDO:
+            undone = _review_to_undo(session, subjects, operator, opinion)
+            review.undoes_id, review.sighting_id, review.blind = undone.id, undone.sighting_id, undone.blind
+        else:
+            sighting = subjects.sighting(opinion)
+            review.sighting_id, review.species = sighting.id, subjects.species(opinion, sighting)
+            review.animal_sighting_ids = subjects.views.get(sighting.animal_id, [])
+        session.add(review)
+        reviews.append(review)
+    judged = Sighting.id.in_({review.sighting_id for review in reviews})
+    session.execute(update(Sighting).where(judged).values(pinned=True))
+    animal_ids = set(session.scalars(select(Sighting.animal_id).where(judged)))
+    apply_reviews(session, survey_id, sorted(filter(None, animal_ids)))
+    return reviews
+
+
+class _Subjects:
+    """The animals and sightings that some opinions are about, read in three queries."""
+
+    def __init__(self, session: Session, survey: Survey, opinions: Sequence[Opinion]) -> None:
+        self.survey = survey
+        self._session = session
+        self._species = spellings(session, survey)
+        named = {item for opinion in opinions for item in (opinion.animal_id, opinion.sighting_id) if item}
+        self._animals = {row.id: row for row in session.scalars(select(Animal).where(Animal.id.in_(named)))}
+        named |= {animal.sighting_id for animal in self._animals.values()}
+        self._sightings = {row.id: row for row in session.scalars(select(Sighting).where(Sighting.id.in_(named)))}
+        animal_ids = {*self._animals, *filter(None, (row.animal_id for row in self._sightings.values()))}
+        self.views: dict[str | None, list[str]] = {}
+        for view in session.execute(select(Sighting.animal_id, Sighting.id).where(Sighting.animal_id.in_(animal_ids))):
+            self.views.setdefault(view.animal_id, []).append(view.id)
+
+    def sighting(self, opinion: Opinion) -> Sighting:
+        named = opinion.sighting_id or opinion.animal_id
+        if named is None:
+            raise StationError("a review needs an animal_id or a sighting_id")
+        animal = None if opinion.sighting_id else self._animals.get(named)
+        sighting = shown_sighting(self._session, animal) if animal else self._sightings.get(named)
+        if sighting is None or sighting.survey_id != self.survey.id:
+            raise NotFoundError(f"this survey has no animal or sighting with the id {named}")
+        return sighting
+
+    def species(self, opinion: Opinion, sighting: Sighting) -> str | None:
+        if opinion.verdict in (Verdict.REJECT, Verdict.UNSURE):
+            return None
+        if opinion.species:
+            return self.spelling(opinion.species)
+        if opinion.verdict != Verdict.CONFIRM:
+            raise StationError(f"the verdict {opinion.verdict.value} needs a species")
+        animal = self._session.get(Animal, sighting.animal_id) if sighting.animal_id else None
+        return (animal or sighting).species
+
+    def spelling(self, typed: str) -> str:
+        """So that "Seal" is not counted apart from "seal", and a slip of the hand makes no new species."""
+        if typed.casefold() not in self._species:
+            known = ", ".join(sorted(self._species.values()))
+            raise StationError(f"{typed!r} is not one of {known}; to use it, add it to the survey's species")
+        return self._species[typed.casefold()]
+
+
+def _review_to_undo(session: Session, subjects: _Subjects, operator: str, opinion: Opinion) -> Review:
+    """The review that is named, or else the operator's latest of the animal."""
+    standing = select(Review).where(Review.survey_id == subjects.survey.id, stands())
+    if opinion.undoes_id:
+        standing = standing.where(Review.id == opinion.undoes_id)
+    else:
+        sighting = subjects.sighting(opinion)
+        same_animal = Sighting.animal_id == sighting.animal_id if sighting.animal_id else Sighting.id == sighting.id
+        standing = standing.join(Sighting).where(same_animal, Review.operator == operator)
+    undone = session.scalar(standing.order_by(Review.id.desc()).limit(1))
+    if undone is None:
+        raise ConflictError("there is no such review to undo, or it has been undone already")
+    return undone
+
+
+def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], species: str, operator: str) -> Review:
+    """Mark an animal that the machine missed. It counts at once; linking then joins it to its other views.
+
+    A box drawn on a sighting that is there already confirms that one, and doubles nothing.
+    """
+    frame = fetch(session, FrameRow, frame_id)
+    edit_survey(session, frame.survey_id)
+    x1, y1, x2, y2 = xyxy_px
+    if frame.gap is not None:
+        raise ConflictError(f"{frame.name} is a gap, so it has no picture to mark")
+    if not (0 <= x1 < x2 <= (frame.width_px or 0) and 0 <= y1 < y2 <= (frame.height_px or 0)):
+        raise StationError(f"the box must have an area, and lie within the {frame.width_px} x {frame.height_px} frame")
+    held = list(session.scalars(select(Sighting).where(Sighting.frame_id == frame_id)))
+    if same := same_spots([xyxy_px], [row.xyxy_px for row in held]):
+        sighting = held[same[0]]
+    else:
+        place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
+        name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
+        sighting = Sighting(id=frame_id + random_id(), **place, species=name, score=0.0, by_operator=True)
+        session.add(sighting)
+    if sighting.animal_id is None:
+        session.add(_lone_animal(frame, sighting))
+        sighting.animal_id = sighting.id
+    opinion = Opinion(Verdict.ADD, sighting_id=sighting.id, species=species)
+    [review] = record_reviews(session, frame.survey_id, operator, [opinion])
+    want_linking(session, frame.survey_id)
+    return review
+
+
+def _lone_animal(frame: FrameRow, sighting: Sighting) -> Animal:
+    record, centre_px = frame.record, np.reshape(sighting.xyxy_px, (2, 2)).mean(0)
+    position = pixel_to_lat_lon(record.pose, record.camera, centre_px) if record.camera else None
+    lat, lon = (None, None) if position is None else position.tolist()
+    return Animal(
+        id=sighting.id,
+        survey_id=frame.survey_id,
+        sighting_id=sighting.id,
+        frame_id=frame.id,
+        flight_id=frame.flight_id,
+        time=frame.time,
+        lat=lat,
+        lon=lon,
+        score=0.0,
+        machine_species=sighting.species,
+        machine_counted=False,
+        species=sighting.species,
+        counted=False,
+    )
+
+
+def once(
+    session: Session, survey_id: str, operator: str, key: str | None, request: str, record: Callable[[], list[Review]]
+) -> list[Review]:
+    """Call `record`, unless this operator has sent `request` with this key before: then give what that recorded."""
+    if key is None:
+        return record()
+    edit_survey(session, survey_id)
+    digest = derived_id("", request)
+    if (before := session.get(ReviewRequest, (survey_id, operator, key))) is None:
+        reviews = record()
+        ids = [review.id for review in reviews]
+        session.add(ReviewRequest(survey_id=survey_id, operator=operator, key=key, digest=digest, review_ids=ids))
+        return reviews
+    if before.digest != digest:
+        raise StationError("this Idempotency-Key was used before for a different request")
+    return list(session.scalars(select(Review).where(Review.id.in_(before.review_ids)).order_by(Review.id)))

@@ -1,0 +1,1 @@
+"""Flights, and what their aircraft last reported."""

@@ -1,0 +1,146 @@
+from playwright.sync_api import expect
+
+from skycount_ground.base.store.tables import Animal, Look, Review, Status
+from tests.browser import GLANCE_MS
+
+
+def judged(make, survey, status):
+    return {row.id for row in make.rows(Animal, Animal.survey_id == survey.id, Animal.status == status)}
+
+
+def settle(console):
+    """Wait until the station has every verdict."""
+    console.page.wait_for_function("() => localStorage.length === 0")
+
+
+def test_animals_take_one_key_press_a_page_the_least_certain_first(console_of, colony, make):
+    survey, animals = colony(90)
+    console = console_of("ann")
+    console.open(survey.id, "review")
+    seen = []
+    while len(seen) < 90:
+        seen += console.look()
+        console.press("Enter")
+    settle(console)
+
+    assert console.presses <= 3
+    assert seen == [animal.id for animal in animals]
+    assert judged(make, survey, Status.CONFIRMED) == set(seen)
+
+
+def test_a_page_confirms_only_the_crops_that_were_on_the_screen(console_of, colony, make):
+    survey, animals = colony(40)
+    console = console_of("ann", viewport={"width": 900, "height": 700})
+    late = animals[1]
+    console.page.route("**/picture?x1=243&y1=45&*", lambda route: None)  # it never arrives
+    console.open(survey.id, "review")
+    shown = console.crops.count
+    console.page.wait_for_function(
+        "() => document.querySelectorAll('img[data-shown-ms]').length === document.querySelectorAll('.crop').length - 1"
+    )
+    console.page.wait_for_timeout(GLANCE_MS)
+    first_page = animals[: shown()]
+    for crop in (console.crops.first, console.crops.last):
+        expect(crop).to_be_in_viewport(ratio=1)
+
+    console.crops.first.dispatch_event("keydown", {"key": "Enter", "repeat": True})  # a key that is held down
+    assert console.page.evaluate("localStorage.length") == 0
+    console.press("Enter")
+    settle(console)
+
+    assert 4 < len(first_page) < 40
+    assert judged(make, survey, Status.CONFIRMED) == {animal.id for animal in first_page} - {late.id}
+    expect(console.crops.first).to_have_id(f"crop-{late.id}")
+
+    console.press("z")
+    settle(console)
+    assert judged(make, survey, Status.CONFIRMED) == set()
+    expect(console.crops.first).to_have_id(f"crop-{animals[0].id}")
+
+
+def test_a_dropped_connection_loses_no_verdict_and_says_so(console_of, colony, make):
+    survey, animals = colony(6)
+    console = console_of("ann")
+    console.open(survey.id, "review")
+    console.look()
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    console.page.route("**/reviews", lose_the_answer)
+    console.page.on("dialog", lambda dialog: dialog.accept())
+    console.press("x", "u", "x", "z", "Enter")
+    expect(console.page.get_by_text("8 verdicts kept in this browser")).to_be_visible()
+    console.page.reload()
+    expect(console.page.get_by_text("8 verdicts kept in this browser")).to_be_visible()
+    console.page.unroute_all(behavior="wait")
+    settle(console)
+
+    expect(console.page.locator(".banner")).to_be_empty()
+    verdicts = [review.verdict.value for review in make.rows(Review, Review.survey_id == survey.id)]
+    assert verdicts == ["reject", "unsure", "reject", "undo", *["confirm"] * 4]
+    assert judged(make, survey, Status.REJECTED) == {animals[0].id}
+    console.errors[:] = [error for error in console.errors if "net::ERR_FAILED" not in error[0]]
+
+
+def test_a_blind_review_shows_no_opinion_and_reports_agreement(console_of, colony, make):
+    survey, _ = colony(4)
+    first, second = console_of("ann"), console_of("bo")
+    first.open(survey.id, "review")
+    first.look()
+    second.open(survey.id, "review")
+    expect(
+        second.page.get_by_text("Other consoles hold 4 more items. What a closed console held comes back")
+    ).to_be_visible()
+    first.press("Enter")
+    settle(first)
+
+    second.open(survey.id, "review/blind")
+    assert len(second.look()) == 4
+    assert second.page.locator(".crops").inner_text() == ""
+    second.press("x", "Enter")
+    settle(second)
+    second.open(survey.id, "results")
+
+    expect(second.page.get_by_role("row", name="ann and bo")).to_contain_text("75.0%")
+    expect(second.count).to_have_text("4")
+
+
+def test_an_animal_is_opened_split_and_merged(console_of, survey, make, station):
+    flight = make.flight(survey)
+    frames = [make.frame(flight, east_m) for east_m in (0, 2)]
+    for frame in frames:
+        make.window(frame, (0, 0, 4000, 3000))
+    animal = make.animal(frames[0], (1000, 1000, 1075, 1040), views=2)
+    make.sighting(frames[1], (900, 1000, 975, 1040), animal_id=animal.id)
+    console = console_of("ann")
+    console.open(survey.id, "review")
+    console.look()
+
+    console.press("o")
+    console.page.get_by_label("View 2 is another animal").check()
+    console.button("Split off").click()
+    expect(console.count).to_have_text("2")
+    console.button("Merge").click()
+    expect(console.count).to_have_text("1")
+    expect(console.page.get_by_role("heading", name="2 views")).to_be_visible()
+    console.press("x")
+    expect(console.count).to_have_text("0")
+    expect(console.crops.first).to_contain_text("Rejected")
+
+
+def test_a_whole_frame_is_searched_and_its_additions_undone(console_of, survey, make):
+    make.window(make.frame(make.flight(survey)), (0, 0, 4000, 3000))
+    console = console_of("ann")
+    console.open(survey.id, "review/frames")
+    console.search()
+
+    console.page.locator(".frame-view").click()
+    expect(console.count).to_have_text("1")
+    console.press("z")
+    expect(console.count).to_have_text("0")
+    console.button("Looked, empty").click()
+    settle(console)
+
+    assert [look.operator for look in make.rows(Look, Look.survey_id == survey.id)] == ["ann"]
