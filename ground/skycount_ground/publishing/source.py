@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.records.scene import Scene, survey_scene
+from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.indices import find
 from skycount_ground.base.store.tables import Animal, Survey
@@ -48,8 +48,8 @@ class Source:
         return survey_estimate(self.session, self.survey.id)
 
     @cached_property
-    def scene(self) -> Scene:
-        return survey_scene(self.session, self.survey, survey_ground(self.session, self.survey))
+    def inventory(self) -> Inventory:
+        return survey_inventory(self.session, self.survey, survey_ground(self.session, self.survey))
 
     def rows(self, query: Select) -> Iterator[Row]:
         """Without holding them all."""
@@ -57,7 +57,7 @@ class Source:
 
     def animals(self) -> Iterator[ExportedAnimal]:
         """Those that count. One that is off the searched ground has no stratum."""
-        effort = self.scene.ground.effort
+        effort = self.inventory.ground.effort
         strata = list(effort.strata)
         places = {OUTSIDE: (None, None)} | {
             n: (strata[one.stratum], one.line) for n, one in enumerate(effort.transects)
@@ -66,7 +66,9 @@ class Source:
         query = select(Animal.id, Animal.species, *columns).where(Animal.survey_id == self.survey.id, Animal.counted)
         result = self.session.connection().execute(query.order_by(Animal.id).execution_options(yield_per=ROWS_PER_STEP))
         for rows in result.partitions():
-            transects = self.scene.transect[find(self.scene.animal_ids, np.array([row[0] for row in rows], "S"))]
+            transects = self.inventory.transect[
+                find(self.inventory.animal_ids, np.array([row[0] for row in rows], "S"))
+            ]
             for (animal_id, species, status, score, lat, lon, time, length_m, views), transect in zip(
                 rows, transects, strict=True
             ):

@@ -288,7 +288,7 @@ class DrawRound(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Look(Base):
+class WindowSearch(Base):
     """An operator searched a window and marked all the animals in it that were not known."""
 
     __tablename__ = "looks"

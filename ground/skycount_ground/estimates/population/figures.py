@@ -26,7 +26,7 @@ class Calculator:
     """Figures for each species and for all, which share the corrections that they need."""
 
     def __init__(self, ledger: Ledger, availabilities: dict[str, Availability]) -> None:
-        self._ledger, self._design = ledger, ledger.scene.design
+        self._ledger, self._design = ledger, ledger.inventory.design
         self._availabilities = [availabilities.get(name.casefold()) for name in ledger.species]
         self._each = np.eye(len(ledger.species))
         self._corrections: dict[bytes, tuple[Correction, list[Quantity]]] = {}
@@ -83,7 +83,7 @@ class Calculator:
         correction, in_sight = self._corrected(worth)[0], self._in_sight(worth)
         own = self._design.transect_strata == stratum
         return StratumFigures(
-            name=list(self._ledger.scene.ground.effort.strata)[stratum],
+            name=list(self._ledger.inventory.ground.effort.strata)[stratum],
             machine_count=round(correction.machine[own].sum()),
             corrected_count=correction.corrected[own].sum(),
             density_per_km2=self._density(in_sight[stratum], np.unique(self._design.transect_strata[own])),

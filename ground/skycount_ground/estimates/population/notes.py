@@ -26,16 +26,16 @@ def work_in_progress(count: Count) -> list[str]:
 
 def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """Reasons to call the estimate provisional."""
-    scene, frames = ledger.scene, ledger.scene.ground.frames
-    if not scene.ground.chosen.any():
+    inventory, frames = ledger.inventory, ledger.inventory.ground.frames
+    if not inventory.ground.chosen.any():
         return ["No frame has been searched."]
-    if not scene.ground.effort.transects:
+    if not inventory.ground.effort.transects:
         return [f"No {'transect crosses' if effort.sampled else 'frame lies in'} the area."]
-    unaudited = set(frames.flight[scene.ground.chosen & (frames.widening < MAX_WIDENING)].tolist())
-    unaudited -= set(frames.flight[scene.windows.frame[scene.windows.audit]].tolist())
+    unaudited = set(frames.flight[inventory.ground.chosen & (frames.widening < MAX_WIDENING)].tolist())
+    unaudited -= set(frames.flight[inventory.windows.frame[inventory.windows.audit]].tolist())
     unplaced = (
         "are counted, but overlaps among them are not allowed for"
-        if not scene.ground.effort.bounded
+        if not inventory.ground.effort.bounded
         else "are left out"
     )
     found = _true(
@@ -49,8 +49,8 @@ def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: Revie
             "and is not in the interval.",
         ),
         (
-            scene.windows.audits_missing,
-            f"{counted(scene.windows.audits_missing, 'audit window')} not here yet; the others stand in for them.",
+            inventory.windows.audits_missing,
+            f"{counted(inventory.windows.audits_missing, 'audit window')} not here yet; the others stand in for them.",
         ),
         (effort.frames_unplaced, f"{counted(effort.frames_unplaced, 'frame')} not placed: their animals {unplaced}."),
     )
@@ -91,7 +91,7 @@ def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort)
 
 def remarks(ledger: Ledger, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """What a reader should know, even of a final estimate."""
-    pool, repeats = ledger.evidence.pool, ledger.scene.repeats
+    pool, repeats = ledger.evidence.pool, ledger.inventory.repeats
     waiting = int(np.count_nonzero(pool.answered & ~pool.used))
     return _true(
         (count.gaps, f"{counted(count.gaps, 'frame')} could not be searched."),

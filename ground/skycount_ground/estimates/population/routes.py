@@ -4,7 +4,7 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from skycount_ground.animals.maps.density import blurred_density_grid, density_grid
-from skycount_ground.animals.records.scene import survey_scene
+from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.rest.fields import Id, Name, StationDep
@@ -52,13 +52,15 @@ def get_density(
     """Squares of searched ground, each with `count`, `searched_km2` and `density_per_km2`, not corrected."""
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
-        scene = survey_scene(session, survey, survey_ground(session, survey, narrowing))
-        counted = service.counted_on_ground(session, survey_id, scene)
+        inventory = survey_inventory(session, survey, survey_ground(session, survey, narrowing))
+        counted = service.counted_on_ground(session, survey_id, inventory)
     wanted = [name.casefold() == species.casefold() for name in counted.species] if species else slice(None)
-    points_m = scene.position_m[counted.animals[wanted]]
+    points_m = inventory.position_m[counted.animals[wanted]]
     points_m = points_m[np.isfinite(points_m[:, 0])]
     grid = (
-        blurred_density_grid(scene.ground, points_m) if caller.blurred else density_grid(scene.ground, points_m, cell_m)
+        blurred_density_grid(inventory.ground, points_m)
+        if caller.blurred
+        else density_grid(inventory.ground, points_m, cell_m)
     )
     return FeatureCollection.of(grid, blurred=False)
 

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.service import count_survey
-from skycount_ground.animals.records.scene import Scene
+from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import ConflictError
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.base import now
@@ -29,7 +29,7 @@ from skycount_ground.surveys.service import edit_survey
 class Counted:
     """The animals that count and lie on the searched ground."""
 
-    animals: np.ndarray  # in the scene
+    animals: np.ndarray  # in the inventory
     species: np.ndarray
 
 
@@ -46,11 +46,11 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
     given = availabilities(session, survey.id)
 
     def work_out() -> tuple[EffortSummary, ReviewEffort, list[Figures], Figures]:
-        calculator, names = Calculator(ledger, given), counted_on_ground(session, survey.id, ledger.scene).species
+        calculator, names = Calculator(ledger, given), counted_on_ground(session, survey.id, ledger.inventory).species
         each, total = calculator.figures([int((names == name).sum()) for name in ledger.species], len(names))
-        return summarise_effort(ledger.scene.ground), _review_effort(ledger), each, total
+        return summarise_effort(ledger.inventory.ground), _review_effort(ledger), each, total
 
-    effort, reviews, species, total = ledger.scene.ground.keeps("figures", (ledger, given), work_out)
+    effort, reviews, species, total = ledger.inventory.ground.keeps("figures", (ledger, given), work_out)
     doubts = notes.work_in_progress(count) + notes.doubts(survey, ledger, effort, reviews)
     return Estimate(
         survey_id=survey.id,
@@ -66,14 +66,14 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
     )
 
 
-def counted_on_ground(session: Session, survey_id: str, scene: Scene) -> Counted:
+def counted_on_ground(session: Session, survey_id: str, inventory: Inventory) -> Counted:
     reviewed = [status for status in Status if status != Status.UNREVIEWED]
     query = select(Animal.id, Animal.species, Animal.counted).where(Animal.survey_id == survey_id)
     rows = session.connection().execute(query.where(Animal.status.in_(reviewed))).all()
-    places = find(scene.animal_ids, np.array([row.id for row in rows], "S"))
-    counted, species = np.append(scene.counted, False), np.append(scene.species.astype(object), "")
+    places = find(inventory.animal_ids, np.array([row.id for row in rows], "S"))
+    counted, species = np.append(inventory.counted, False), np.append(inventory.species.astype(object), "")
     species[places], counted[places] = [row.species for row in rows], [row.counted for row in rows]
-    animals = np.flatnonzero(counted[:-1] & (scene.transect != OUTSIDE))
+    animals = np.flatnonzero(counted[:-1] & (inventory.transect != OUTSIDE))
     return Counted(animals, species[animals])
 
 
@@ -115,9 +115,9 @@ def reopen(session: Session, survey_id: str) -> None:
 
 
 def _review_effort(ledger: Ledger) -> ReviewEffort:
-    pool, scene, answers = ledger.evidence.pool, ledger.scene, ledger.answers
-    proposed, inside = scene.drawable, scene.transect != OUTSIDE
-    faint, confirmed = inside & ~proposed & (scene.score > 0), answers.species != ""
+    pool, inventory, answers = ledger.evidence.pool, ledger.inventory, ledger.answers
+    proposed, inside = inventory.drawable, inventory.transect != OUTSIDE
+    faint, confirmed = inside & ~proposed & (inventory.score > 0), answers.species != ""
     # The first draw also freezes what people have found so far, but those are told as faint or added.
     listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | ledger.frozen.units.counted)
 
@@ -138,5 +138,5 @@ def _review_effort(ledger: Ledger) -> ReviewEffort:
         animals_added=int(np.count_nonzero(confirmed & inside & ~proposed)),
         unsure=int(np.count_nonzero(answers.unsure & inside)),
         windows_searched=int(np.count_nonzero(answers.looked)),
-        ground_audited=ground_audited(scene, answers.looked),
+        ground_audited=ground_audited(inventory, answers.looked),
     )

@@ -7,7 +7,7 @@ import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.records.scene import MIDDLE_AND_CORNERS, Scene, survey_scene
+from skycount_ground.animals.records.inventory import MIDDLE_AND_CORNERS, Inventory, survey_inventory
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.estimates.statistics.difference import Evidence
@@ -25,7 +25,7 @@ from skycount_ground.surveys.service import asks_about, counted_species
 @dataclass(frozen=True, eq=False)
 class Ledger:
     species: list[str]
-    scene: Scene
+    inventory: Inventory
     frozen: Frozen
     answers: Answers
     evidence: Evidence
@@ -37,36 +37,38 @@ class Ledger:
         The first round also takes what people have found so far. Later finds are never frozen: they come from the
         drawn windows, and stand for what the undrawn ones hold.
         """
-        found = (self.answers.species != "") & (self.scene.transect != OUTSIDE) & (not len(self.frozen.rank))
-        return np.flatnonzero((self.scene.drawable | found) & (self.frozen.animal_unit == NONE))
+        found = (self.answers.species != "") & (self.inventory.transect != OUTSIDE) & (not len(self.frozen.rank))
+        return np.flatnonzero((self.inventory.drawable | found) & (self.frozen.animal_unit == NONE))
 
     @property
     def unfrozen_windows(self) -> np.ndarray:
-        return np.flatnonzero((self.scene.window_stratum != NONE) & (self.frozen.window_unit == NONE))
+        return np.flatnonzero((self.inventory.window_stratum != NONE) & (self.frozen.window_unit == NONE))
 
 
 def read_ledger(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ledger:
-    scene = survey_scene(session, survey, survey_ground(session, survey, narrowing))
-    frozen = read_frozen(session, survey.id, scene)
+    inventory = survey_inventory(session, survey, survey_ground(session, survey, narrowing))
+    frozen = read_frozen(session, survey.id, inventory)
     version = frozen, answers_version(session, survey.id)
-    return scene.ground.keeps("ledger", version, lambda: ledger_of(session, survey, scene, frozen))
+    return inventory.ground.keeps("ledger", version, lambda: ledger_of(session, survey, inventory, frozen))
 
 
-def ledger_of(session: Session, survey: Survey, scene: Scene, frozen: Frozen) -> Ledger:
-    version = scene, answers_version(session, survey.id)
-    answers = scene.ground.keeps("answers", version, lambda: read_answers(session, survey.id, scene))
+def ledger_of(session: Session, survey: Survey, inventory: Inventory, frozen: Frozen) -> Ledger:
+    version = inventory, answers_version(session, survey.id)
+    answers = inventory.ground.keeps("answers", version, lambda: read_answers(session, survey.id, inventory))
     named = {*counted_species(session, survey), *np.unique(answers.species).tolist()} - {""}
     species = sorted(name for name in named if asks_about(survey, name))
     drawn = session.scalars(select(Drawn.unit).where(Drawn.survey_id == survey.id, Drawn.series == frozen.series))
     names = np.array(species, "U")
-    pool = _pool(scene, frozen, answers, names).with_drawn(np.array(drawn.all(), int))
-    rows, animals = _animals(scene, frozen, answers, names)
-    findings = weigh(animals, scene.cover.of(rows), frozen.window_unit)
-    evidence = Evidence(pool, animals, findings, scene.design.transect_strata, len(scene.design.stratum_areas_m2))
-    return Ledger(species, scene, frozen, answers, evidence)
+    pool = _pool(inventory, frozen, answers, names).with_drawn(np.array(drawn.all(), int))
+    rows, animals = _animals(inventory, frozen, answers, names)
+    findings = weigh(animals, inventory.cover.of(rows), frozen.window_unit)
+    evidence = Evidence(
+        pool, animals, findings, inventory.design.transect_strata, len(inventory.design.stratum_areas_m2)
+    )
+    return Ledger(species, inventory, frozen, answers, evidence)
 
 
-def _pool(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) -> Pool:
+def _pool(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> Pool:
     """Where a unit lies, and what came down of its ground, are as they are now: neither depends on the draw."""
     units, is_animal = frozen.units, frozen.units.kind == Kind.ANIMAL
 
@@ -76,14 +78,14 @@ def _pool(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) -> 
         )
         return np.where(is_animal, of_animals[frozen.animal], of_windows[frozen.window])
 
-    share, sent = animal_shares(scene.cover)
+    share, sent = animal_shares(inventory.cover)
     return Pool(
         kind=units.kind,
-        stratum=now(scene.strata_of(scene.transect), scene.window_stratum, NONE),
+        stratum=now(inventory.strata_of(inventory.transect), inventory.window_stratum, NONE),
         species=find(names, units.species),
         rate=units.rate,
         share=np.where(is_animal, np.append(share, 1.0)[frozen.animal], units.share),
-        sent=now(sent, scene.windows.sent, 1.0),
+        sent=now(sent, inventory.windows.sent, 1.0),
         size=units.size,
         key=units.key,
         late=units.late,
@@ -92,21 +94,21 @@ def _pool(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) -> 
     )
 
 
-def _animals(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) -> tuple[np.ndarray, Animals]:
+def _animals(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> tuple[np.ndarray, Animals]:
     """A row for each frozen animal, duplicates included, and for each other that could count; and each row's animal."""
-    units, inside = frozen.units, np.append(scene.transect != OUTSIDE, False)
+    units, inside = frozen.units, np.append(inventory.transect != OUTSIDE, False)
     own = np.flatnonzero(inside[frozen.animal])
-    others = np.flatnonzero(inside[:-1] & (frozen.animal_unit == NONE) & (scene.drawable | (answers.species != "")))
+    others = np.flatnonzero(inside[:-1] & (frozen.animal_unit == NONE) & (inventory.drawable | (answers.species != "")))
     rows, unit = np.concatenate([frozen.animal[own], others]), np.concatenate([own, np.full(len(others), NONE)])
-    taken_for = find(names, np.concatenate([units.species[own], scene.species[others]]))
-    machine = np.where(np.concatenate([units.counted[own], scene.counted[others]]), taken_for, NONE)
+    taken_for = find(names, np.concatenate([units.species[own], inventory.species[others]]))
+    machine = np.where(np.concatenate([units.counted[own], inventory.counted[others]]), taken_for, NONE)
     judged, unsure = answers.judged[rows], answers.unsure[rows]
     verdict = np.where(unsure, taken_for, find(names, answers.species[rows]))
     duplicate = frozen.animal_unit[rows] != unit
     return rows, Animals(
         unit=unit,
-        missed=(unit == NONE) & ~scene.drawable[rows] & bool(len(units.key)),
-        transect=scene.transect[rows],
+        missed=(unit == NONE) & ~inventory.drawable[rows] & bool(len(units.key)),
+        transect=inventory.transect[rows],
         machine=machine,
         person=np.where(judged, np.where(duplicate, NONE, verdict), machine),
         unsure=unsure,
@@ -114,10 +116,10 @@ def _animals(scene: Scene, frozen: Frozen, answers: Answers, names: np.ndarray) 
     )
 
 
-def ground_audited(scene: Scene, looked: np.ndarray) -> float | None:
-    windows, frames, searched = scene.windows, scene.ground.frames, scene.ground.effort.searched
+def ground_audited(inventory: Inventory, looked: np.ndarray) -> float | None:
+    windows, frames, searched = inventory.windows, inventory.ground.frames, inventory.ground.effort.searched
     if not searched.area:
         return None
-    own = np.flatnonzero(looked & frames.placed[windows.frame] & (scene.window_stratum != NONE))
+    own = np.flatnonzero(looked & frames.placed[windows.frame] & (inventory.window_stratum != NONE))
     corners_m = frames.on_ground(windows.frame[own, None], windows.points_px(MIDDLE_AND_CORNERS[1:])[own])
     return min((shapely.union_all(shapely.polygons(corners_m)) & searched).area / searched.area, 1.0)

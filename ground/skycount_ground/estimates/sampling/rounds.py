@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.records.scene import Scene
+from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.database import in_chunks, insert_new
@@ -68,10 +68,10 @@ def forecast_reviews(
     def work_out() -> Forecast:
         # Units that are not frozen yet get random numbers for this forecast alone.
         ledger, _ = frozen_ledger(session, survey, np.random.default_rng(0))
-        return forecast(ledger.scene.design, correct(ledger.evidence, worth_of(ledger, species)), precision, kinds)
+        return forecast(ledger.inventory.design, correct(ledger.evidence, worth_of(ledger, species)), precision, kinds)
 
     now = read_ledger(session, survey)
-    return now.scene.ground.keeps("forecast", (now, precision, kinds, species), work_out)
+    return now.inventory.ground.keeps("forecast", (now, precision, kinds, species), work_out)
 
 
 def frozen_ledger(
@@ -79,13 +79,15 @@ def frozen_ledger(
 ) -> tuple[Ledger, Units]:
     """The ledger as it is once all that is new has been frozen, and those new units. Nothing is stored."""
     ledger = read_ledger(session, survey)
-    scene, frozen = ledger.scene, ledger.frozen
+    inventory, frozen = ledger.inventory, ledger.frozen
     if (restart and not frozen.lapsed) or not frozen.series:
-        frozen = place(frozen.series + 1, frozen.rounds, Units.from_bytes([]), scene)
-        ledger = ledger_of(session, survey, scene, frozen)
+        frozen = place(frozen.series + 1, frozen.rounds, Units.from_bytes([]), inventory)
+        ledger = ledger_of(session, survey, inventory, frozen)
     new = _freeze(ledger, rng)
     if len(new.key):
-        ledger = ledger_of(session, survey, scene, place(frozen.series, frozen.rounds, frozen.units + new, scene))
+        ledger = ledger_of(
+            session, survey, inventory, place(frozen.series, frozen.rounds, frozen.units + new, inventory)
+        )
     return ledger, new
 
 
@@ -98,16 +100,18 @@ def worth_of(ledger: Ledger, species: str | None) -> np.ndarray:
 
 
 def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
-    scene, answers = ledger.scene, ledger.answers
+    inventory, answers = ledger.inventory, ledger.answers
     animals, windows = ledger.unfrozen_animals, ledger.unfrozen_windows
     window_rate, window_share = (
-        scene.ground.keeps("rates", scene, lambda: _window_rates(scene)) if len(windows) else np.empty((2, 0))
+        inventory.ground.keeps("rates", inventory, lambda: _window_rates(inventory))
+        if len(windows)
+        else np.empty((2, 0))
     )
-    share, sent = expectations.animal_shares(scene.cover)
-    oddness = expectations.length_oddness(scene.length_m, scene.species, scene.counted)
-    animal_rate = expectations.animal_rates(scene.score, scene.threshold, oddness)
-    stratum = np.concatenate([scene.strata_of(scene.transect[animals]), scene.window_stratum[windows]])
-    window_kinds = np.where(scene.windows.audit[windows], Kind.AUDIT, Kind.CANDIDATE)
+    share, sent = expectations.animal_shares(inventory.cover)
+    oddness = expectations.length_oddness(inventory.length_m, inventory.species, inventory.counted)
+    animal_rate = expectations.animal_rates(inventory.score, inventory.threshold, oddness)
+    stratum = np.concatenate([inventory.strata_of(inventory.transect[animals]), inventory.window_stratum[windows]])
+    window_kinds = np.where(inventory.windows.audit[windows], Kind.AUDIT, Kind.CANDIDATE)
     pool = freeze(
         rng,
         kind=np.concatenate([np.full(len(animals), Kind.ANIMAL), window_kinds]),
@@ -115,8 +119,8 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
         species=np.full(len(stratum), NONE),
         rate=np.concatenate([animal_rate[animals], window_rate[windows]]),
         share=np.concatenate([share[animals], window_share[windows]]),
-        sent=np.concatenate([sent[animals], scene.windows.sent[windows]]),
-        expansion=scene.design.expansions[stratum],
+        sent=np.concatenate([sent[animals], inventory.windows.sent[windows]]),
+        expansion=inventory.design.expansions[stratum],
         reviewed=np.concatenate([answers.judged[animals], answers.looked[windows]]),
     )
 
@@ -128,10 +132,12 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
 
     return Units(
         kind=pool.kind,
-        subject_id=np.concatenate([scene.sighting_ids[scene.best_sighting[animals]], scene.windows.ids[windows]]),
-        species=padded(scene.species),
-        counted=padded(scene.counted),
-        score=padded(scene.score),
+        subject_id=np.concatenate(
+            [inventory.sighting_ids[inventory.best_sighting[animals]], inventory.windows.ids[windows]]
+        ),
+        species=padded(inventory.species),
+        counted=padded(inventory.counted),
+        score=padded(inventory.score),
         rate=pool.rate,
         share=pool.share,
         size=pool.size,
@@ -140,16 +146,16 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
     )
 
 
-def _window_rates(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    windows, frames = scene.windows, scene.ground.frames
+def _window_rates(inventory: Inventory) -> tuple[np.ndarray, np.ndarray]:
+    windows, frames = inventory.windows, inventory.ground.frames
     probes_px = windows.points_px(expectations.PROBES).reshape(-1, 2)
     probe, frame = np.arange(len(probes_px)), np.repeat(windows.frame, len(expectations.PROBES))
     views = views_of(
-        frames, scene.ground.chosen, frames.on_ground(frame, probes_px), Views(probe, frame, probes_px, probe)
+        frames, inventory.ground.chosen, frames.on_ground(frame, probes_px), Views(probe, frame, probes_px, probe)
     )
     area_px = windows.areas_px
     for kind in (windows.audit, ~windows.audit):
         area_px[kind] /= area_px[kind].mean() if kind.any() else 1
     return expectations.window_rates(
-        scene.cover, scene.score, scene.threshold, cover_of(views, windows, len(probe)), area_px
+        inventory.cover, inventory.score, inventory.threshold, cover_of(views, windows, len(probe)), area_px
     )

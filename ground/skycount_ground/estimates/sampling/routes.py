@@ -89,7 +89,7 @@ def _out_of_reach(session: Session, survey: Survey, precision: float, found: For
     ledger = read_ledger(session, survey)
     sentences = [_about(*found.instead)] if found.instead else []
     if found.instead and found.fears_misses and len(ledger.evidence.pool):
-        share = ground_audited(ledger.scene, ledger.answers.looked) or 0
+        share = ground_audited(ledger.inventory, ledger.answers.looked) or 0
         sentences.append(
             f"The interval is still wide because a person has searched only {share:.1%} of the ground, "
             "and the machine may have missed animals on the rest."

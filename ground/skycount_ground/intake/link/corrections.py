@@ -10,7 +10,7 @@ from skycount_core.frames import WindowKind
 from skycount_core.scale import is_same_scale
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import insert_new
-from skycount_ground.base.store.tables import FrameRow, Look, WindowRow, WindowState
+from skycount_ground.base.store.tables import FrameRow, WindowRow, WindowSearch, WindowState
 from skycount_ground.surveys.frames.rows import window_values
 from skycount_ground.surveys.frames.sightings import renew_sightings
 from skycount_ground.surveys.series import end_series
@@ -27,7 +27,7 @@ def retire_windows(session: Session, survey_id: str, frame_ids: Sequence[str]) -
     """
     end_series(session, survey_id)
     connection, of_frames = session.connection(), WindowRow.frame_id.in_(frame_ids)
-    searched = exists().where(Look.window_id == WindowRow.id, Look.undone_at.is_(None))
+    searched = exists().where(WindowSearch.window_id == WindowRow.id, WindowSearch.undone_at.is_(None))
     for audit in session.scalars(
         select(WindowRow).where(of_frames, WindowRow.kind == WindowKind.AUDIT, searched)
     ).all():
@@ -35,7 +35,9 @@ def retire_windows(session: Session, survey_id: str, frame_ids: Sequence[str]) -
         values = window_values(survey_id, audit.frame_id, window)
         insert_new(session, WindowRow, [values])
         connection.execute(update(WindowRow).where(WindowRow.id == values["id"]).values(picture=audit.picture))
-        connection.execute(update(Look).where(Look.window_id == audit.id).values(window_id=values["id"]))
+        connection.execute(
+            update(WindowSearch).where(WindowSearch.window_id == audit.id).values(window_id=values["id"])
+        )
     connection.execute(delete(WindowRow).where(of_frames, ~searched))
     afresh = {"claim": None, "claimed_until": None, "attempts": 0, "error": None, "boxes": None}
     connection.execute(update(WindowRow).where(of_frames).values(state=WindowState.QUEUED, queued_at=now(), **afresh))

@@ -60,7 +60,7 @@ def _place(source: Source, lat: float | None, lon: float | None, reach_m: float 
 
 
 def _event(source: Source) -> Iterator[tuple]:
-    effort, ground = source.estimate.effort, source.scene.ground
+    effort, ground = source.estimate.effort, source.inventory.ground
     times = [time.isoformat(timespec="seconds") for time in (effort.first_time, effort.last_time) if time]
     place = _place(source, None, None)
     if not ground.effort.searched.is_empty:

@@ -32,7 +32,7 @@ def write_json_list(file: IO[str], items: Iterable[Any]) -> None:
 
 
 def _features(source: Source) -> Iterator[dict[str, Any]]:
-    ground = source.scene.ground
+    ground = source.inventory.ground
     if not source.blurred:
         for feature in ground.area.to_geojson()["features"] if ground.area else []:
             feature["properties"]["kind"] = "planned" if "line" in feature["properties"] else "stratum"

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.base.accounts.blur import BLUR_DEG, blur_deg
-from skycount_ground.base.store.tables import Flight, FrameRow, Look, Model, Review
+from skycount_ground.base.store.tables import Flight, FrameRow, Model, Review, WindowSearch
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.service import counted_on_ground
 from skycount_ground.estimates.statistics.wording import area_text, counted, interval_text, number_text
@@ -33,12 +33,14 @@ _templates.filters |= {
 
 def write_report(source: Source, path: Path) -> None:
     """It holds no time of writing, so a finalised survey gives the same file each time."""
-    session, survey, scene = source.session, source.survey, source.scene
-    animals = counted_on_ground(session, survey.id, scene)
+    session, survey, inventory = source.session, source.survey, source.inventory
+    animals = counted_on_ground(session, survey.id, inventory)
     names = [] if source.blurred else [str(figures.species) for figures in source.estimate.species]
-    drawn = draw_map(scene.ground, {name: scene.position_m[animals.animals[animals.species == name]] for name in names})
+    drawn = draw_map(
+        inventory.ground, {name: inventory.position_m[animals.animals[animals.species == name]] for name in names}
+    )
     people = {*session.scalars(select(Review.operator).where(Review.survey_id == survey.id).distinct())}
-    people |= {*session.scalars(select(Look.operator).where(Look.survey_id == survey.id).distinct())}
+    people |= {*session.scalars(select(WindowSearch.operator).where(WindowSearch.survey_id == survey.id).distinct())}
     page = _templates.get_template("report.html").render(
         estimate=source.estimate,
         step_labels=LABELS,
@@ -56,7 +58,7 @@ def write_report(source: Source, path: Path) -> None:
 
 
 def _place(source: Source) -> str:
-    ground = source.scene.ground
+    ground = source.inventory.ground
     middle = ground.area.plane if ground.area else ground.frames.plane
     lat, lon = (blur_deg(degrees, source.blurred) or 0.0 for degrees in (middle.lat, middle.lon))
     digits = 2 if source.blurred else 5

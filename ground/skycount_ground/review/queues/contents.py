@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core.frames import WindowKind
 from skycount_ground.animals.counts.standing import stands
-from skycount_ground.base.store.tables import Animal, Look, Review, Sighting, Status, WindowRow
+from skycount_ground.base.store.tables import Animal, Review, Sighting, Status, WindowRow, WindowSearch
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.queue import pending
 from skycount_ground.review.samples.tables import Drawn
@@ -45,7 +45,7 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
         drawn = pending(session, survey_id).where(~is_animal if queue.is_of_windows else is_animal)
         return drawn.with_only_columns(Drawn.subject_id).order_by(Drawn.position)
     if queue == Queue.AUDITS:
-        looked = exists().where(Look.window_id == WindowRow.id, Look.undone_at.is_(None))
+        looked = exists().where(WindowSearch.window_id == WindowRow.id, WindowSearch.undone_at.is_(None))
         held = WindowRow.survey_id == survey_id, WindowRow.kind == WindowKind.AUDIT, WindowRow.picture.is_not(None)
         return select(WindowRow.id).where(*held, ~looked).order_by(WindowRow.id)
     animals = select(Animal.sighting_id).where(Animal.survey_id == survey_id)

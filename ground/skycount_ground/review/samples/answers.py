@@ -7,14 +7,14 @@ from sqlalchemy import ColumnElement, and_, func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import VERDICT_COLUMNS, in_force, stands
-from skycount_ground.animals.records.scene import Scene
+from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.indices import NONE, find
-from skycount_ground.base.store.tables import Look, Review, Verdict
+from skycount_ground.base.store.tables import Review, Verdict, WindowSearch
 
 
 @dataclass(frozen=True)
 class Answers:
-    """By the scene's animals, and its windows."""
+    """By the inventory's animals, and its windows."""
 
     judged: np.ndarray
     unsure: np.ndarray
@@ -29,23 +29,25 @@ def is_verdict() -> ColumnElement[bool]:
 
 def answers_version(session: Session, survey_id: str) -> tuple:
     """It changes with every review and look, since both are only ever added or undone."""
-    looks = select(func.count(), func.count(Look.undone_at)).where(Look.survey_id == survey_id)
+    looks = select(func.count(), func.count(WindowSearch.undone_at)).where(WindowSearch.survey_id == survey_id)
     return session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id)), *session.execute(
         looks
     ).one()
 
 
-def read_answers(session: Session, survey_id: str, scene: Scene) -> Answers:
+def read_answers(session: Session, survey_id: str, inventory: Inventory) -> Answers:
     query = select(*VERDICT_COLUMNS).where(Review.survey_id == survey_id, is_verdict()).order_by(Review.id)
     rows = session.connection().execute(query).all()
-    owners = scene.animals_of(np.array([row.sighting_id for row in rows], "S")).tolist()
+    owners = inventory.animals_of(np.array([row.sighting_id for row in rows], "S")).tolist()
     deciding = in_force((animal, row) for animal, row in zip(owners, rows, strict=True) if animal != NONE)
     animals, names = list(deciding), np.array([row.species or "" for row in deciding.values()], "U")
-    judged, unsure = np.zeros((2, len(scene.animal_ids)), bool)
-    species = np.zeros(len(scene.animal_ids), names.dtype)
+    judged, unsure = np.zeros((2, len(inventory.animal_ids)), bool)
+    species = np.zeros(len(inventory.animal_ids), names.dtype)
     judged[animals], species[animals] = True, names
     unsure[animals] = [row.verdict == Verdict.UNSURE for row in deciding.values()]
-    looks = session.scalars(select(Look.window_id).where(Look.survey_id == survey_id, Look.undone_at.is_(None)))
-    looked = np.zeros(len(scene.windows) + 1, bool)
-    looked[find(scene.windows.ids, np.array(looks.all(), "S"))] = True
+    looks = session.scalars(
+        select(WindowSearch.window_id).where(WindowSearch.survey_id == survey_id, WindowSearch.undone_at.is_(None))
+    )
+    looked = np.zeros(len(inventory.windows) + 1, bool)
+    looked[find(inventory.windows.ids, np.array(looks.all(), "S"))] = True
     return Answers(judged, unsure, species, looked[:-1])

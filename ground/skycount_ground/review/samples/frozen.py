@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.records.scene import Scene
+from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.tables import DrawRound
 from skycount_ground.review.samples.draws import Kind
@@ -47,7 +47,7 @@ class Units:
 
 @dataclass(frozen=True, eq=False)
 class Frozen:
-    """A series' units, and where they are in the scene now."""
+    """A series' units, and where they are in the inventory now."""
 
     series: int  # 0 before any draw
     rounds: int  # of all series
@@ -55,7 +55,7 @@ class Frozen:
     animal: np.ndarray  # for each unit
     window: np.ndarray
     rank: np.ndarray  # of two units that show one individual, the one that ranks first stands for it
-    animal_unit: np.ndarray  # for each of the scene's animals, the unit that stands for it
+    animal_unit: np.ndarray  # for each of the inventory's animals, the unit that stands for it
     window_unit: np.ndarray
 
     @property
@@ -64,25 +64,25 @@ class Frozen:
         return self.series > 1 and not len(self.rank)
 
 
-def read_frozen(session: Session, survey_id: str, scene: Scene) -> Frozen:
+def read_frozen(session: Session, survey_id: str, inventory: Inventory) -> Frozen:
     series, rounds = latest_round(session, survey_id)
     in_force = DrawRound.survey_id == survey_id, DrawRound.series == series
 
     def read() -> Frozen:
         files = session.scalars(select(DrawRound.frozen).where(*in_force).order_by(DrawRound.number))
-        return place(series, rounds, Units.from_bytes([file for file in files if file]), scene)
+        return place(series, rounds, Units.from_bytes([file for file in files if file]), inventory)
 
     stamp = session.scalar(select(func.max(DrawRound.created_at)).where(*in_force))
-    return scene.ground.keeps("frozen", (series, rounds, stamp, scene), read)
+    return inventory.ground.keeps("frozen", (series, rounds, stamp, inventory), read)
 
 
-def place(series: int, rounds: int, units: Units, scene: Scene) -> Frozen:
+def place(series: int, rounds: int, units: Units, inventory: Inventory) -> Frozen:
     is_animal = units.kind == Kind.ANIMAL
     animal, window = np.full((2, len(is_animal)), NONE)
-    animal[is_animal] = scene.animals_of(units.subject_id[is_animal])
-    window[~is_animal] = find(scene.windows.ids, units.subject_id[~is_animal])
+    animal[is_animal] = inventory.animals_of(units.subject_id[is_animal])
+    window[~is_animal] = find(inventory.windows.ids, units.subject_id[~is_animal])
     order = np.lexsort([-units.score, ~units.counted, units.key > 0])
-    animal_unit, window_unit = np.full(len(scene.animal_ids) + 1, NONE), np.full(len(scene.windows) + 1, NONE)
+    animal_unit, window_unit = np.full(len(inventory.animal_ids) + 1, NONE), np.full(len(inventory.windows) + 1, NONE)
     owned, first = np.unique(animal[order], return_index=True)
     animal_unit[owned], window_unit[window] = order[first], np.arange(len(window))
     return Frozen(series, rounds, units, animal, window, np.argsort(order), animal_unit[:-1], window_unit[:-1])

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Select, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from skycount_ground.animals.records.scene import Scene, survey_scene
+from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.errors import ConflictError, NotFoundError
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, in_chunks
 from skycount_ground.base.store.ids import random_id
-from skycount_ground.base.store.tables import Animal, Look, Review, Sighting, Status, Survey, WindowRow
+from skycount_ground.base.store.tables import Animal, Review, Sighting, Status, Survey, WindowRow, WindowSearch
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.review.samples.answers import is_verdict
 from skycount_ground.review.samples.draws import Kind
@@ -67,15 +67,15 @@ def pending(session: Session, survey_id: str) -> Select[Drawn]:
         .join(Review, Review.sighting_id == other.id)
         .where(subject.id == Drawn.subject_id, is_verdict())
     )
-    looked = exists().where(Look.window_id == Drawn.subject_id, Look.undone_at.is_(None))
+    looked = exists().where(WindowSearch.window_id == Drawn.subject_id, WindowSearch.undone_at.is_(None))
     series, _ = latest_round(session, survey_id)
     return select(Drawn).where(Drawn.survey_id == survey_id, Drawn.series == series, ~judged.exists(), ~looked)
 
 
 def describe(session: Session, survey: Survey, drawn: Sequence[Drawn]) -> list[Item]:
     """With all that a person needs to answer each."""
-    scene = survey_scene(session, survey, survey_ground(session, survey))
-    frozen = read_frozen(session, survey.id, scene)
+    inventory = survey_inventory(session, survey, survey_ground(session, survey))
+    frozen = read_frozen(session, survey.id, inventory)
     ids = [row.subject_id for row in drawn]
     sightings = {row.id: row for row in session.scalars(select(Sighting).where(Sighting.id.in_(ids)))}
     windows = {row.id: row for row in session.scalars(select(WindowRow).where(WindowRow.id.in_(ids)))}
@@ -94,7 +94,7 @@ def describe(session: Session, survey: Survey, drawn: Sequence[Drawn]) -> list[I
         boxes = {"xyxy_px": box.tolist(), "context_xyxy_px": context.tolist()}
         items.append(Item.model_validate({**facts, **boxes, "probability": row.probability}))
     found = [
-        _shown(scene, frozen, item.frame_id, item.context_xyxy_px, row.unit)
+        _shown(inventory, frozen, item.frame_id, item.context_xyxy_px, row.unit)
         for item, row in zip(items, drawn, strict=True)
     ]
     for item, marks in zip(items, _marks(session, found), strict=True):
@@ -104,25 +104,25 @@ def describe(session: Session, survey: Survey, drawn: Sequence[Drawn]) -> list[I
 
 def marks_in(session: Session, survey: Survey, frame_id: str, xyxy_px: Box) -> list[Mark]:
     """For a window or a frame that an operator opens by choice."""
-    scene = survey_scene(session, survey, survey_ground(session, survey))
-    return _marks(session, [_shown(scene, read_frozen(session, survey.id, scene), frame_id, xyxy_px, NONE)])[0]
+    inventory = survey_inventory(session, survey, survey_ground(session, survey))
+    return _marks(session, [_shown(inventory, read_frozen(session, survey.id, inventory), frame_id, xyxy_px, NONE)])[0]
 
 
-def _shown(scene: Scene, frozen: Frozen, frame_id: str, xyxy_px: Box, unit: int) -> list[dict]:
-    views = scene.views.in_frame(scene.ground.frames.index.get(frame_id, NONE))
+def _shown(inventory: Inventory, frozen: Frozen, frame_id: str, xyxy_px: Box, unit: int) -> list[dict]:
+    views = inventory.views.in_frame(inventory.ground.frames.index.get(frame_id, NONE))
     subject = NONE if unit == NONE else frozen.animal[unit]
     views = views[np.flatnonzero(((views.px >= xyxy_px[:2]) & (views.px <= xyxy_px[2:])).all(1))]
     # Linking may since have joined the drawn animal to one that outranks it. That needs nothing of the operator.
     views = views[views.point != subject]
-    sighting = np.where(views.sighting == NONE, scene.best_sighting[views.point], views.sighting)
-    half_px = scene.sighting_size_px[sighting] / 2
+    sighting = np.where(views.sighting == NONE, inventory.best_sighting[views.point], views.sighting)
+    half_px = inventory.sighting_size_px[sighting] / 2
     units = frozen.animal_unit[views.point]
     return [
         {
-            "animal_id": scene.animal_ids[point].decode(),
+            "animal_id": inventory.animal_ids[point].decode(),
             "xyxy_px": box,
             "projected": own == NONE,
-            "known": other != NONE or bool(scene.drawable[point]),
+            "known": other != NONE or bool(inventory.drawable[point]),
             "outranks": bool(subject != NONE and other != NONE and frozen.rank[other] < frozen.rank[unit]),
         }
         for point, own, other, box in zip(
@@ -161,19 +161,21 @@ def record_look(
         raise ConflictError("the aircraft has not sent this window, so nobody can have searched it")
     for xyxy_px, species in missed:
         add_sighting(session, window.frame_id, xyxy_px, species, operator)
-    if not session.scalar(select(Look.id).where(*_looks_at(window_id), Look.operator == operator)):
-        session.add(Look(id=window_id + random_id(), survey_id=survey_id, window_id=window_id, operator=operator))
+    if not session.scalar(select(WindowSearch.id).where(*_looks_at(window_id), WindowSearch.operator == operator)):
+        session.add(
+            WindowSearch(id=window_id + random_id(), survey_id=survey_id, window_id=window_id, operator=operator)
+        )
 
 
 def undo_looks(session: Session, window_id: str) -> str:
     """Put the window back in the queue, and give its survey's id."""
     survey = edit_survey(session, fetch(session, WindowRow, window_id).survey_id)
-    session.execute(update(Look).where(*_looks_at(window_id)).values(undone_at=now()))
+    session.execute(update(WindowSearch).where(*_looks_at(window_id)).values(undone_at=now()))
     return survey.id
 
 
 def _looks_at(window_id: str) -> tuple:
-    return Look.window_id == window_id, Look.undone_at.is_(None)
+    return WindowSearch.window_id == window_id, WindowSearch.undone_at.is_(None)
 
 
 def kinds_named(names: list[KindName] | None) -> tuple[Kind, ...]:

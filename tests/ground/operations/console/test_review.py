@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from skycount_ground.base.store.tables import Animal, Look, Review, Status
+from skycount_ground.base.store.tables import Animal, Review, Status, WindowSearch
 from tests.browser import GLANCE_MS
 
 
@@ -143,4 +143,4 @@ def test_a_whole_frame_is_searched_and_its_additions_undone(console_of, survey, 
     console.button("Looked, empty").click()
     settle(console)
 
-    assert [look.operator for look in make.rows(Look, Look.survey_id == survey.id)] == ["ann"]
+    assert [look.operator for look in make.rows(WindowSearch, WindowSearch.survey_id == survey.id)] == ["ann"]

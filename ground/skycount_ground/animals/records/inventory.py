@@ -29,7 +29,7 @@ MIDDLE_AND_CORNERS = np.array([[0.5, 0.5], [0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Inventory:
     """Animals and sightings are in the order of their ids."""
 
     ground: Ground
@@ -66,11 +66,13 @@ class Scene:
         return np.append(self.design.transect_strata, NONE)[transects]
 
 
-def survey_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
-    return ground.keeps("scene", (survey.model_id, *survey.species), lambda: _read_scene(session, survey, ground))
+def survey_inventory(session: Session, survey: Survey, ground: Ground) -> Inventory:
+    return ground.keeps(
+        "inventory", (survey.model_id, *survey.species), lambda: _read_inventory(session, survey, ground)
+    )
 
 
-def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
+def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Inventory:
     frames, effort = ground.frames, ground.effort
     columns = (
         Animal.id,
@@ -116,7 +118,7 @@ def _read_scene(session: Session, survey: Survey, ground: Ground) -> Scene:
     )
     thresholds = {name: one.threshold for name, one in counted_species(session, survey).items()}
     names, named_as = np.unique(species, return_inverse=True)
-    return Scene(
+    return Inventory(
         ground=ground,
         design=design,
         windows=windows,
