@@ -3,6 +3,7 @@
 import os
 
 from skycount_ground.base.changes import Changes
+from skycount_ground.base.owners import Owner
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.database import Database
 from skycount_ground.base.store.packed import PackedPictures
@@ -27,9 +28,11 @@ class Station:
         self.pictures = open_pictures(settings.pictures_url or folder) if may_be_shared else PackedPictures(folder)
         self.read = self.database.read
         self.write = self.database.write
+        self.owner = Owner(settings.data_dir / "processes")
 
     def close(self) -> None:
         self.database.close()
+        self.owner.close()
 
     def __enter__(self) -> "Station":
         return self

@@ -1,9 +1,10 @@
 import pytest
+from sqlalchemy import update
 
 from skycount_ground.animals.association import service
 from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.store.tables import Survey
 from skycount_ground.operations.tasks.associating import link_due
-from skycount_ground.operations.tasks.leases import end_leases
 from skycount_ground.surveys.service import want_linking
 
 
@@ -46,7 +47,8 @@ def test_one_process_links_at_a_time_and_a_change_meanwhile_is_not_lost(station,
 def test_a_process_that_lost_its_lease_has_the_survey_linked_again(station, survey, monkeypatch):
     def overtaken(station, survey_id):
         monkeypatch.undo()
-        end_leases(station)
+        with station.write() as session:
+            session.execute(update(Survey).values(link_claim=None, link_after=None))
         assert link_due(station)
 
     monkeypatch.setattr(service, "link_survey", overtaken)

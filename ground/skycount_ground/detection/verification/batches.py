@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import lock
-from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import FrameRow, Survey, WindowRow, WindowState
 from skycount_ground.detection.verification.verifier import Job, Verifier
 from skycount_ground.surveys.frames.sightings import Box, renew_sightings
@@ -55,7 +54,7 @@ def verify_batch(verifier: Verifier) -> bool:
 def _verify(verifier: Verifier, survey: Survey, passed_over: Sequence[str]) -> None:
     station, model_id = verifier.station, str(survey.model_id)
     verifier.detector(model_id)  # before the claim, so that no window is blamed for a model that will not load
-    claim = random_id()
+    claim = station.owner.new_claim()
     jobs = _claim(station, survey, claim, passed_over)
     if not jobs:
         return

@@ -14,7 +14,6 @@ from skycount_core.errors import SkycountError
 from skycount_ground.base.errors import ConflictError, NotFoundError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
-from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.surveys.service import want_linking
 
@@ -41,7 +40,7 @@ def link_due(station: Station, survey_id: str | None = None) -> bool:
     with station.read() as session:
         if session.execute(wanted).first() is None:
             return False
-    claim = random_id()
+    claim = station.owner.new_claim()
     with station.write() as session:
         survey = session.execute(wanted.with_for_update(skip_locked=True, key_share=True)).first()
         if survey is None:

@@ -7,8 +7,12 @@ from skycount_ground.base.store.tables import Survey, WindowRow, WindowState
 
 
 def end_leases(station: Station) -> None:
-    """At the start, take over the work of a process that died. One that lives only loses its work in hand."""
-    with station.write() as session:
-        claimed = update(WindowRow).where(WindowRow.state == WindowState.QUEUED, WindowRow.claim.is_not(None))
-        session.execute(claimed.values(claim=None, claimed_until=None))
-        session.execute(update(Survey).where(Survey.link_after.is_not(None)).values(link_claim=None, link_after=None))
+    """Take over at once from this machine's processes that died. Any other lease lasts until its time is up."""
+    for owner_id in station.owner.dead_others():
+        with station.write() as session:
+            windows = update(WindowRow).where(
+                WindowRow.state == WindowState.QUEUED, WindowRow.claim.startswith(owner_id)
+            )
+            session.execute(windows.values(claim=None, claimed_until=None))
+            surveys = update(Survey).where(Survey.link_claim.startswith(owner_id))
+            session.execute(surveys.values(link_claim=None, link_after=None))

@@ -6,6 +6,7 @@ from skycount_ground.base.store.tables import Model, Sighting, WindowRow, Window
 from skycount_ground.detection.verification import batches as verifying
 from skycount_ground.detection.verification.batches import verify_batch
 from skycount_ground.detection.verification.models import add_model, verify_with
+from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.tasks.leases import end_leases
 from skycount_ground.surveys.frames.rows import frame_row_id
 from tests import toy_models
@@ -80,6 +81,11 @@ def test_a_survey_whose_model_is_lost_holds_up_no_other(aircraft, survey, verifi
     assert work(survey).total == 1
 
 
+def claim_of_the_dead(station):
+    (station.settings.data_dir / "processes" / "dead.lock").touch()
+    return "dead0"
+
+
 def test_a_window_that_kills_its_process_is_set_aside_alone(aircraft, survey, verifier, station, work, make):
     aircraft.fly(survey, [Still(1, GREEN_ON_THE_RIGHT), Still(2, [(60, 60)])])
     [poison] = make.rows(
@@ -87,12 +93,12 @@ def test_a_window_that_kills_its_process_is_set_aside_alone(aircraft, survey, ve
     )
     deaths = 0
     while make.rows(WindowRow, WindowRow.state == WindowState.QUEUED):
-        jobs = verifying._claim(station, survey, "claim")
+        jobs = verifying._claim(station, survey, claim := claim_of_the_dead(station))
         if poison.id in (job.window_id for job in jobs):
             deaths += 1
             end_leases(station)
         else:
-            verifying._commit(station, survey.id, "claim", jobs, verifier.verify(survey.model_id, jobs))
+            verifying._commit(station, survey.id, claim, jobs, verifier.verify(survey.model_id, jobs))
 
     assert deaths == verifying.MAX_ATTEMPTS
     assert [row.id for row in make.rows(WindowRow, WindowRow.state == WindowState.SET_ASIDE)] == [poison.id]
@@ -101,9 +107,11 @@ def test_a_window_that_kills_its_process_is_set_aside_alone(aircraft, survey, ve
 
 def test_claimed_work_is_left_alone_until_its_lease_ends(aircraft, survey, verifier, station, work):
     aircraft.fly(survey, [Still(1, [(60, 60)])])
-    verifying._claim(station, survey, "a process that died")
-    assert not verify_batch(verifier)
-
+    with open_station(station.settings) as living:
+        verifying._claim(station, survey, living.owner.new_claim())
+        end_leases(station)
+        assert not verify_batch(verifier)
+    (station.settings.data_dir / "processes" / f"{living.owner.id}.lock").touch()  # as if it had been killed
     end_leases(station)
     station.settings = station.settings.model_copy(update={"lease_s": 1e-6})
     verifying._claim(station, survey, "another that died")
