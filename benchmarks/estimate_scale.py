@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from benchmarks.harness import Figure, Run, run, scratch
 from skycount_core.frames import Window, WindowKind
-from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import insert_new
@@ -71,7 +71,9 @@ def _estimate(station: Station, survey_id: str) -> None:
         with station.write() as session:
             assert draw_round(session, survey_id, "benchmark", 200) == 200
 
-    _timed({"link": lambda: link_survey(station, survey_id), "estimate": estimate, "draw": draw, "again": estimate})
+    _timed(
+        {"link": lambda: associate_survey(station, survey_id), "estimate": estimate, "draw": draw, "again": estimate}
+    )
 
 
 def _export(station: Station, survey_id: str) -> None:

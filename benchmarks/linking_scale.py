@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, Run, run, scratch
-from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.station import Station
@@ -47,7 +47,7 @@ def _make(station: Station, lines: str, seed: str) -> None:
 
 
 def _link(station: Station, survey_id: str) -> None:
-    link_survey(station, survey_id)
+    associate_survey(station, survey_id)
     with station.read() as session:
         print(count_survey(session, survey_id).total)
 

@@ -1,1 +1,1 @@
-"""The ground station: ingest, verify, link, review and estimate."""
+"""The ground station: ingest, verify, associate, review and estimate."""

@@ -15,7 +15,7 @@ from skycount_ground.operations.app import create_app
 from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.schema.tables import all_tables
 from skycount_ground.operations.serving import counting
-from skycount_ground.operations.tasks.associating import link_due
+from skycount_ground.operations.tasks.associating import associate_due
 from tests import toy_models
 from tests.ground.flying import Aircraft
 from tests.ground.making import Maker
@@ -136,7 +136,7 @@ def work(station, verifier):
     def work(survey):
         while verify_batch(verifier):
             pass
-        link_due(station, survey.id)
+        associate_due(station, survey.id)
         with station.read() as session:
             return count_survey(session, survey.id)
 

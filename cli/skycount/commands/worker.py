@@ -18,7 +18,7 @@ def worker(
         bool, typer.Option("--check", help="Only test whether a worker on this machine is alive.")
     ] = False,
 ) -> None:
-    """Verify and link for a station that was given a Redis."""
+    """Verify and associate for a station that was given a Redis."""
     from skycount_ground.base.settings import load_settings
     from skycount_ground.operations.monitoring.logs import start_logging
 

@@ -18,7 +18,7 @@ def count_bars() -> Iterator[Callable[[CountProgress], None] | None]:
     with terminal.progress() as bars:
         screening = bars.add_task("Screening frames", total=None)
         verifying = bars.add_task("Verifying windows", total=None)
-        linking = bars.add_task("Linking sightings", total=None, start=False, visible=False)
+        linking = bars.add_task("Associating sightings", total=None, start=False, visible=False)
 
         def show(now: CountProgress) -> None:
             gaps = f"{now.gaps:,} not searched" if now.gaps else ""

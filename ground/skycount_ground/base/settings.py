@@ -18,7 +18,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".skycount")
     database_url: str | None = Field(None, repr=False)  # SQLite in `data_dir` unless given
     pictures_url: str | None = None  # a folder or s3://bucket/prefix; `data_dir`/pictures unless given
-    redis_url: str | None = Field(None, repr=False)  # with it, workers verify and link, and `serve` does not
+    redis_url: str | None = Field(None, repr=False)  # with it, workers verify and associate, and `serve` does not
 
     host: str = "127.0.0.1"  # of the console and REST
     port: int = Field(8000, ge=0, le=65535)  # 0 takes any free port

@@ -17,7 +17,7 @@ from skycount_ground.detection.verification.models import add_model
 from skycount_ground.detection.verification.verifier import Verifier
 from skycount_ground.intake.enrolment.devices import add_device
 from skycount_ground.intake.link.server import link_server
-from skycount_ground.operations.tasks.associating import link_due, unlinked_surveys
+from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
 from skycount_ground.operations.tasks.leases import end_leases
 from skycount_ground.operations.tasks.registering import EarlyRegistration
 from skycount_ground.surveys.frames.windows import waiting_windows
@@ -35,7 +35,7 @@ class Serving:
 
 @contextmanager
 def serving(station: Station) -> Iterator[Serving]:
-    """The whole station: the link, REST and the console, and unless there are workers, verification and linking."""
+    """The whole station: the link, REST and the console, and unless there are workers, verification and association."""
     from skycount_ground.operations.http_server import http_server
     from skycount_ground.publishing.webhooks.sending import Sender
 
@@ -48,7 +48,7 @@ def serving(station: Station) -> Iterator[Serving]:
             stack.enter_context(dispatching(station, station.settings.redis_url))
         else:
             stack.enter_context(_verifying(station, model_id))
-            stack.enter_context(repeating(station, lambda: link_due(station), "frames", "sightings", "reviews"))
+            stack.enter_context(repeating(station, lambda: associate_due(station), "frames", "sightings", "reviews"))
         url = stack.enter_context(http_server(station))
         port = stack.enter_context(link_server(station, model_id, judge_audits))
         yield Serving(url, link_address(station.settings, port), port, model_id)
@@ -68,26 +68,26 @@ class Counting:
             raise self.failures[0]
 
     def finish(self, survey_id: str) -> None:
-        """Wait until the survey's windows are verified, and link it."""
+        """Wait until the survey's windows are verified, and associate its sightings."""
         unverified = waiting_windows().where(WindowRow.survey_id == survey_id).limit(1)
-        unlinked = unlinked_surveys().where(Survey.id == survey_id)
+        behind = unassociated_surveys().where(Survey.id == survey_id)
         with self.station.changes.alarm("sightings", "animals") as changed:
             while True:
                 self.check()
                 changed.clear()
                 with self.station.read() as session:
-                    verifying, linking = session.scalar(unverified), session.scalar(unlinked)
-                if not verifying and not linking:
+                    verifying, associating = session.scalar(unverified), session.scalar(behind)
+                if not verifying and not associating:
                     return
                 if not verifying:
                     self.registration.give_way(survey_id)
-                if verifying or not link_due(self.station, survey_id):
+                if verifying or not associate_due(self.station, survey_id):
                     changed.wait(POLL_S)
 
 
 @contextmanager
 def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
-    """Enough for an agent in this process: a private link, and a verifier. Linking waits for `finish`.
+    """Enough for an agent in this process: a private link, and a verifier. Association waits for `finish`.
 
     Pass `verify=False` where the station is being served, which verifies already.
     """

@@ -35,11 +35,11 @@ def find_survey(session: Session, id_or_name: str) -> Survey | None:
 
 
 def set_species(session: Session, survey_id: str, species: Sequence[str]) -> None:
-    """The count follows when the survey is next linked."""
+    """The count follows when the survey is next associated."""
     survey = edit_survey(session, survey_id)
     if survey.species != species_names(species):
         survey.species = species_names(species)
-        want_linking(session, survey_id)
+        want_association(session, survey_id)
 
 
 def species_names(typed: Sequence[str]) -> list[str]:
@@ -58,8 +58,8 @@ def require_open(survey: Survey) -> Survey:
     return survey
 
 
-def want_linking(session: Session, survey_id: str) -> None:
-    """Say that something which linking reads has changed. Do it last: it holds the survey's row."""
+def want_association(session: Session, survey_id: str) -> None:
+    """Say that something which association reads has changed. Do it last: it holds the survey's row."""
     session.execute(update(Survey).where(Survey.id == survey_id).values(revision=Survey.revision + 1))
 
 

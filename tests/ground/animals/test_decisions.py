@@ -1,6 +1,6 @@
 import pytest
 
-from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import FrameRow, Survey
 from tests.ground.animals.test_service import BOX, animals, seen_thrice
@@ -9,7 +9,7 @@ from tests.ground.animals.test_service import BOX, animals, seen_thrice
 def views(station, survey):
     """Of the counted animals, which must be the same at once and after linking again."""
     at_once = {animal.id: animal.views for animal in animals(station, survey) if animal.counted}
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert {animal.id: animal.views for animal in animals(station, survey) if animal.counted} == at_once
     return sorted(at_once.values())
 
@@ -26,7 +26,7 @@ def sightings(station, make, survey):
         frames = [session.get(FrameRow, sighting.frame_id) for sighting in made]
     for frame in frames:
         make.window(frame, (0, 0, 4000, 3000))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     return made
 
 
@@ -43,7 +43,7 @@ def test_a_split_counts_both_animals_and_survives_linking(station, client, surve
 
 def test_a_merge_joins_what_linking_cannot_and_survives_linking(station, make, client, survey, sightings):
     far = make.sighting(make.frame(make.flight(survey), 900), BOX)
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     answer = client.post("/animals/merge", json={"animal_ids": [far.id, sightings[0].id]})
     assert answer.json()["animal_ids"] == [far.id]
     assert views(station, survey) == [4]
@@ -55,7 +55,7 @@ def test_the_latest_decision_holds_until_it_is_undone(station, client, survey, s
     assert views(station, survey) == [3]
     for decision, expected in ((second, [1, 2]), (first, [3])):
         assert client.post(f"/decisions/{decision['id']}/undo").json()["undone_by"] == "admin"
-        link_survey(station, survey.id)
+        associate_survey(station, survey.id)
         assert views(station, survey) == expected
     assert [item["kind"] for item in client.get(f"/surveys/{survey.id}/decisions").json()["items"]] == [
         "split",

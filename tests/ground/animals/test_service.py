@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import delete, event, func, select, update
 
 from skycount_core.frames import Camera, Pose
-from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.animals.decisions.service import split_animal
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
 from skycount_ground.geometry.placement import pipeline, service
@@ -35,24 +35,24 @@ def outcome(station, survey):
 def test_a_flight_becomes_its_animals_whatever_order_its_frames_came_in(station, make):
     known = PICTURED.fly()
     in_order = store(make, known)
-    link_survey(station, in_order.id)
+    associate_survey(station, in_order.id)
     assert sum(animal.counted for animal in animals(station, in_order)) == known.animals
 
     piecemeal = make.survey()
     flight = make.flight(piecemeal)
     for frames in ([6, 1], [7, 3, 0], [4, 2, 5]):
         store(make, known, flight, frames)
-        link_survey(station, piecemeal.id)
+        associate_survey(station, piecemeal.id)
     assert outcome(station, piecemeal) == outcome(station, in_order)
 
 
 def test_linking_again_registers_and_writes_nothing(station, make, monkeypatch):
     survey = store(make, PICTURED.fly())
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     monkeypatch.delattr(pipeline, "register")
     statements = []
     event.listen(station.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2].split()[0]))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert "SELECT" in statements
     assert not {"INSERT", "UPDATE", "DELETE"} & set(statements)
 
@@ -61,7 +61,7 @@ def test_two_flights_over_the_same_ground_count_its_animals_once(station, make):
     known, survey = PICTURED.fly(), make.survey()
     for line in ([0, 1, 2, 3], [4, 5, 6, 7]):
         store(make, known, make.flight(survey), line)
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert len(animals(station, survey)) == known.animals
 
 
@@ -70,15 +70,15 @@ def test_a_lost_or_damaged_overview_costs_no_animal(station, make):
     survey = store(make, replace(known, overviews=[b"not a picture", *known.overviews[1:]]))
     with station.write() as session:
         session.execute(update(FrameRow).where(FrameRow.name == "00005.jpg").values(overview=f"{survey.id}/{'0' * 32}"))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert len(animals(station, survey)) == known.animals
 
 
 def test_a_survey_with_nothing_searched_has_no_animals(station, make):
     survey = make.survey()
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     make.frame(make.flight(survey), camera=None, gap="cut short")
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert animals(station, survey) == []
 
 
@@ -93,7 +93,7 @@ def test_animals_count_in_a_frame_that_cannot_be_placed(station, make, frame):
     make.frame(flight, 500)
     unplaced = make.frame(flight, **frame)
     make.sighting(unplaced, BOX)
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert [(animal.counted, animal.lat, animal.lon) for animal in animals(station, survey)] == [(True, None, None)]
     with station.read() as session:
         assert session.scalars(select(FrameRow.id).where(FrameRow.footprint.is_(None))).all() == [unplaced.id]
@@ -108,7 +108,7 @@ def seen_thrice(make, survey, species=("seal",) * 3):
 def test_views_that_disagree_on_species_are_one_animal_of_the_likelier(station, make):
     survey = make.survey()
     seen_thrice(make, survey, ("gull", "seal", "seal"))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     [animal] = animals(station, survey)
     assert (animal.species, animal.views, animal.counted, animal.length_m) == ("seal", 3, True, pytest.approx(1.4))
     assert ORIGIN.to_metres([animal.lat, animal.lon]) == pytest.approx([0.7, -0.4], abs=0.01)
@@ -117,7 +117,7 @@ def test_views_that_disagree_on_species_are_one_animal_of_the_likelier(station, 
 def test_a_species_that_the_survey_does_not_ask_about_is_not_counted(station, make):
     survey = make.survey(species=["Gull"])
     seen_thrice(make, survey)
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert [animal.counted for animal in animals(station, survey)] == [False]
 
 
@@ -126,27 +126,27 @@ def test_an_animal_keeps_its_id_and_its_review_when_an_earlier_view_arrives(stat
     first, *_ = seen_thrice(make, survey)
     with station.write() as session:
         session.execute(delete(Sighting).where(Sighting.id == first.id))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     [before] = animals(station, survey)
     client.post(f"/animals/{before.id}/reviews", json={"verdict": "reject"}).raise_for_status()
     make.add(Sighting(**{column.key: getattr(first, column.key) for column in Sighting.__table__.columns}))
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
     assert [(animal.id, animal.views, animal.counted) for animal in animals(station, survey)] == [(before.id, 3, False)]
 
 
 def test_a_split_made_while_linking_runs_is_not_overwritten(station, make, monkeypatch):
     survey = make.survey()
     sightings = seen_thrice(make, survey)
-    link_survey(station, survey.id)
+    associate_survey(station, survey.id)
 
     def split_meanwhile(*arguments):
         monkeypatch.undo()
         with station.write() as session:
             split_animal(session, sightings[0].id, [sightings[2].id], "Ada")
-        return service.link_sightings(*arguments)
+        return service.associate_sightings(*arguments)
 
-    monkeypatch.setattr(service, "link_sightings", split_meanwhile)
-    link_survey(station, survey.id)
+    monkeypatch.setattr(service, "associate_sightings", split_meanwhile)
+    associate_survey(station, survey.id)
     assert sorted(animal.views for animal in animals(station, survey)) == [1, 2]
     with station.read() as session:
         assert session.scalar(select(func.count(Sighting.animal_id.distinct()))) == 2

@@ -13,7 +13,7 @@ from skycount_core.model_file import Species
 from skycount_core.pictures import decode
 from skycount_edge.screening.cutting import overview_picture
 from skycount_edge.sources import open_source
-from skycount_ground.animals.association.pipeline import link_sightings
+from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.detection.verification.appearance import describe
 from skycount_ground.geometry.placement.pipeline import OverviewRegistrar
 from skycount_ground.geometry.placement.sightings import Sightings
@@ -64,7 +64,7 @@ class Known:
             np.zeros((count, 3), np.uint8) if self.appearance is None else self.appearance,
         )
         windows = windows or [np.array([[0, 0, *size_px, True, 1]]) for size_px in tags.size_px]
-        return link_sightings(tags, self.registrar or registrar, sightings, windows, species)
+        return associate_sightings(tags, self.registrar or registrar, sightings, windows, species)
 
     def mistakes(self, animals):
         """How many true animals were split, and how many found animals hold more than one."""

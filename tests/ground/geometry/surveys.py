@@ -15,7 +15,7 @@ from skycount_ground.base.store.database import insert_new
 from skycount_ground.base.store.tables import FrameRow, Sighting, Survey, WindowRow, WindowState
 from skycount_ground.geometry.registration.ties import NO_TIES
 from skycount_ground.surveys.frames.rows import frame_values, window_values
-from skycount_ground.surveys.service import want_linking
+from skycount_ground.surveys.service import want_association
 from tests.ground.geometry.known import Known
 from tests.ground.making import CAMERA, ORIGIN, TAKE_OFF
 
@@ -160,5 +160,5 @@ def store(make, known, flight=None, order=None):
             insert_new(session, FrameRow, [row])
             insert_new(session, WindowRow, [{**window, "state": WindowState.VERIFIED}])
             insert_new(session, Sighting, sightings)
-        want_linking(session, survey.id)
+        want_association(session, survey.id)
     return survey

@@ -6,7 +6,7 @@ import pyproj
 import pytest
 from PIL import Image, TiffImagePlugin
 
-from skycount_ground.animals.association.service import link_survey
+from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.base.errors import StationError
 from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.geometry.terrain.elevations import read_terrain
@@ -99,7 +99,7 @@ def test_a_terrain_corrects_heights_above_take_off_until_it_is_removed(station, 
     frames = [make.frame(flight, 0), make.frame(flight, 500), make.frame(flight, pose=ranged), make.frame(flight, 5000)]
 
     def heights_m():
-        link_survey(station, survey.id)
+        associate_survey(station, survey.id)
         with station.read() as session:
             return [25 * session.get(FrameRow, frame.id).cm_per_px for frame in frames]
 

@@ -1,4 +1,4 @@
-"""Operators' merges and splits, laid over the chains that linking found."""
+"""Operators' merges and splits, laid over the chains that association found."""
 
 import numpy as np
 

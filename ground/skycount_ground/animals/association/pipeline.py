@@ -1,4 +1,4 @@
-"""Linking from end to end, with no store: frames are registered and placed, and their sightings become animals."""
+"""Association from end to end, with no store: frames are registered and placed, and their sightings become animals."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ from skycount_ground.geometry.plane import Indices
 from skycount_ground.geometry.tags import Tags
 
 
-def link_sightings(
+def associate_sightings(
     tags: Tags,
     registrar: Registrar,
     sightings: Sightings,

@@ -1,4 +1,4 @@
-"""A survey's rows as the arrays that linking works on."""
+"""A survey's rows as the arrays that association works on."""
 
 from collections import defaultdict
 from dataclasses import dataclass

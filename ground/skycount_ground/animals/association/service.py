@@ -1,9 +1,9 @@
-"""Linking a survey in the store. Each function opens its own transactions, and holds none while it computes."""
+"""Association in the store. Each function opens its own transactions, and holds none while it computes."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.association.pipeline import link_sightings
+from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
 from skycount_ground.animals.association.writing import as_rows, frame_changes, update_rows, write_animals
 from skycount_ground.animals.counts.standing import apply_reviews
@@ -16,14 +16,14 @@ from skycount_ground.geometry.placement.service import StoredRegistrar
 from skycount_ground.surveys.service import edit_survey
 
 
-def link_survey(station: Station, survey_id: str) -> None:
+def associate_survey(station: Station, survey_id: str) -> None:
     """Refine the frames' footprints, and make the animals from all the sightings. Repeating it changes nothing."""
-    while not _link(station, survey_id):
+    while not _associate(station, survey_id):
         pass
     station.changes.publish(survey_id, "animals")
 
 
-def _link(station: Station, survey_id: str) -> bool:
+def _associate(station: Station, survey_id: str) -> bool:
     """False, with nothing written, if an operator merged or split meanwhile."""
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
@@ -33,14 +33,16 @@ def _link(station: Station, survey_id: str) -> bool:
         decisions = _decisions(session, survey_id)
     if not frames.rows:
         return True
-    placement, animals = link_sightings(frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin)
-    footprints, linked = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
+    placement, animals = associate_sightings(
+        frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin
+    )
+    footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
     with station.write() as session:
         edit_survey(session, survey_id)
         if _decisions(session, survey_id) != decisions:
             return False
         update_rows(session, FrameRow, footprints)
-        write_animals(session, survey_id, linked)
+        write_animals(session, survey_id, rows)
         apply_reviews(session, survey_id)
     return True
 

@@ -1,4 +1,4 @@
-"""The rows that linking's result calls for, and the least writing that brings the store to them."""
+"""The rows that association's result calls for, and the least writing that brings the store to them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ Values = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Linked:
+class AnimalRows:
     """The animals as columns of their table."""
 
     columns: dict[str, list[Any]]
@@ -45,7 +45,7 @@ def frame_changes(frames: StoredFrames, placement: Placement) -> list[Values]:
     return changes
 
 
-def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, animals: Animals) -> Linked:
+def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, animals: Animals) -> AnimalRows:
     ids, best = _animal_ids(stored, animals), animals.best_sighting
     best_frames = [frames.rows[frame] for frame in stored.sightings.frame[best].tolist()]
     names = np.array([species.name for species in stored.species], object)
@@ -68,7 +68,7 @@ def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, anima
     }
     belongs = ids[animals.of_sighting]
     moved = belongs != stored.animal_ids
-    return Linked(columns, sorted(zip(stored.ids[moved], belongs[moved], strict=True)))
+    return AnimalRows(columns, sorted(zip(stored.ids[moved], belongs[moved], strict=True)))
 
 
 def _or_none(values: NDArray) -> list[float | None]:
@@ -81,10 +81,10 @@ def _animal_ids(stored: StoredSightings, animals: Animals) -> NDArray[np.object_
     return stored.ids[order[np.searchsorted(animals.of_sighting[order], np.arange(len(animals.score)))]]
 
 
-def write_animals(session: Session, survey_id: str, linked: Linked) -> None:
+def write_animals(session: Session, survey_id: str, rows: AnimalRows) -> None:
     """Reviews are to be applied afterwards."""
-    names, ids = list(linked.columns), linked.columns["id"]
-    wanted = dict(zip(ids, zip(*linked.columns.values(), strict=True), strict=True))
+    names, ids = list(rows.columns), rows.columns["id"]
+    wanted = dict(zip(ids, zip(*rows.columns.values(), strict=True), strict=True))
     changed, gone = [], []
     present = select(*(getattr(Animal, name) for name in names)).where(Animal.survey_id == survey_id)
     for row in session.connection().execute(present):
@@ -102,9 +102,9 @@ def write_animals(session: Session, survey_id: str, linked: Linked) -> None:
         insert_new(session, Animal, chunk)
     for chunk in unreviewed(changed, "row_id"):
         update_rows(session, Animal, chunk)
-    for moved in in_chunks(linked.moved):
+    for moved in in_chunks(rows.moved):
         update_rows(session, Sighting, [{"row_id": sighting, "animal_id": animal} for sighting, animal in moved])
-    # An operator may have added an animal while linking ran.
+    # An operator may have added an animal while association ran.
     for chunk_ids in in_chunks(gone):
         abandoned = delete(Animal).where(Animal.id.in_(chunk_ids), ~exists().where(Sighting.animal_id == Animal.id))
         session.connection().execute(abandoned)

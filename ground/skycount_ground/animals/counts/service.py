@@ -118,5 +118,5 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
     ]
     caveats = [f"{amount:,} {noun}{'s' * (amount != 1)} {state}" for amount, noun, state in amounts if amount]
     if count.linking:
-        caveats.append(f"linking failed: {link_error}" if link_error else "the latest sightings not yet linked")
+        caveats.append(f"association failed: {link_error}" if link_error else "the latest sightings not yet associated")
     return caveats

@@ -31,7 +31,7 @@ def stands() -> ColumnElement[bool]:
 def apply_reviews(session: Session, survey_id: str, animal_ids: Sequence[str] | None = None) -> None:
     """Set `status`, `species` and `counted` from the standing reviews of an animal's sightings.
 
-    Without `animal_ids`, this covers every animal that has a review or had one, as linking needs.
+    Without `animal_ids`, this covers every animal that has a review or had one, as association needs.
     """
     survey = fetch(session, Survey, survey_id)
     if animal_ids is None:

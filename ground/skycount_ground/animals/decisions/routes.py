@@ -77,7 +77,7 @@ def list_decisions(survey_id: Id, station: StationDep, paging: PagingDep, _: Vie
 
 @router.post("/decisions/{decision_id}/undo")
 def undo_decision(decision_id: Id, station: StationDep, caller: Operator) -> DecisionView:
-    """Withdraw a merge or a split. The animals change when the survey has been linked again."""
+    """Withdraw a merge or a split. The animals change when the survey has been associated again."""
     with station.write() as session:
         view = _view(session, decisions.undo_decision(session, decision_id, caller.name))
     station.changes.publish(view.survey_id, "sightings")

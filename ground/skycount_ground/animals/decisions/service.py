@@ -1,4 +1,4 @@
-"""Operators' merges and splits. Each shows at once, and linking obeys it from then on. The caller commits."""
+"""Operators' merges and splits. Each shows at once, and association obeys it from then on. The caller commits."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from skycount_ground.base.errors import ConflictError, NotFoundError, StationErr
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
-from skycount_ground.surveys.service import edit_survey, want_linking
+from skycount_ground.surveys.service import edit_survey, want_association
 
 
 def merge_animals(session: Session, animal_ids: Sequence[str], operator: str) -> Decision:
@@ -68,12 +68,12 @@ def split_animal(session: Session, animal_id: str, sighting_ids: Sequence[str], 
 
 
 def undo_decision(session: Session, decision_id: str, operator: str) -> Decision:
-    """It shows when the survey is next linked."""
+    """It shows when the survey is next associated."""
     decision = fetch(session, Decision, decision_id)
     edit_survey(session, decision.survey_id)
     if decision.undone_at is None:
         decision.undone_at, decision.undone_by = now(), operator
-        want_linking(session, decision.survey_id)
+        want_association(session, decision.survey_id)
     return decision
 
 
@@ -105,5 +105,5 @@ def _decide(
             session.add(Pin(decision_id=decision.id, sighting_id=sighting.id, part=part))
     session.flush()
     apply_reviews(session, survey_id, decided_animal_ids(session, decision.id))
-    want_linking(session, survey_id)
+    want_association(session, survey_id)
     return decision

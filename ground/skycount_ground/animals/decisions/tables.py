@@ -1,4 +1,4 @@
-"""What linking keeps between runs: the ties between frames, operators' decisions, and where flights took off."""
+"""What association keeps between runs: the ties between frames, operators' decisions, and where flights took off."""
 
 from datetime import datetime
 from enum import Enum

@@ -97,7 +97,7 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
     usable = np.flatnonzero((owner != NONE) & (frame != NONE))
     given = Views(owner, frame, corners_px.mean(1), np.arange(len(owner)))
 
-    # Until linking catches up with a new verifier, an animal's best sighting may be gone.
+    # Until association catches up with a new verifier, an animal's best sighting may be gone.
     best = np.full(len(animal_ids), NONE)
     best[owner[usable]] = usable
     named = usable[sighting_ids[usable] == best_ids[owner[usable]]]

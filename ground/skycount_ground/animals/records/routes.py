@@ -63,7 +63,7 @@ def list_animals(
 
 @router.get("/animals/{animal_id}")
 def get_animal(station: StationDep, caller: Viewer, animal_id: Id) -> AnimalDetail:
-    """With all its views and reviews. If linking has joined it to another animal, the answer is that one."""
+    """With all its views and reviews. If association has joined it to another animal, the answer is that one."""
     with station.read() as session:
         animal = find_animal(session, animal_id)
         its_own = Sighting.animal_id == animal.id

@@ -1,4 +1,4 @@
-"""Finding an animal while linking and verification change things underneath."""
+"""Finding an animal while association and verification change things underneath."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -17,7 +17,7 @@ def find_animal(session: Session, animal_id: str) -> Animal:
 
 
 def shown_sighting(session: Session, animal: Animal) -> Sighting:
-    """Its best view, or another if a new verifier has dropped that one and linking has not caught up."""
+    """Its best view, or another if a new verifier has dropped that one and association has not caught up."""
     others = select(Sighting).where(Sighting.animal_id == animal.id).order_by(Sighting.score.desc(), Sighting.id)
     sighting = session.get(Sighting, animal.sighting_id) or session.scalar(others.limit(1))
     if sighting is None:

@@ -40,11 +40,11 @@ class Survey(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     finalised_at: Mapped[datetime | None]
 
-    # The animals are current while these are equal. Whatever linking reads raises `revision` when it changes.
+    # The animals are current while these are equal. Whatever association reads raises `revision` when it changes.
     revision: Mapped[int] = mapped_column(BigInteger, default=0)
     linked_revision: Mapped[int] = mapped_column(BigInteger, default=0)
     link_claim: Mapped[str | None]
-    link_after: Mapped[datetime | None]  # the end of the claim's lease, or of the rest that follows linking
+    link_after: Mapped[datetime | None]  # the end of the claim's lease, or of the rest that follows association
     link_error: Mapped[str | None]
 
 
@@ -112,7 +112,7 @@ class FrameRow(Base):
     whole_wanted: Mapped[bool] = mapped_column(default=False)  # asked of the aircraft, and not yet here
 
     # [lat, lon] of the picture's top left, top right, bottom right and bottom left; None if it cannot be placed.
-    # Ingest takes it from the pose, and linking refines it.
+    # Ingest takes it from the pose, and association refines it.
     footprint: Mapped[list[Any] | None]
     cm_per_px: Mapped[float | None]  # likewise; None if it is not known
 
@@ -190,14 +190,14 @@ class Sighting(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     survey_id: Mapped[str] = owned_by("surveys.id")
     frame_id: Mapped[str] = owned_by("frames.id", index=True)
-    animal_id: Mapped[str | None] = mapped_column(index=True)  # None until it is linked
+    animal_id: Mapped[str | None] = mapped_column(index=True)  # None until it is associated
     x1: Mapped[float]
     y1: Mapped[float]
     x2: Mapped[float]
     y2: Mapped[float]
     species: Mapped[str]
     score: Mapped[float]  # the verifier's; 0 where it does not see this
-    appearance: Mapped[bytes | None]  # for linking
+    appearance: Mapped[bytes | None]  # for association
     by_operator: Mapped[bool] = mapped_column(default=False)
     pinned: Mapped[bool] = mapped_column(default=False)  # a person's work refers to it, so it is never deleted
 
@@ -217,7 +217,7 @@ _FILTERED_BY = "status", "counted", "species", "flight_id", "time", "lat", "lon"
 
 
 class Animal(Base):
-    """Made by linking. `species`, `counted` and `status` are the machine's opinion with the reviews applied."""
+    """Made by association. `species`, `counted` and `status` are the machine's opinion with the reviews applied."""
 
     __tablename__ = "animals"
     __table_args__ = (
@@ -257,7 +257,7 @@ class Verdict(str, Enum):
 
 
 class Review(Base):
-    """It is about the sighting that the operator saw, so it follows that sighting through linking."""
+    """It is about the sighting that the operator saw, so it follows that sighting through association."""
 
     __tablename__ = "reviews"
     __table_args__ = (Index(None, "survey_id", "id"),)

@@ -15,7 +15,7 @@ from skycount_ground.base.store.tables import FrameRow, Survey, WindowRow, Windo
 from skycount_ground.detection.verification.verifier import Job, Verifier
 from skycount_ground.surveys.frames.sightings import Box, renew_sightings
 from skycount_ground.surveys.frames.windows import _survey_is_open, waiting_windows
-from skycount_ground.surveys.service import want_linking
+from skycount_ground.surveys.service import want_association
 
 BATCH_WINDOWS = 256
 BATCH_FRAME_PIXELS = 12_000_000
@@ -129,7 +129,7 @@ def _commit(
             return
         session.execute(update(WindowRow), results)
         renew_sightings(session, survey_id, {job.frame_id for job in jobs})
-        want_linking(session, survey_id)
+        want_association(session, survey_id)
     station.changes.publish(survey_id, "sightings")
 
 

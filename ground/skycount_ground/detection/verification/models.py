@@ -14,7 +14,7 @@ from skycount_ground.base.store.database import fetch, insert_new
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Model, WindowRow, WindowState
 from skycount_ground.surveys.series import end_series
-from skycount_ground.surveys.service import edit_survey, want_linking
+from skycount_ground.surveys.service import edit_survey, want_association
 
 MODELS_GROUP = "models"
 
@@ -58,7 +58,7 @@ def verify_with(station: Station, survey_id: str, model_id: str) -> int:
             # The results of work in hand, by the old verifier, are then thrown away.
             in_hand = update(WindowRow).where(WindowRow.survey_id == survey_id, WindowRow.state == WindowState.QUEUED)
             session.execute(in_hand.values(claim=None, claimed_until=None, attempts=0))
-            want_linking(session, survey_id)
+            want_association(session, survey_id)
         again = update(WindowRow).where(WindowRow.survey_id == survey_id, WindowRow.state.in_(states))
         queued = session.connection().execute(
             again.values(state=WindowState.QUEUED, bulk=True, queued_at=now(), attempts=0, error=None)

@@ -20,7 +20,7 @@ def work_in_progress(count: Count) -> list[str]:
     return _true(
         (count.open_flights, f"{counted(count.open_flights, 'flight')} still open."),
         (count.windows_unverified, f"{counted(count.windows_unverified, 'window')} not yet verified."),
-        (count.linking, "The latest sightings are not yet linked."),
+        (count.linking, "The latest sightings are not yet associated."),
     )
 
 

@@ -80,7 +80,7 @@ class StoredRegistrar:
 
 
 def register_survey(station: Station, survey_id: str) -> None:
-    """The slow part of `link_survey`, which can be done while windows are still being verified."""
+    """The slow part of `associate_survey`, which can be done while windows are still being verified."""
     with station.read() as session:
         frames = read_frames(session, station.pictures, fetch(session, Survey, survey_id))
         registrar = StoredRegistrar(station, session, survey_id, frames)

@@ -9,7 +9,7 @@ from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
 from skycount_ground.geometry.terrain.elevations import read_terrain
 from skycount_ground.geometry.terrain.tables import TakeOff
-from skycount_ground.surveys.service import edit_survey, require_open, want_linking
+from skycount_ground.surveys.service import edit_survey, require_open, want_association
 
 
 def set_terrain(station: Station, survey_id: str, geotiff: bytes) -> tuple[int, int]:
@@ -32,7 +32,7 @@ def remove_terrain(station: Station, survey_id: str) -> None:
 def _store_terrain(station: Station, survey_id: str, key: str | None) -> None:
     with station.write() as session:
         edit_survey(session, survey_id).terrain = key
-        want_linking(session, survey_id)
+        want_association(session, survey_id)
     station.changes.publish(survey_id, "frames")
 
 
@@ -46,5 +46,5 @@ def set_take_off(station: Station, flight_id: str, lat: float, lon: float) -> No
     with station.write() as session:
         edit_survey(session, survey.id)
         session.merge(TakeOff(flight_id=flight_id, lat=lat, lon=lon))
-        want_linking(session, survey.id)
+        want_association(session, survey.id)
     station.changes.publish(survey.id, "frames")

@@ -21,7 +21,7 @@ from skycount_ground.intake.link.corrections import is_other_scale, retire_windo
 from skycount_ground.intake.link.gaps import drop_filled_gaps, drop_repaired_gaps
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
-from skycount_ground.surveys.service import edit_survey, want_linking
+from skycount_ground.surveys.service import edit_survey, want_association
 from skycount_proto.v1 import link_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def commit_batch(station: Station, flight: Flight, batch: Batch) -> None:
             if batch.closes:
                 drop_repaired_gaps(session, flight)
             if batch.records or batch.overviews:
-                want_linking(session, survey_id)
+                want_association(session, survey_id)
     except NotFoundError:
         station.pictures.delete_group(survey_id)  # the survey was deleted meanwhile
         raise

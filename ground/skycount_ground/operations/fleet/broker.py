@@ -11,7 +11,7 @@ from redis.retry import Retry
 
 from skycount_core.errors import SkycountError
 
-VERIFY, LINK = "skycount.verify", "skycount.link"  # each names a task and its queue
+VERIFY, ASSOCIATE = "skycount.verify", "skycount.link"  # each names a task and its queue
 WORKERS_KEY = "skycount.workers"
 WORKER_REPORT_S = 5
 WORKER_SILENCE_S = 30
@@ -31,7 +31,7 @@ class Broker:
             ) from None
         self.celery = Celery("skycount", broker=url, set_as_current=False, fixups=[])
         self.celery.conf.update(
-            task_queues=[Queue(VERIFY), Queue(LINK)],
+            task_queues=[Queue(VERIFY), Queue(ASSOCIATE)],
             task_acks_late=True,
             task_ignore_result=True,
             task_publish_retry=False,

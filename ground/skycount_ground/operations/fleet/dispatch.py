@@ -14,14 +14,14 @@ from redis import RedisError
 
 from skycount_ground.base.repeating import repeating
 from skycount_ground.base.station import Station
-from skycount_ground.operations.fleet.broker import LINK, VERIFY, WORKER_SILENCE_S, Broker
+from skycount_ground.operations.fleet.broker import ASSOCIATE, VERIFY, WORKER_SILENCE_S, Broker
 from skycount_ground.operations.fleet.relay import relaying
-from skycount_ground.operations.tasks.associating import unlinked_surveys
+from skycount_ground.operations.tasks.associating import unassociated_surveys
 from skycount_ground.surveys.frames.windows import waiting_windows
 
 log = logging.getLogger(__name__)
 
-QUEUES = ((VERIFY, 3, waiting_windows), (LINK, 1, unlinked_surveys))  # each task, its calls, and its work
+QUEUES = ((VERIFY, 3, waiting_windows), (ASSOCIATE, 1, unassociated_surveys))  # each task, its calls, and its work
 
 
 class Dispatcher:

@@ -1,4 +1,4 @@
-"""A Celery worker. It verifies and links in a child process, so that it outlives a window that crashes the verifier."""
+"""A Celery worker. It works in a child process, so that it outlives a window that crashes the verifier."""
 
 import logging
 import time
@@ -13,11 +13,11 @@ from redis import RedisError
 from skycount_ground.base.settings import Settings
 from skycount_ground.detection.verification.batches import verify_batch
 from skycount_ground.detection.verification.verifier import Verifier
-from skycount_ground.operations.fleet.broker import LINK, VERIFY, WORKER_REPORT_S, Broker
+from skycount_ground.operations.fleet.broker import ASSOCIATE, VERIFY, WORKER_REPORT_S, Broker
 from skycount_ground.operations.fleet.dispatch import Dispatcher
 from skycount_ground.operations.fleet.relay import relaying
 from skycount_ground.operations.opening import open_station
-from skycount_ground.operations.tasks.associating import link_due
+from skycount_ground.operations.tasks.associating import associate_due
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ class Child:
     def verify(self) -> bool:
         return verify_batch(self.verifier)
 
-    def link(self) -> bool:
-        return link_due(self.station)
+    def associate(self) -> bool:
+        return associate_due(self.station)
 
 
 class ReportAlive(bootsteps.StartStopStep):
@@ -95,9 +95,9 @@ def work(settings: Settings) -> None:
     def verify() -> None:
         take_turn(Child.verify)
 
-    @broker.celery.task(name=LINK, shared=False)
-    def link() -> None:
-        take_turn(Child.link)
+    @broker.celery.task(name=ASSOCIATE, shared=False)
+    def associate() -> None:
+        take_turn(Child.associate)
 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing the station's logging
     broker.celery.steps["consumer"].add(ReportAlive)

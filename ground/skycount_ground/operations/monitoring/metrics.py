@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Flight, WindowRow, WindowState
-from skycount_ground.operations.tasks.associating import unlinked_surveys
+from skycount_ground.operations.tasks.associating import unassociated_surveys
 from skycount_ground.surveys.frames.windows import backlog, waiting_windows
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class WorkMetrics(Collector):
     def _from_database(self) -> list[tuple[str, str, float | None]]:
         oldest = waiting_windows().with_only_columns(WindowRow.queued_at).where(~WindowRow.bulk)
         set_aside = select(func.count()).where(WindowRow.state == WindowState.SET_ASIDE)
-        unlinked = select(func.count()).select_from(unlinked_surveys().subquery())
+        behind = select(func.count()).select_from(unassociated_surveys().subquery())
         flying = select(func.count()).where(Flight.closed_at.is_(None))
         with self.station.read() as session:
             queued_at = session.scalar(oldest.order_by(WindowRow.queued_at).limit(1))
@@ -54,7 +54,7 @@ class WorkMetrics(Collector):
                 ("backlog_windows", "Windows that wait for the verifier", backlog(session)),
                 ("backlog_seconds", "The longest wait of a live flight's window", age_s),
                 ("set_aside_windows", "Windows that the verifier failed on", session.scalar(set_aside)),
-                ("unlinked_surveys", "Surveys whose animals are behind their sightings", session.scalar(unlinked)),
+                ("unlinked_surveys", "Surveys whose animals are behind their sightings", session.scalar(behind)),
                 ("open_flights", "Flights that are not closed", session.scalar(flying)),
                 ("link_bytes", "Received from aircraft", session.scalar(select(func.sum(Flight.link_bytes)))),
             ]

@@ -1,4 +1,4 @@
-"""Register a recording's frames while its windows are still being verified, so that linking finds that done."""
+"""Register a recording's frames while its windows are still being verified, so that association finds that done."""
 
 import threading
 import time
@@ -32,6 +32,6 @@ class EarlyRegistration:
         return False
 
     def give_way(self, survey_id: str) -> None:
-        """Linking is about to do whatever is left."""
+        """Association is about to do whatever is left."""
         with self._busy:
             self._changed_at_s.pop(survey_id, None)

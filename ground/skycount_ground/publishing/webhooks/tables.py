@@ -28,7 +28,7 @@ class Webhook(Base):
 
 
 class Announced(Base):
-    """An animal is new until one of its sightings is here, which holds however linking regroups them."""
+    """An animal is new until one of its sightings is here, which holds however association regroups them."""
 
     __tablename__ = "announced_sightings"
 

@@ -112,7 +112,7 @@ def _shown(inventory: Inventory, frozen: Frozen, frame_id: str, xyxy_px: Box, un
     views = inventory.views.in_frame(inventory.ground.frames.index.get(frame_id, NONE))
     subject = NONE if unit == NONE else frozen.animal[unit]
     views = views[np.flatnonzero(((views.px >= xyxy_px[:2]) & (views.px <= xyxy_px[2:])).all(1))]
-    # Linking may since have joined the drawn animal to one that outranks it. That needs nothing of the operator.
+    # Association may since have joined the drawn animal to one that outranks it. That needs nothing of the operator.
     views = views[views.point != subject]
     sighting = np.where(views.sighting == NONE, inventory.best_sighting[views.point], views.sighting)
     half_px = inventory.sighting_size_px[sighting] / 2

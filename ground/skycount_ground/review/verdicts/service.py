@@ -16,7 +16,7 @@ from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.review.verdicts.tables import ReviewRequest
 from skycount_ground.surveys.frames.sightings import same_spots
-from skycount_ground.surveys.service import edit_survey, spellings, want_linking
+from skycount_ground.surveys.service import edit_survey, spellings, want_association
 
 NUMBER_DIGITS = 8
 
@@ -126,7 +126,7 @@ def _review_to_undo(session: Session, subjects: _Subjects, operator: str, opinio
 
 
 def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], species: str, operator: str) -> Review:
-    """Mark an animal that the machine missed. It counts at once; linking then joins it to its other views.
+    """Mark an animal that the machine missed. It counts at once; association then joins it to its other views.
 
     A box drawn on a sighting that is there already confirms that one, and doubles nothing.
     """
@@ -150,7 +150,7 @@ def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], spec
         sighting.animal_id = sighting.id
     opinion = Opinion(Verdict.ADD, sighting_id=sighting.id, species=species)
     [review] = record_reviews(session, frame.survey_id, operator, [opinion])
-    want_linking(session, frame.survey_id)
+    want_association(session, frame.survey_id)
     return review
 
 

@@ -11,7 +11,7 @@ from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import WindowState
-from skycount_ground.operations.fleet.broker import LINK, VERIFY, Broker
+from skycount_ground.operations.fleet.broker import ASSOCIATE, VERIFY, Broker
 from skycount_ground.operations.fleet.dispatch import Dispatcher
 from skycount_ground.operations.opening import open_station
 from tests.fleet import Fleet, tally
@@ -30,7 +30,7 @@ def broker(redis_server):
 def test_calls_are_made_only_for_work_never_pile_up_and_are_made_again_if_lost(station, make, broker, redis_server):
     def calls():
         Dispatcher(station, broker).call_workers()
-        return broker.queued(VERIFY), broker.queued(LINK)
+        return broker.queued(VERIFY), broker.queued(ASSOCIATE)
 
     assert calls() == (0, 0)
     make.window(make.frame(make.flight(make.survey(revision=1))), state=WindowState.QUEUED, queued_at=now())

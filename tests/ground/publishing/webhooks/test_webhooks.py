@@ -11,7 +11,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.publishing.webhooks.sending import Sender, check_url
 from skycount_ground.publishing.webhooks.tables import Webhook
-from skycount_ground.surveys.service import want_linking
+from skycount_ground.surveys.service import want_association
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -45,7 +45,7 @@ def send(station, frame):
 
     def send():
         with station.write() as session:
-            want_linking(session, frame.survey_id)
+            want_association(session, frame.survey_id)
             session.execute(update(Webhook).values(due_at=now()))
         while sender.send_due():
             pass
