@@ -11,6 +11,7 @@ from typing import Any
 
 from skycount_core.errors import SkycountError
 
+FORMAT_VERSION = 1  # SQLite's user_version. Skycount 0.1.0 wrote this format, and left the number at 0
 BALLAST_BYTES = 8 << 20
 
 _SCHEMA = """
@@ -65,10 +66,15 @@ class Database:
             path.touch(0o600)  # it holds positions, and the folder may be one that others can read
         self._connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
         try:
+            if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+                raise sqlite3.DatabaseError(
+                    f"a newer Skycount wrote it in format {version}; upgrade, or give this agent its own --outbox"
+                )
             self._connection.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = MEMORY;"
                 f"PRAGMA secure_delete = OFF; PRAGMA synchronous = {'NORMAL' if durable else 'OFF'};"
-                f"PRAGMA journal_mode = WAL; BEGIN EXCLUSIVE; {_SCHEMA} COMMIT;"
+                f"PRAGMA journal_mode = WAL; BEGIN EXCLUSIVE; {_SCHEMA}"
+                + (f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;" if version < FORMAT_VERSION else "COMMIT;")
             )
         except sqlite3.DatabaseError as error:
             self._connection.close()

@@ -1,9 +1,10 @@
+import sqlite3
 from contextlib import closing
 
 import pytest
 
 from skycount_edge.outbox import Lane, Outbox, OutboxError
-from skycount_edge.outbox.database import Database, DiskError
+from skycount_edge.outbox.database import FORMAT_VERSION, Database, DiskError
 from skycount_edge.outbox.store import DISK_RESERVE_BYTES
 from tests.edge.outbox.filling import parcel, waiting
 
@@ -37,6 +38,29 @@ def test_another_stations_flights_are_left_alone(tmp_path):
 def test_two_agents_cannot_share_an_outbox(tmp_path):
     with closing(Outbox(tmp_path, "station")), pytest.raises(OutboxError, match="another agent is using it"):
         Outbox(tmp_path, "station")
+
+
+def format_version(folder, new=None):
+    with closing(sqlite3.connect(folder / "outbox.sqlite")) as file:
+        return file.execute("PRAGMA user_version" + ("" if new is None else f" = {new}")).fetchone()
+
+
+def test_an_outbox_without_a_format_version_opens_whole_and_gains_one(tmp_path):
+    with closing(Outbox(tmp_path, "station")) as outbox:
+        outbox.add(begin(outbox), parcel(1, (Lane.CONFIDENT, 0.9, 500)))
+    format_version(tmp_path, 0)
+    with closing(Outbox(tmp_path, "station")) as outbox:
+        assert waiting(outbox, outbox.flights[0]) == [(Lane.RECORD, 0), (Lane.CONFIDENT, 0.9)]
+    assert format_version(tmp_path) == (FORMAT_VERSION,)
+
+
+def test_a_newer_outbox_is_refused_and_left_as_it_is(tmp_path):
+    Outbox(tmp_path, "station").close()
+    format_version(tmp_path, FORMAT_VERSION + 1)
+    before = (tmp_path / "outbox.sqlite").read_bytes()
+    with pytest.raises(OutboxError, match="a newer Skycount wrote it"):
+        Outbox(tmp_path, "station")
+    assert (tmp_path / "outbox.sqlite").read_bytes() == before
 
 
 def test_a_damaged_outbox_is_named_and_kept(tmp_path):
