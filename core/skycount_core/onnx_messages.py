@@ -1,4 +1,7 @@
-"""ONNX's protobuf messages, without the rest of its package, whose import takes longer than all of ours together."""
+"""ONNX's protobuf messages, without the rest of its package, whose import takes longer than all of ours together.
+
+`import onnx` costs half a second of CPU, nearly all of it in ml_dtypes; these messages alone cost 10 ms.
+"""
 
 import runpy
 from importlib.util import find_spec

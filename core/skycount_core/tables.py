@@ -12,6 +12,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_core.text import decode_text
 
 MAX_TABLE_BYTES = 100 << 20
 MAX_TITLE_ROWS = 50
@@ -66,11 +67,7 @@ class Table:
         if (found := self.columns.count(column_key(column))) != 1:
             raise TableError(f"{self.name}: {'more than one' if found else 'no'} column is named {column!r}")
         index = self.columns.index(column_key(column))
-        cells = [unicodedata.normalize("NFC", row[index]) if index < len(row) else "" for row in self.rows]
-        for row, cell in enumerate(cells):
-            if "\ufffd" in cell:
-                raise self.error(row, f"{column} is not UTF-8 text; save the file as CSV UTF-8")
-        return cells
+        return [unicodedata.normalize("NFC", row[index]) if index < len(row) else "" for row in self.rows]
 
     def numbers(self, column: str) -> list[float]:
         """Every row must have one."""
@@ -129,7 +126,7 @@ def parse_table(data: bytes, name: str, required: Sequence[str], aliases: Aliase
     """The header is the first row that names every `required` column. `aliases` lists a column's other names."""
     if len(data) > MAX_TABLE_BYTES:
         raise TableError(f"{name}: a table may be at most {MAX_TABLE_BYTES >> 20} MiB")
-    text = data.decode("utf-8-sig", errors="replace").replace("\0", "")
+    text = decode_text(data, name, TableError)
     separator, header_line, columns = _find_header(text, name, [column_key(key) for key in required], aliases or {})
     lines = itertools.islice(io.StringIO(text, newline=None), header_line, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -157,7 +154,7 @@ def parse_table(data: bytes, name: str, required: Sequence[str], aliases: Aliase
 
 def _find_header(text: str, name: str, required: list[str], aliases: Aliases) -> tuple[str, int, list[str]]:
     """The separator, the header's line and its columns."""
-    candidates = []
+    headers = []
     for line, content in enumerate(itertools.islice(io.StringIO(text, newline=None), MAX_TITLE_ROWS + 1), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([content[:100_000]], delimiter=separator, skipinitialspace=True), [])
@@ -165,14 +162,13 @@ def _find_header(text: str, name: str, required: list[str], aliases: Aliases) ->
             for wanted, others in aliases.items():
                 found = next((key for key in map(column_key, (wanted, *others)) if key in columns), None)
                 columns = [column_key(wanted) if key == found else key for key in columns]
-            candidates.append((sum(key in columns for key in required), len(columns) > 1, -line, separator, columns))
+            headers.append((sum(key in columns for key in required), len(columns) > 1, -line, separator, columns))
     if not text.strip():
         raise TableError(f"{name}: the file is empty")
-    _, _, minus_line, separator, columns = max(candidates, key=lambda found: (*found[:3], len(found[4])))
+    _, _, minus_line, separator, columns = max(headers, key=lambda found: (*found[:3], len(found[4])))
     if missing := [key for key in required if key not in columns]:
-        has = f"it has {', '.join(filter(None, columns))[:200]}"
-        hint = "save it as CSV UTF-8" if "\ufffd" in text[:100] else has
-        raise TableError(f"{name}: no column named {' or '.join(missing)}; {hint}")
+        has = ", ".join(filter(None, columns))[:200]
+        raise TableError(f"{name}: no column named {' or '.join(missing)}; it has {has}")
     return separator, -minus_line, columns
 
 

@@ -40,7 +40,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("a;b\nx;1.234\n", "decimals or for thousands"),
         ('a,b\nx,"1,234"\n', "decimals or for thousands"),
         ('b,a\n1,"x\n2,y\n', "line 2: a quotation mark"),
-        ("a,b\nÅ,1\n".encode("cp1252"), "line 2: a is not UTF-8"),
+        ("a,b\nÅ,1\n".encode("cp1252"), "line 2: not UTF-8 text, but Windows-1252"),
+        *(("a,b\nłos,1\n".encode(code), "UTF-16.*CSV UTF-8") for code in ("utf-16", "utf-16-le", "utf-16-be")),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, message):

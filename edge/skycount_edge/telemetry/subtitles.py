@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from skycount_core.frames import Pose
+from skycount_core.text import decode_text
 from skycount_edge.telemetry.readings import Reading, as_utc, finite, position
 from skycount_edge.telemetry.track import Log, TelemetryError, Track
 
@@ -27,7 +28,8 @@ _TRIPLE = re.compile(r"\b(gps|rtk|[fg]\.pry) ?\(([^()]{0,80})\)")
 def read_subtitles(path: Path) -> Log:
     if path.stat().st_size > MAX_SUBTITLE_BYTES:
         raise TelemetryError(f"{path}: a subtitle file may be at most {MAX_SUBTITLE_BYTES >> 20} MiB")
-    *blocks, last = _CUE_BREAK.split(path.read_text("utf-8-sig", errors="replace"))
+    text = decode_text(path.read_bytes(), str(path), TelemetryError, strict=False)  # some write ° in Latin-1
+    *blocks, last = _CUE_BREAK.split(re.sub(r"\r\n?", "\n", text))
     if last.rfind("[") > last.rfind("]") or not re.search(r"(\.\d+|:\d\d:\d\d)$", last[-20:]):
         last = last.rstrip("0123456789.-")  # a number that was cut short would read as another
     return log_of_cues(str(path), _timed([*blocks, last]))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_core.text import decode_text
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 MAX_LABEL_FILE_BYTES = 1 << 30
@@ -105,10 +106,7 @@ def round_points(coordinates: Sequence[float]) -> Box:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_LABEL_FILE_BYTES:
         raise DatasetError(f"{path}: a label file may be at most {MAX_LABEL_FILE_BYTES >> 20} MiB")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    return decode_text(path.read_bytes(), str(path), DatasetError)
 
 
 def numbered_lines(path: Path) -> list[tuple[int, str]]:
