@@ -1,4 +1,4 @@
-"""The edge agent: intake, widener and uplink, each in a thread, round one outbox."""
+"""The edge agent: acquisition, widener and uplink, each in a thread, round one outbox."""
 
 import threading
 import time
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from skycount_core import wire
 from skycount_core.enrolment import Enrolment
+from skycount_edge.acquisition import Acquisition
 from skycount_edge.flight_options import FlightOptions
-from skycount_edge.intake import Intake
 from skycount_edge.outbox import Flight, Outbox
 from skycount_edge.outbox.flights import flown_s
 from skycount_edge.progress import Progress, describe_losses, heartbeat
@@ -50,8 +50,8 @@ def fly(
     with closing(open_outbox(outbox_dir, enrolment, options)) as outbox:
         if others := outbox.flights_for_other_stations():
             on_event(f"unfinished flights for another enrolment wait in {outbox_dir}: {others}")
-        intake = Intake(source, screener, outbox, options, on_event)
-        return Agent(intake, enrolment, on_event).run(on_progress, stop or threading.Event())
+        acquisition = Acquisition(source, screener, outbox, options, on_event)
+        return Agent(acquisition, enrolment, on_event).run(on_progress, stop or threading.Event())
 
 
 def open_outbox(folder: Path, enrolment: Enrolment, options: FlightOptions) -> Outbox:
@@ -61,19 +61,23 @@ def open_outbox(folder: Path, enrolment: Enrolment, options: FlightOptions) -> O
 
 
 class Agent:
-    """With `after_intake`, nothing is sent until the source has ended."""
+    """With `after_acquisition`, nothing is sent until the source has ended."""
 
     def __init__(
-        self, intake: Intake, enrolment: Enrolment, tell: Callable[[str], None], after_intake: bool = False
+        self,
+        acquisition: Acquisition,
+        enrolment: Enrolment,
+        on_event: Callable[[str], None],
+        after_acquisition: bool = False,
     ) -> None:
-        self._intake, self._outbox, self._options = intake, intake.outbox, intake.options
+        self._acquisition, self._outbox, self._options = acquisition, acquisition.outbox, acquisition.options
         simulated, rate = self._options.simulate_link, self._options.link_bytes_per_s
         self._budget_bytes_per_s = rate if simulated else None
-        self._after_intake = after_intake or self._budget_bytes_per_s is not None
+        self._after_acquisition = after_acquisition or self._budget_bytes_per_s is not None
         self._pacer = Pacer(None if simulated else rate)
-        self._schedule = Schedule(self._outbox, audits_fitted=rate is not None, stand_ins=intake.source.live)
+        self._schedule = Schedule(self._outbox, audits_fitted=rate is not None, stand_ins=acquisition.source.live)
         beat = None if simulated else self._heartbeat
-        self._uplink = Uplink(self._schedule, self._pacer, enrolment, self._opening, beat, tell)
+        self._uplink = Uplink(self._schedule, self._pacer, enrolment, self._opening, beat, on_event)
         self._halting = threading.Event()
         self._landed = False
 
@@ -84,7 +88,7 @@ class Agent:
             finally:
                 self._halting.set()
                 if not self._landed:
-                    self._intake.source.stop()
+                    self._acquisition.source.stop()
                 self._uplink.stop()
         progress = self._progress()
         on_progress(progress)
@@ -93,24 +97,24 @@ class Agent:
     def _supervise(
         self, threads: ThreadPoolExecutor, on_progress: Callable[[Progress], None], stop: threading.Event
     ) -> None:
-        intake = threads.submit(self._intake.run, self._halting)
+        acquisition = threads.submit(self._acquisition.run, self._halting)
         jobs: list[Future[None]] = [
-            intake,
-            threads.submit(Widener(self._outbox, self._intake.screener).run, self._halting),
+            acquisition,
+            threads.submit(Widener(self._outbox, self._acquisition.screener).run, self._halting),
         ]
-        if not self._after_intake:
+        if not self._after_acquisition:
             jobs.append(threads.submit(self._uplink.run))
         shown_at_s = 0.0
         while not self._finished:
             for job in wait(jobs, TICK_S, FIRST_EXCEPTION).done:
                 job.result()
-            source_ended = intake.done()
+            source_ended = acquisition.done()
             if stop.is_set():
                 return
             if source_ended and not self._landed:
-                intake.result()
+                acquisition.result()
                 self._land()
-                if self._after_intake:
+                if self._after_acquisition:
                     jobs.append(threads.submit(self._uplink.run))
             self._check_link()
             if time.monotonic() >= shown_at_s + PROGRESS_S:
@@ -129,7 +133,7 @@ class Agent:
     def _check_link(self) -> None:
         """A live camera's frames cannot be taken again, so while it runs not even a refusal stops the agent."""
         fault = self._uplink.fault
-        if isinstance(fault, RefusedError) and (self._landed or not self._intake.source.live):
+        if isinstance(fault, RefusedError) and (self._landed or not self._acquisition.source.live):
             raise fault
         if fault and self._options.simulate_link and self._uplink.failures >= NEARBY_STATION_ATTEMPTS:
             raise fault
@@ -144,23 +148,23 @@ class Agent:
             flight_id=bytes.fromhex(flight.id),
             name=wire.clean_text(flight.name),
             survey=wire.clean_text(flight.survey),
-            screener=wire.clean_text(self._intake.screener.info.architecture),
-            widen_at_settle=not self._intake.source.live,
+            screener=wire.clean_text(self._acquisition.screener.info.architecture),
+            widen_at_settle=not self._acquisition.source.live,
         )
 
     def _heartbeat(self) -> pb.Heartbeat:
-        return heartbeat(self._progress(), self._intake.pose, self._outbox.disk_free_bytes())
+        return heartbeat(self._progress(), self._acquisition.pose, self._outbox.disk_free_bytes())
 
     def _progress(self) -> Progress:
-        intake, flight, queue = self._intake, self._intake.flight, self._outbox.queue
+        acquisition, flight, queue = self._acquisition, self._acquisition.flight, self._outbox.queue
         backlog_bytes, bytes_per_s = queue.size(BACKLOG)[1], self._pacer.bytes_per_s
         return Progress(
             flight_id=flight.id if flight else None,
-            frames=intake.frames,
-            gaps=intake.gaps,
-            skipped=intake.skipped,
-            total=intake.source.total,
-            frames_per_s=intake.frames_per_s,
+            frames=acquisition.frames,
+            gaps=acquisition.gaps,
+            skipped=acquisition.skipped,
+            total=acquisition.source.total,
+            frames_per_s=acquisition.frames_per_s,
             connected=self._uplink.connected,
             link_bytes=self._schedule.sent_bytes,
             waiting_bytes=queue.size()[1],
@@ -169,5 +173,5 @@ class Agent:
             widening=flight.widening if flight else 0,
             unsent_windows=self._outbox.losses["unsent"],
             finished=self._finished,
-            notes=(*intake.describe_caveats(), *describe_losses(self._outbox.losses)),
+            notes=(*acquisition.describe_caveats(), *describe_losses(self._outbox.losses)),
         )

@@ -12,10 +12,10 @@ from skycount_core.corrections import may_set_scale
 from skycount_core.enrolment import Enrolment
 from skycount_core.frames import Frame
 from skycount_core.scale import is_same_scale
+from skycount_edge.acquisition import Acquisition
 from skycount_edge.agent import Agent, open_outbox
 from skycount_edge.flight_options import FlightOptions
-from skycount_edge.intake import Intake
-from skycount_edge.outbox import Flight, Lane, Outbox, Parcel, pack
+from skycount_edge.outbox import Bundle, Flight, Lane, Outbox, pack
 from skycount_edge.outbox.flights import is_break, time_s_of
 from skycount_edge.progress import Progress
 from skycount_edge.screening import Screened, Screener
@@ -49,12 +49,14 @@ def reconcile(
         closing(open_outbox(Path(folder), enrolment, options)) as outbox,
         connection_on(open_channel(enrolment), enrolment) as connection,
     ):
-        intake = _CardIntake(source, screener, outbox, options, on_event, connection)
-        progress = Agent(intake, enrolment, on_event, after_intake=True).run(on_progress, stop or threading.Event())
-    return intake.tally, progress
+        acquisition = _CardAcquisition(source, screener, outbox, options, on_event, connection)
+        progress = Agent(acquisition, enrolment, on_event, after_acquisition=True).run(
+            on_progress, stop or threading.Event()
+        )
+    return acquisition.tally, progress
 
 
-class _CardIntake(Intake):
+class _CardAcquisition(Acquisition):
     """A frame that the station does not know joins the flight of its neighbours in time."""
 
     def __init__(
@@ -63,10 +65,10 @@ class _CardIntake(Intake):
         screener: Screener,
         outbox: Outbox,
         options: FlightOptions,
-        tell: Callable[[str], None],
+        on_event: Callable[[str], None],
         connection: Connection,
     ) -> None:
-        super().__init__(source, screener, outbox, options, tell)
+        super().__init__(source, screener, outbox, options, on_event)
         self._connection = connection
         self._corrects = source.options.states_geometry or screener.scale is not None
         self._found: dict[str, Sequence[pb.HeldFrame]] = {}  # from a frame's screening until it is stored
@@ -108,16 +110,16 @@ class _CardIntake(Intake):
         self.flight = flight
         return flight
 
-    def parcel_for(self, flight: Flight, screened: Screened, widening: int) -> Parcel:
+    def bundle_for(self, flight: Flight, screened: Screened, widening: int) -> Bundle:
         held, was_gap = self._held, self._held.record.HasField("gap")
         if screened.overview and held.overview_px >= max(pictures.open_header(screened.overview).size):
             screened = replace(screened, overview=None)
-        parcel = pack(screened, self.screener, widening, held.windows)
-        if not is_same_scale(parcel.record.cm_per_px, held.record.cm_per_px):
-            parcel = pack(screened, self.screener, widening)
+        bundle = pack(screened, self.screener, widening, held.windows)
+        if not is_same_scale(bundle.record.cm_per_px, held.record.cm_per_px):
+            bundle = pack(screened, self.screener, widening)
         if screened.frame.gap is None:
-            lacking = any(item.lane is not Lane.RECORD for item in parcel.items)
+            lacking = any(item.lane is not Lane.RECORD for item in bundle.items)
             self.tally.added += was_gap
             self.tally.completed += lacking and not was_gap
             self.tally.complete += not lacking
-        return parcel
+        return bundle

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 
+from skycount_edge.outbox.bundles import WINDOW_LANES, Item, Lane
 from skycount_edge.outbox.database import Database, DiskError
-from skycount_edge.outbox.parcels import WINDOW_LANES, Item, Lane
 
 MAX_WINDOWS_A_REPORT = 64
 _WAITING = "FROM items WHERE flight = ? AND lane = ? AND id NOT IN (SELECT id FROM taken)"

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skycount_core.widening import MAX_WIDENING
+from skycount_edge.outbox.bundles import WINDOW_LANES, Bundle, Lane
 from skycount_edge.outbox.database import Database, DiskError
 from skycount_edge.outbox.flights import Flight, time_s_of
 from skycount_edge.outbox.kept import KeptFrames, copy_to_keep
-from skycount_edge.outbox.parcels import WINDOW_LANES, Lane, Parcel
 from skycount_edge.outbox.queue import Queue
 from skycount_proto.v1 import link_pb2 as pb
 
@@ -80,13 +80,13 @@ class Outbox:
         query = "SELECT time_s, audit_bytes, urgent_bytes FROM frames WHERE flight = ? ORDER BY number DESC LIMIT ?"
         return self._database.rows(query, flight.number, limit)
 
-    def add(self, flight: Flight, parcel: Parcel) -> None:
+    def add(self, flight: Flight, bundle: Bundle) -> None:
         """Store a new frame, shedding to make room. Raises DiskError if its backlog cannot be held."""
-        record, shot = parcel.record, parcel.shot
+        record, shot = bundle.record, bundle.shot
         gap = record.HasField("gap")
         copy = None if gap else copy_to_keep(shot)
         if not gap:
-            self._require_room(parcel)
+            self._require_room(bundle)
         fits = copy is not None and len(copy) < self.disk_free_bytes() - DISK_RESERVE_BYTES
         kept_bytes = self.kept.write(flight.number, record.id, copy) if copy and fits else 0
         try:
@@ -94,21 +94,21 @@ class Outbox:
                 self._database.rows(
                     "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(flight.number, record.id, time_s_of(shot.frame), gap, record.widening),
-                    *(parcel.drawn_audit_bytes, parcel.bytes_before(Lane.OVERVIEW)),
+                    *(bundle.drawn_audit_bytes, bundle.bytes_before(Lane.OVERVIEW)),
                     *(shot.path and os.fsencode(shot.path.absolute()), kept_bytes, record.SerializeToString()),
                 )
-                self.queue.add(flight.number, parcel.items)
+                self.queue.add(flight.number, bundle.items)
                 self._shed()
         except DiskError:
             self.kept.remove(flight.number, record.id, kept_bytes)
             raise
         self.losses["whole frames"] += copy is not None and not kept_bytes
 
-    def owed(self, flight: Flight, limit: int = 1) -> list[tuple[pb.FrameRecord, int]]:
+    def to_rescreen(self, flight: Flight, limit: int = 1) -> list[tuple[pb.FrameRecord, int]]:
         """Frames that the station wants more of, each with the level wanted. Those asked for whole come first."""
         query = "SELECT record FROM frames WHERE flight = ? AND NOT gap AND widening < ?"
         with self.changed:
-            owed = [
+            wanted = [
                 (record, MAX_WIDENING)
                 for frame_id in flight.whole_frames
                 for (record,) in self._database.rows(f"{query} AND id = ?", flight.number, MAX_WIDENING, frame_id)
@@ -116,26 +116,26 @@ class Outbox:
                 (record, flight.widening)
                 for (record,) in self._database.rows(f"{query} LIMIT ?", flight.number, flight.widening, limit)
             ]
-        return [(pb.FrameRecord.FromString(record), level) for record, level in owed[:limit]]
+        return [(pb.FrameRecord.FromString(record), level) for record, level in wanted[:limit]]
 
-    def widen(self, flight: Flight, frame_id: bytes, level: int, parcel: Parcel | None) -> None:
+    def widen(self, flight: Flight, frame_id: bytes, level: int, bundle: Bundle | None) -> None:
         """Store a further screening of a frame, or with None note that there can be none."""
-        if parcel is not None:
-            self._require_room(parcel)
+        if bundle is not None:
+            self._require_room(bundle)
         with self._database.writing():
             update = "UPDATE frames SET widening = ?, record = coalesce(?, record) WHERE id = ? AND flight = ?"
-            self._database.rows(update, level, parcel and parcel.record.SerializeToString(), frame_id, flight.number)
-            self.queue.add(flight.number, parcel.items if parcel else [])
+            self._database.rows(update, level, bundle and bundle.record.SerializeToString(), frame_id, flight.number)
+            self.queue.add(flight.number, bundle.items if bundle else [])
             self._shed()
-        self.losses["unwidened"] += parcel is None
+        self.losses["unwidened"] += bundle is None
 
     def _room_bytes(self) -> float:
         on_disk = self.disk_free_bytes() + self._database.reusable_bytes() - DISK_RESERVE_BYTES
         return min(on_disk, self._max_bytes - self.queue.size()[1] - self.kept.total_bytes)
 
-    def _require_room(self, parcel: Parcel) -> None:
+    def _require_room(self, bundle: Bundle) -> None:
         sheddable_bytes = self.kept.total_bytes + self.queue.size([Lane.REMAINING])[1]
-        if parcel.bytes_before(Lane.REMAINING) > self._room_bytes() + sheddable_bytes:
+        if bundle.bytes_before(Lane.REMAINING) > self._room_bytes() + sheddable_bytes:
             raise DiskError("the outbox is full")
 
     def _shed(self) -> None:

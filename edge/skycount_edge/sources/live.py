@@ -17,7 +17,7 @@ from skycount_edge.sources.base import Shot, Source, SourceError, content_id, ga
 from skycount_edge.sources.cameras import Optics
 from skycount_edge.sources.devices import READ_TIMEOUT_S, csi_command, open_live, shown_name
 from skycount_edge.sources.posing import frame_camera, frame_pose
-from skycount_edge.sources.sampling import Pick, Sampler, View
+from skycount_edge.sources.sampling import Sample, Sampler, Selection
 from skycount_edge.sources.timing import Moment, StreamTimer
 from skycount_edge.sources.video import decoded
 from skycount_edge.telemetry.opening import open_autopilot
@@ -151,7 +151,7 @@ class Live(Source):
         self._first_side_px = self._first_side_px or max(size_px)
         optics = Optics(calibrated_px=self.options.focal_px, full_size_px=self._first_side_px)
         camera = frame_camera(size_px, optics, replace(self.options, focal_px=None, override_tags=False))
-        view = View(picture, moment.monotonic_s, self._pose(moment.monotonic_s), camera, moment)
+        sample = Sample(picture, moment.monotonic_s, self._pose(moment.monotonic_s), camera, moment)
         with self._sampling:
             if self._ended.is_set():
                 return
@@ -159,23 +159,23 @@ class Live(Source):
             self._last_picture_s, self._stalled = time.monotonic(), False
             self._behind_s = moment.arrival_s - moment.monotonic_s
             damaged = picture.is_corrupt
-            self._queue(self._sampler.fail(view, "the stream is damaged") if damaged else self._sampler.feed(view))
+            self._queue(self._sampler.fail(sample, "the stream is damaged") if damaged else self._sampler.feed(sample))
 
-    def _queue(self, picks: list[Pick]) -> None:
-        for view, gap in picks:
+    def _queue(self, selected: list[Selection]) -> None:
+        for sample, gap in selected:
             if self._queued_bytes - self._taken_bytes > MAX_WAITING_BYTES:
                 gap = gap or "screening fell too far behind the camera"
             if gap:
-                self._waiting.put(_Waiting(gap_shot("", gap), view.origin))
+                self._waiting.put(_Waiting(gap_shot("", gap), sample.origin))
                 continue
-            pixels = view.pixels()
-            frame_id = content_id(pixels[::8].tobytes(), str(view.clock_s).encode())
-            frame = Frame(frame_id, "", camera=view.camera)
+            pixels = sample.pixels()
+            frame_id = content_id(pixels[::8].tobytes(), str(sample.clock_s).encode())
+            frame = Frame(frame_id, "", camera=sample.camera)
             shot = (
                 Shot(frame, pixels=pixels) if self._waiting.qsize() < RAW_WAITING else Shot(frame, encode(pixels, 95))
             )
             self._queued_bytes += len(shot.encoded or b"")
-            self._waiting.put(_Waiting(shot, view.origin))
+            self._waiting.put(_Waiting(shot, sample.origin))
 
     def _pose(self, monotonic_s: float) -> Pose:
         moment_s = monotonic_s + (self.options.clock_offset_s or 0.0)

@@ -28,7 +28,7 @@ MIN_DETAIL = 4.0  # grey levels
 
 
 @dataclass(frozen=True)
-class View:
+class Sample:
     picture: av.VideoFrame
     clock_s: float
     pose: Pose
@@ -39,10 +39,10 @@ class View:
         return np.ascontiguousarray(self.picture.to_ndarray(format="bgr24"))
 
 
-Pick = tuple[View, str | None]  # with the reason, if it is a gap
+Selection = tuple[Sample, str | None]  # with the reason, if it is a gap
 
 
-def moved_share(start: View, end: View) -> float | None:
+def moved_share(start: Sample, end: Sample) -> float | None:
     """By the poses alone; None if they cannot tell."""
     a, b, camera = start.pose, end.pose, start.camera
     if a.lat is None or a.lon is None or b.lat is None or b.lon is None:
@@ -83,8 +83,8 @@ class _Drift:
 
 
 @dataclass(frozen=True)
-class _Seen:
-    view: View
+class _Tracked:
+    sample: Sample
     thumbnail: np.ndarray
     drift: np.ndarray  # x, y, and the allowance for time in which movement was unknown
 
@@ -95,53 +95,53 @@ class Sampler:
     def __init__(self, overlap: float) -> None:
         self._step = 1 - overlap
         self._reformatter = VideoReformatter()
-        self._picked: _Seen | None = None
-        self._held: _Seen | None = None
+        self._picked: _Tracked | None = None
+        self._held: _Tracked | None = None
         self._drift: _Drift | None = None
         self._gap: str | None = None
 
-    def feed(self, view: View) -> list[Pick]:
-        thumbnail, held = self._thumbnail(view.picture), self._held
+    def feed(self, sample: Sample) -> list[Selection]:
+        thumbnail, held = self._thumbnail(sample.picture), self._held
         if is_black(thumbnail):
-            return self.fail(view, "the picture is black")
+            return self.fail(sample, "the picture is black")
         if held and _repeats(thumbnail, held.thumbnail):
-            frozen = (moved_share(held.view, view) or 0.0) > FROZEN_SHARE
-            return self.fail(view, "the picture is frozen") if frozen else []
+            frozen = (moved_share(held.sample, sample) or 0.0) > FROZEN_SHARE
+            return self.fail(sample, "the picture is frozen") if frozen else []
         self._gap = None
-        if not (held and self._picked and self._drift and _size(view) == _size(held.view)):
-            picks = self.flush()
+        if not (held and self._picked and self._drift and _size(sample) == _size(held.sample)):
+            selected = self.flush()
             self._drift = _Drift(thumbnail)
-            self._picked = self._held = _Seen(view, thumbnail, np.zeros(3))
-            return [*picks, (view, None)]
+            self._picked = self._held = _Tracked(sample, thumbnail, np.zeros(3))
+            return [*selected, (sample, None)]
         blind = 0.0
-        if not self._drift.follow(thumbnail) and moved_share(held.view, view) is None:
-            blind = self._step * (view.clock_s - held.view.clock_s) / BLIND_STEP_S
-        self._held = _Seen(view, thumbnail, np.array([*self._drift.share, held.drift[2] + blind]))
+        if not self._drift.follow(thumbnail) and moved_share(held.sample, sample) is None:
+            blind = self._step * (sample.clock_s - held.sample.clock_s) / BLIND_STEP_S
+        self._held = _Tracked(sample, thumbnail, np.array([*self._drift.share, held.drift[2] + blind]))
         if self._moved(self._picked, self._held) <= self._step:
             return []
-        picks = []
+        selected = []
         if held is not self._picked:
             self._picked = held
-            picks.append((held.view, None))
-        if not picks or self._moved(held, self._held) > self._step:
+            selected.append((held.sample, None))
+        if not selected or self._moved(held, self._held) > self._step:
             self._picked = self._held
-            picks.append((view, None))
-        return picks
+            selected.append((sample, None))
+        return selected
 
-    def fail(self, view: View, reason: str) -> list[Pick]:
+    def fail(self, sample: Sample, reason: str) -> list[Selection]:
         """One gap stands for a whole run of bad frames."""
-        picks = [] if reason == self._gap else [*self.flush(), (view, reason)]
+        selected = [] if reason == self._gap else [*self.flush(), (sample, reason)]
         self._gap = reason
-        return picks
+        return selected
 
-    def flush(self) -> list[Pick]:
+    def flush(self) -> list[Selection]:
         """End the run. Its last frame is picked unless it shows next to nothing new."""
         picked, held, self._picked = self._picked, self._held, None
-        return [(held.view, None)] if picked and held and self._moved(picked, held) > 0.01 else []
+        return [(held.sample, None)] if picked and held and self._moved(picked, held) > 0.01 else []
 
-    def _moved(self, start: _Seen, end: _Seen) -> float:
+    def _moved(self, start: _Tracked, end: _Tracked) -> float:
         x, y, blind = np.abs(end.drift - start.drift)
-        return max(max(x, y) + blind, moved_share(start.view, end.view) or 0.0)
+        return max(max(x, y) + blind, moved_share(start.sample, end.sample) or 0.0)
 
     def _thumbnail(self, picture: av.VideoFrame) -> np.ndarray:
         side_px = 4 * THUMBNAIL_PX
@@ -149,8 +149,8 @@ class Sampler:
         return cv2.resize(grey, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
 
 
-def _size(view: View) -> tuple[int, int]:
-    return view.camera.width_px, view.camera.height_px
+def _size(sample: Sample) -> tuple[int, int]:
+    return sample.camera.width_px, sample.camera.height_px
 
 
 def _repeats(thumbnail: np.ndarray, earlier: np.ndarray) -> bool:

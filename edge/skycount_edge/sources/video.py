@@ -15,7 +15,7 @@ from skycount_edge.sources.cameras import Optics
 from skycount_edge.sources.card import natural_key
 from skycount_edge.sources.clips import Clip, open_video, own_telemetry, read_clip, start_time
 from skycount_edge.sources.posing import frame_camera, frame_pose, with_telemetry
-from skycount_edge.sources.sampling import Pick, Sampler, View
+from skycount_edge.sources.sampling import Sample, Sampler, Selection
 from skycount_edge.sources.tags import lens_by_name, shot_stem
 from skycount_edge.telemetry.clocks import find_offset_s
 from skycount_edge.telemetry.opening import open_log
@@ -120,11 +120,13 @@ class Videos(Source):
             due_s = offset_s + length_s
             optics = Optics(focal_35mm=_focal_35mm(part.own or self._log, offset_s))
             camera = frame_camera((picture.width, picture.height), optics, self.options)
-            view = View(picture, played_s + offset_s, self._pose(part, offset_s), camera, (part, offset_s))
-            picks = self._sampler.fail(view, "the video is damaged") if picture.is_corrupt else self._sampler.feed(view)
+            sample = Sample(picture, played_s + offset_s, self._pose(part, offset_s), camera, (part, offset_s))
+            selected = (
+                self._sampler.fail(sample, "the video is damaged") if picture.is_corrupt else self._sampler.feed(sample)
+            )
             if _frame_id(part, offset_s) in self.sampled_before and not picture.is_corrupt:
-                picks.append((view, None))
-            yield from self._shots_of(picks)
+                selected.append((sample, None))
+            yield from self._shots_of(selected)
         if not self.stopping.is_set() and (not due_s or part.clip.duration_s - due_s > MISSING_S / 2):
             yield from self._missing(part, due_s, VIDEO_CUT_SHORT)
 
@@ -157,16 +159,16 @@ class Videos(Source):
         name, time = _label(part, offset_s)
         yield gap_shot(name, reason, time, self._pose(part, offset_s))
 
-    def _shots_of(self, picks: list[Pick]) -> Iterator[Shot]:
-        for view, gap in picks:
-            part, offset_s = view.origin
+    def _shots_of(self, selected: list[Selection]) -> Iterator[Shot]:
+        for sample, gap in selected:
+            part, offset_s = sample.origin
             name, time = _label(part, offset_s)
             frame_id = _frame_id(part, offset_s)
             if gap:
-                yield gap_shot(name, gap, time, view.pose)
+                yield gap_shot(name, gap, time, sample.pose)
             elif frame_id != self._last_id and not self.skip(frame_id):
                 self._last_id = frame_id
-                yield Shot(Frame(frame_id, name, time, view.pose, view.camera), pixels=view.pixels())
+                yield Shot(Frame(frame_id, name, time, sample.pose, sample.camera), pixels=sample.pixels())
 
 
 def decoded(packet: av.Packet) -> list[av.VideoFrame]:

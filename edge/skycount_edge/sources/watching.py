@@ -21,7 +21,7 @@ WRITE_S = 5.0  # from the shutter to the end of the file, at most
 
 
 @dataclass
-class _Growing:
+class _PendingFile:
     stamp: tuple[int, int]  # size and time of the last write
     since_s: float
     written_s: float | None  # on the same clock; None if nothing tells
@@ -35,18 +35,18 @@ class WatchedFolder(Stills):
         super().__init__(root, [], options)
         self.total = None
         self._autopilot = open_autopilot(options)
-        self._growing: dict[str, _Growing] = {}
+        self._pending: dict[str, _PendingFile] = {}
         self._done: set[str] = set()
         self._changed_s = time.monotonic()
-        self._looked_s = math.nan  # no comparison with it holds, so files that were here already have no `written_s`
-        self._look_cost_s = 0.0
-        self._look()
+        self._polled_s = math.nan  # no comparison with it holds, so files that were here already have no `written_s`
+        self._poll_cost_s = 0.0
+        self._poll()
 
     def _shots(self) -> Iterator[Shot]:
         try:
             while True:
-                stopped, idle_s = self.stopping.wait(max(POLL_S, 20 * self._look_cost_s)), self.options.idle_s
-                settled = self._look()
+                stopped, idle_s = self.stopping.wait(max(POLL_S, 20 * self._poll_cost_s)), self.options.idle_s
+                settled = self._poll()
                 ending = stopped or (idle_s is not None and time.monotonic() - self._changed_s > idle_s)
                 for shot in self._take(self._unread() if ending else settled, ending):
                     yield shot
@@ -59,10 +59,10 @@ class WatchedFolder(Stills):
                 self._autopilot.close()
 
     def _unread(self) -> list[str]:
-        return [path for path, file in self._growing.items() if not file.done]
+        return [path for path, file in self._pending.items() if not file.done]
 
-    def _look(self) -> list[str]:
-        """The unread files that have not changed since the last look."""
+    def _poll(self) -> list[str]:
+        """The unread files that have not changed since the last poll."""
         now_s, busy_s, present = time.monotonic(), time.thread_time(), {}
         for path in walk(self.root, PICTURE_SUFFIXES):
             if path not in self._done:
@@ -70,42 +70,42 @@ class WatchedFolder(Stills):
                     status = os.stat(path)  # noqa: PTH116
                 except OSError:
                     continue  # renamed since it was listed
-                stamp, known = (status.st_size, status.st_mtime_ns), self._growing.get(path)
+                stamp, known = (status.st_size, status.st_mtime_ns), self._pending.get(path)
                 present[path] = (
                     known
                     if known and known.stamp == stamp
-                    else _Growing(stamp, now_s, self._written_s(status.st_mtime, now_s))
+                    else _PendingFile(stamp, now_s, self._written_s(status.st_mtime, now_s))
                 )
                 self._changed_s = max(self._changed_s, present[path].since_s)
-        self._growing, self._looked_s = present, now_s
-        self._look_cost_s = min(time.thread_time() - busy_s, 0.1)
+        self._pending, self._polled_s = present, now_s
+        self._poll_cost_s = min(time.thread_time() - busy_s, 0.1)
         return [path for path in self._unread() if present[path].since_s < now_s]
 
     def _written_s(self, modified_s: float, now_s: float) -> float | None:
-        """A file's stamp may be by the camera's own clock, so it is believed only if it lies since the last look."""
+        """A file's stamp may be by the camera's own clock, so it is believed only if it lies since the last poll."""
         written_s = time.monotonic() - (time.time() - modified_s)
-        if self._looked_s - WRITE_S < written_s < now_s + 1:
+        if self._polled_s - WRITE_S < written_s < now_s + 1:
             return written_s
-        return now_s if now_s - self._looked_s < WRITE_S else None
+        return now_s if now_s - self._polled_s < WRITE_S else None
 
     def _take(self, paths: list[str], ending: bool) -> Iterator[Shot]:
         now_s = time.monotonic()
-        quiet_s = {path: float("inf") if ending else now_s - self._growing[path].since_s for path in paths}
+        quiet_s = {path: float("inf") if ending else now_s - self._pending[path].since_s for path in paths}
         headers = {path: read_header(Path(path), self.root) for path in paths}
-        ripe = {still.path: path for path, still in headers.items() if quiet_s[path] >= self._patience_s(still)}
-        self._done.update(ripe.values())
-        for still in self._without_twins([headers[path] for path in ripe.values()]):
-            path, shot = ripe[still.path], self._read(still)
+        ready = {still.path: path for path, still in headers.items() if quiet_s[path] >= self._settling_s(still)}
+        self._done.update(ready.values())
+        for still in self._without_twins([headers[path] for path in ready.values()]):
+            path, shot = ready[still.path], self._read(still)
             if shot.frame.gap:
                 self._done.discard(path)
                 if quiet_s[path] < ABANDONED_S:
                     continue
-                self._growing[path].done = True
+                self._pending[path].done = True
             if kept := self._unless_copy(shot):
                 yield kept
-        self._growing = {path: file for path, file in self._growing.items() if path not in self._done}
+        self._pending = {path: file for path, file in self._pending.items() if path not in self._done}
 
-    def _patience_s(self, still: Still) -> float:
+    def _settling_s(self, still: Still) -> float:
         """How long a file must lie unchanged. A JPEG shows by itself whether it is whole."""
         if still.tags is None:
             return TWIN_WAIT_S if still.path.suffix.lower() in UNREAD_SUFFIXES else ABANDONED_S
@@ -114,7 +114,7 @@ class WatchedFolder(Stills):
 
     def _logged(self, still: Still) -> Pose | None:
         """By the camera's clock if it is set, else by when the file was written; the autopilot's trigger is best."""
-        if self._autopilot is None or (file := self._growing.get(str(still.path))) is None:
+        if self._autopilot is None or (file := self._pending.get(str(still.path))) is None:
             return super()._logged(still)
         now_s, offset_s, written_s = time.monotonic(), self.options.clock_offset_s, file.written_s
         if still.time:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from skycount_core.frames import WindowKind
-from skycount_edge.outbox import Item, Lane, Parcel, pack
+from skycount_edge.outbox import Bundle, Item, Lane, pack
 from skycount_edge.outbox.flights import flown_s, time_s_of
 from skycount_edge.screening import Screened, Screener, shrink_overview
 from skycount_proto.v1 import link_pb2 as pb
@@ -27,7 +27,7 @@ def pack_to_fit(
     widening: int,
     bytes_per_s: float,
     recent: Sequence[tuple[float | None, int, int]],
-) -> Parcel:
+) -> Bundle:
     """`recent` is what `Outbox.latest_frames` gives for the frames before this one."""
     times_s = [time_s_of(screened.frame), *(row[0] for row in recent)]
     frame_bytes = bytes_per_s * flown_s(times_s) / max(1, len(recent))
@@ -52,12 +52,12 @@ def with_stand_in(overview: Item) -> list[Item]:
 
 
 def thin_audits(screened: Screened, chance: float) -> Screened:
-    """Keep each audit with this chance, by a coin seeded with the frame, and lower its probability to match."""
-    coin = random.Random(screened.frame.id)
+    """Keep each audit with this chance, by a draw seeded with the frame, and lower its probability to match."""
+    generator = random.Random(screened.frame.id)
     windows, pictures = [], []
     for window, picture in zip(screened.windows, screened.pictures, strict=True):
         audit = window.kind is WindowKind.AUDIT
-        if not audit or coin.random() < chance:
+        if not audit or generator.random() < chance:
             windows.append(replace(window, probability=window.probability * chance) if audit else window)
             pictures.append(picture)
     return replace(screened, windows=tuple(windows), pictures=tuple(pictures))

@@ -16,7 +16,7 @@ _CLOSING_BYTES = 1024  # of a budget, kept back to settle and close the flight
 
 
 @dataclass(frozen=True)
-class Turn:
+class Transmission:
     """Items to send as one report; or with none a flight to finish, or just to stay in touch about."""
 
     flight: Flight
@@ -41,7 +41,7 @@ class Schedule:
         """Newest first."""
         return [flight for flight in reversed(self.outbox.flights) if flight.number not in self.set_aside]
 
-    def next(self, max_bytes: float = 0, bytes_per_s: float | None = None) -> Turn | None:
+    def next(self, max_bytes: float = 0, bytes_per_s: float | None = None) -> Transmission | None:
         """Backlog comes before any remaining candidate, and within each the newest flight comes first.
 
         Given the link's rate, an overview is deferred behind a stand-in while the link is behind.
@@ -56,12 +56,12 @@ class Schedule:
                 if bytes_per_s and self._defer(flight, items[0], bytes_per_s):
                     return self.next(max_bytes)
                 if self._affordable(flight, items[0]):
-                    return Turn(flight, items)
+                    return Transmission(flight, items)
                 break
         for flight in flights:
-            if flight.landed and not self.outbox.owed(flight):
-                return Turn(flight, finish=True)
-        return Turn(flights[0]) if flights else None
+            if flight.landed and not self.outbox.to_rescreen(flight):
+                return Transmission(flight, finish=True)
+        return Transmission(flights[0]) if flights else None
 
     def note_sent(self, size_bytes: int, lane: Lane | None) -> None:
         self.sent_bytes += size_bytes
@@ -83,7 +83,7 @@ class Schedule:
     def _affordable(self, flight: Flight, item: Item) -> bool:
         if self.budget_bytes is None:
             return True
-        if self.outbox.owed(flight):
+        if self.outbox.to_rescreen(flight):
             return False  # a budget goes to the best of all, so all must be there to choose from
         every_frame_reports = item.lane is Lane.RECORD and not flight.widening
         return every_frame_reports or item.size_bytes <= self._left_bytes

@@ -27,10 +27,10 @@ class Uplink:
         enrolment: Enrolment,
         opening: Callable[[Flight], pb.Open],
         heartbeat: Callable[[], pb.Heartbeat] | None,
-        tell: Callable[[str], None],
+        on_event: Callable[[str], None],
     ) -> None:
         self._schedule, self._pacer, self._enrolment = schedule, pacer, enrolment
-        self._opening, self._heartbeat, self._tell = opening, heartbeat, tell
+        self._opening, self._heartbeat, self._on_event = opening, heartbeat, on_event
         self._changed = schedule.outbox.changed
         self._stopping = threading.Event()
         self._channel: grpc.Channel | None = None
@@ -73,22 +73,22 @@ class Uplink:
     def _wait_for_flight(self) -> Flight | None:
         with self._changed:
             while not self._stopping.is_set():
-                if turn := self._schedule.next():
-                    return turn.flight
+                if transmission := self._schedule.next():
+                    return transmission.flight
                 self._changed.wait()
         return None
 
     def _note_reply(self) -> None:
         if self.fault is not None:
-            self._tell("the link is up")
+            self._on_event("the link is up")
         self.connected, self.fault, self.failures = True, None, 0
 
     def _note_failure(self, error: LinkError) -> None:
         if isinstance(error, FlightRefusedError) and self._serving and not self._serving.own:
             self._schedule.set_aside.add(self._serving.number)
-            self._tell(f"the earlier flight {self._serving.name} stays in the outbox: {error}")
+            self._on_event(f"the earlier flight {self._serving.name} stays in the outbox: {error}")
             return
         if type(error) is not type(self.fault):
-            self._tell(str(error) if isinstance(error, RefusedError) else f"{error}; trying again")
+            self._on_event(str(error) if isinstance(error, RefusedError) else f"{error}; trying again")
         self.connected, self.fault = False, error
         self.failures += 1

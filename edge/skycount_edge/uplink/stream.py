@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from skycount_core.widening import MAX_WIDENING
 from skycount_edge.outbox import Flight, Item
-from skycount_edge.outbox.parcels import FRAMING_BYTES
+from skycount_edge.outbox.bundles import FRAMING_BYTES
 from skycount_edge.uplink.channel import Connection, LinkError
 from skycount_edge.uplink.pacing import BACKLOG_QUEUE_S, REMAINING_QUEUE_S, Pacer
-from skycount_edge.uplink.schedule import BACKLOG, Schedule, Turn
+from skycount_edge.uplink.schedule import BACKLOG, Schedule, Transmission
 from skycount_proto.v1 import link_pb2 as pb
 
 HEARTBEAT_S = 3.0
@@ -95,19 +95,26 @@ class FlightStream:
         if not self._has_room(BACKLOG_QUEUE_S):
             return None
         report_bytes = self._pacer.under_way_limit_bytes(REMAINING_QUEUE_S) / REPORTS_A_FULL_LINK
-        turn = self._schedule.next(report_bytes, self._pacer.bytes_per_s)
-        if turn and turn.items and turn.items[0].lane not in BACKLOG and not self._has_room(REMAINING_QUEUE_S):
+        transmission = self._schedule.next(report_bytes, self._pacer.bytes_per_s)
+        if (
+            transmission
+            and transmission.items
+            and transmission.items[0].lane not in BACKLOG
+            and not self._has_room(REMAINING_QUEUE_S)
+        ):
             return None
-        return self._take(turn, busy=bool(bodies - {"heartbeat"}))
+        return self._take(transmission, busy=bool(bodies - {"heartbeat"}))
 
-    def _take(self, turn: Turn | None, busy: bool) -> pb.Report | None:
-        if turn is None or turn.flight is not self._flight:
+    def _take(self, transmission: Transmission | None, busy: bool) -> pb.Report | None:
+        if transmission is None or transmission.flight is not self._flight:
             self._ended = not busy
-        elif turn.items:
+        elif transmission.items:
             self._settled = False
-            self._outbox.queue.take(turn.items)
-            return self._send(pb.Report.FromString(b"".join(item.report for item in turn.items)), turn.items)
-        elif turn.finish and not busy:
+            self._outbox.queue.take(transmission.items)
+            return self._send(
+                pb.Report.FromString(b"".join(item.report for item in transmission.items)), transmission.items
+            )
+        elif transmission.finish and not busy:
             report = pb.Report(close=pb.Close()) if self._settled else pb.Report(settle=pb.Settle())
             self._settled = True
             return self._send(report)

@@ -1,17 +1,17 @@
-"""Parcels of chosen sizes."""
+"""Bundles of chosen sizes."""
 
 from skycount_core import wire
 from skycount_core.frames import Camera, Frame
-from skycount_edge.outbox import Item, Lane, Parcel
-from skycount_edge.outbox.parcels import FRAMING_BYTES
+from skycount_edge.outbox import Bundle, Item, Lane
+from skycount_edge.outbox.bundles import FRAMING_BYTES
 from skycount_edge.sources import Shot
 
 
-def parcel(number, *items, kept_bytes=1):
+def bundle(number, *items, kept_bytes=1):
     """Each item is a lane, a score and a size in bytes. The record takes 100."""
     frame = Frame(f"{number:032x}", str(number), camera=Camera(8, 8))
     reports = [Item(lane, score, bytes(size - FRAMING_BYTES)) for lane, score, size in [(Lane.RECORD, 0, 100), *items]]
-    return Parcel(Shot(frame, bytes(kept_bytes)), wire.frame_record(frame), reports)
+    return Bundle(Shot(frame, bytes(kept_bytes)), wire.frame_record(frame), reports)
 
 
 def waiting(outbox, flight):

@@ -26,10 +26,10 @@ def test_thinned_audits_keep_to_their_share_and_weigh_the_ground_without_bias(to
         frame = replace(shot.frame, id=content_id(b"%d" % index), time=None)
         audits = tuple(cell for cell in CELLS if rng.random() < 0.5)
         cut = tuple(bytes(1800 if audit.xyxy_px[0] else 200) for audit in audits)
-        parcel = pack_to_fit(Screened(shot, frame, audits, cut), screener, 0, bytes_per_s, recent[:RECENT_FRAMES])
-        recent.insert(0, (None, parcel.drawn_audit_bytes, parcel.bytes_before(Lane.OVERVIEW)))
-        sent = [pb.Report.FromString(item.report).windows.pictures[0] for item in parcel.items[1:]]
-        assert [picture.window for picture in sent] == list(parcel.record.windows)
+        bundle = pack_to_fit(Screened(shot, frame, audits, cut), screener, 0, bytes_per_s, recent[:RECENT_FRAMES])
+        recent.insert(0, (None, bundle.drawn_audit_bytes, bundle.bytes_before(Lane.OVERVIEW)))
+        sent = [pb.Report.FromString(item.report).windows.pictures[0] for item in bundle.items[1:]]
+        assert [picture.window for picture in sent] == list(bundle.record.windows)
         for picture in sent:
             west_and_east[int(picture.window.xyxy_px[0] > 0)] += 1 / picture.window.probability
             sent_bytes += len(picture.picture)
@@ -41,8 +41,8 @@ def test_thinned_audits_keep_to_their_share_and_weigh_the_ground_without_bias(to
 def test_an_overview_shrinks_to_fit(toy_screener, bytes_per_s, width_px):
     screener = toy_screener()
     screened = screener.screen(toy_shot(1))
-    parcel = pack_to_fit(screened, screener, 0, bytes_per_s, [(time_s_of(screened.frame) - 3, 0, 0)])
-    assert pictures.decode(pb.Report.FromString(parcel.items[-1].report).overview.picture).shape[1] == width_px
+    bundle = pack_to_fit(screened, screener, 0, bytes_per_s, [(time_s_of(screened.frame) - 3, 0, 0)])
+    assert pictures.decode(pb.Report.FromString(bundle.items[-1].report).overview.picture).shape[1] == width_px
 
 
 @pytest.mark.parametrize(

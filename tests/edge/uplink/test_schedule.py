@@ -4,7 +4,7 @@ import pytest
 
 from skycount_edge.outbox import Lane, Outbox
 from skycount_edge.uplink.schedule import Schedule
-from tests.edge.outbox.filling import parcel
+from tests.edge.outbox.filling import bundle
 
 
 @pytest.fixture
@@ -13,27 +13,27 @@ def outbox(tmp_path):
         yield outbox
 
 
-def flight_of(outbox, name, *parcels):
+def flight_of(outbox, name, *bundles):
     flight = outbox.open_flight("ab" * 16, "camera", name, "")
-    for one in parcels:
+    for one in bundles:
         outbox.add(flight, one)
     return flight
 
 
 def sent(schedule, max_bytes=0):
     turns = []
-    while (turn := schedule.next(max_bytes)).items:
-        schedule.note_sent(sum(item.size_bytes for item in turn.items), turn.items[0].lane)
-        schedule.outbox.queue.take(turn.items)
-        turns += [(turn.flight.name, item.lane, item.score) for item in turn.items]
+    while (transmission := schedule.next(max_bytes)).items:
+        schedule.note_sent(sum(item.size_bytes for item in transmission.items), transmission.items[0].lane)
+        schedule.outbox.queue.take(transmission.items)
+        turns += [(transmission.flight.name, item.lane, item.score) for item in transmission.items]
     return turns
 
 
 def test_records_audits_confident_candidates_overviews_then_the_rest_best_first(outbox):
     items = [(Lane.REMAINING, 0.2), (Lane.OVERVIEW, 0), (Lane.CONFIDENT, 0.6), (Lane.AUDIT, 0)]
     later = [(Lane.REMAINING, 0.3), (Lane.CONFIDENT, 0.9)]
-    flight_of(outbox, "", *(parcel(k, *((*item, 500) for item in some)) for k, some in enumerate((items, later))))
-    assert [turn[1:] for turn in sent(Schedule(outbox, audits_fitted=True))] == [
+    flight_of(outbox, "", *(bundle(k, *((*item, 500) for item in some)) for k, some in enumerate((items, later))))
+    assert [transmission[1:] for transmission in sent(Schedule(outbox, audits_fitted=True))] == [
         *[(Lane.RECORD, 0)] * 2,
         (Lane.AUDIT, 0),
         *((Lane.CONFIDENT, score) for score in (0.9, 0.6)),
@@ -44,7 +44,7 @@ def test_records_audits_confident_candidates_overviews_then_the_rest_best_first(
 
 def test_unthinned_audits_take_their_share_and_none_is_dropped(outbox):
     flight_of(
-        outbox, "", parcel(1, *[(Lane.AUDIT, 0, 1000), (Lane.CONFIDENT, 0.9, 1000)] * 20, (Lane.REMAINING, 0, 99))
+        outbox, "", bundle(1, *[(Lane.AUDIT, 0, 1000), (Lane.CONFIDENT, 0.9, 1000)] * 20, (Lane.REMAINING, 0, 99))
     )
     lanes = [lane for _, lane, _ in sent(Schedule(outbox, audits_fitted=False))]
     assert lanes[:26].count(Lane.AUDIT) == 5
@@ -53,12 +53,12 @@ def test_unthinned_audits_take_their_share_and_none_is_dropped(outbox):
 
 def test_an_earlier_flights_backlog_goes_between_the_backlog_and_the_rest_of_this_one(outbox):
     for number, name in enumerate(("earlier", "now")):
-        flight_of(outbox, name, parcel(number, (Lane.REMAINING, 0.2, 500)))
+        flight_of(outbox, name, bundle(number, (Lane.REMAINING, 0.2, 500)))
     assert [name for name, _, _ in sent(Schedule(outbox, audits_fitted=True))] == ["now", "earlier", "now", "earlier"]
 
 
 def test_every_frame_reports_whatever_the_budget(outbox):
-    outbox.land(flight_of(outbox, "", parcel(1, (Lane.CONFIDENT, 0.9, 500)), parcel(2)))
+    outbox.land(flight_of(outbox, "", bundle(1, (Lane.CONFIDENT, 0.9, 500)), bundle(2)))
     schedule = Schedule(outbox, audits_fitted=True, budget_bytes=10)
     assert [lane for _, lane, _ in sent(schedule)] == [Lane.RECORD] * 2
     assert schedule.next().finish
@@ -66,13 +66,13 @@ def test_every_frame_reports_whatever_the_budget(outbox):
 
 @pytest.mark.parametrize("max_bytes", [0, 2500, 1e6])
 def test_a_budget_buys_the_same_windows_however_they_are_grouped(outbox, max_bytes):
-    flight_of(outbox, "", parcel(1, *((Lane.REMAINING, tenths / 10, 1000) for tenths in range(10))))
+    flight_of(outbox, "", bundle(1, *((Lane.REMAINING, tenths / 10, 1000) for tenths in range(10))))
     turns = sent(Schedule(outbox, audits_fitted=True, budget_bytes=6500), max_bytes)
     assert [score for _, _, score in turns[1:]] == [0.9, 0.8, 0.7, 0.6, 0.5]
 
 
 def test_a_flight_does_not_finish_while_widening_is_owed(outbox):
-    only = parcel(1)
+    only = bundle(1)
     flight = flight_of(outbox, "", only)
     schedule = Schedule(outbox, audits_fitted=True)
     sent(schedule)

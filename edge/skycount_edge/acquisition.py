@@ -9,10 +9,10 @@ from contextlib import closing
 from skycount_core.frames import Frame, Pose
 from skycount_core.overlap import overlapped
 from skycount_edge.flight_options import FlightOptions
-from skycount_edge.outbox import Flight, Outbox, Parcel, pack
+from skycount_edge.outbox import Bundle, Flight, Outbox, pack
+from skycount_edge.outbox.bundles import gap_bundle
 from skycount_edge.outbox.database import DiskError
 from skycount_edge.outbox.flights import is_break, time_s_of
-from skycount_edge.outbox.parcels import gap_parcel
 from skycount_edge.screening import Screened, Screener
 from skycount_edge.sources import Shot, Source
 from skycount_edge.sources.base import content_id
@@ -23,14 +23,19 @@ DISK_RETRY_S = 0.5
 RATE_WINDOW_S = 15.0
 
 
-class Intake:
+class Acquisition:
     """Its counters may be read from any thread."""
 
     def __init__(
-        self, source: Source, screener: Screener, outbox: Outbox, options: FlightOptions, tell: Callable[[str], None]
+        self,
+        source: Source,
+        screener: Screener,
+        outbox: Outbox,
+        options: FlightOptions,
+        on_event: Callable[[str], None],
     ) -> None:
         self.source, self.screener, self.outbox, self.options = source, screener, outbox, options
-        self._tell = tell
+        self._on_event = on_event
         self._survey = options.survey or ""
         self._origin = content_id(f"{options.location}\n{self._survey}".encode(errors="replace"))
         self._stored_at_s: deque[float] = deque(maxlen=1024)
@@ -52,10 +57,10 @@ class Intake:
         """Returns when the source has ended. `halting` gives up only the wait for a disk that refuses everything."""
         with closing(overlapped(self.screen, self.source, self.screener.workers)) as results:
             for screened, widening in results:
-                parcel = self._store(screened, widening, halting)
-                if parcel is None:
+                bundle = self._store(screened, widening, halting)
+                if bundle is None:
                     return
-                self._count(screened, parcel)
+                self._count(screened, bundle)
 
     def flight_for(self, frame: Frame) -> Flight:
         """The current flight, unless a long break shows that this frame begins another."""
@@ -73,7 +78,7 @@ class Intake:
         flight_id = content_id(f"{self._survey}\n{frame.id}\n{self._origin if frame.gap else ''}".encode())
         return self.outbox.open_flight(flight_id, self._origin, self.options.name, self._survey)
 
-    def parcel_for(self, flight: Flight, screened: Screened, widening: int) -> Parcel:
+    def bundle_for(self, flight: Flight, screened: Screened, widening: int) -> Bundle:
         if self.options.link_bytes_per_s is None:
             return pack(screened, self.screener, widening)
         recent = self.outbox.latest_frames(flight, RECENT_FRAMES)
@@ -90,18 +95,18 @@ class Intake:
         widening = flight.widening if flight is not None and self.source.live else 0
         return self.screener.screen(shot, widening), widening
 
-    def _store(self, screened: Screened, widening: int, halting: threading.Event) -> Parcel | None:
+    def _store(self, screened: Screened, widening: int, halting: threading.Event) -> Bundle | None:
         """A frame that does not fit becomes a gap. While not even that can be written, the source waits."""
         told = False
         while True:
             try:
                 flight = self.flight_for(screened.frame)
-                return self._add(flight, self.parcel_for(flight, screened, widening))
+                return self._add(flight, self.bundle_for(flight, screened, widening))
             except DiskError as error:
                 if self.options.simulate_link:
                     raise
                 if not told:
-                    self._tell(f"{error}; waiting for room")
+                    self._on_event(f"{error}; waiting for room")
                 told = True
             if halting.wait(DISK_RETRY_S):
                 return None
@@ -112,16 +117,16 @@ class Intake:
             for caveat, (first, frames) in self.caveats.copy().items()
         ]
 
-    def _add(self, flight: Flight, parcel: Parcel) -> Parcel:
-        if not self.outbox.has_frame(parcel.record.id.hex(), self._survey):  # a copy may have been just ahead of it
+    def _add(self, flight: Flight, bundle: Bundle) -> Bundle:
+        if not self.outbox.has_frame(bundle.record.id.hex(), self._survey):  # a copy may have been just ahead of it
             try:
-                self.outbox.add(flight, parcel)
+                self.outbox.add(flight, bundle)
             except DiskError:
-                parcel = gap_parcel(parcel, DISK_FULL)
-                self.outbox.add(flight, parcel)
-        return parcel
+                bundle = gap_bundle(bundle, DISK_FULL)
+                self.outbox.add(flight, bundle)
+        return bundle
 
-    def _count(self, screened: Screened, parcel: Parcel) -> None:
+    def _count(self, screened: Screened, bundle: Bundle) -> None:
         self.frames += 1
         self._stored_at_s.append(time.monotonic())
         if screened.frame.pose.lat is not None:
@@ -129,6 +134,6 @@ class Intake:
         if screened.scale and screened.scale.caveat:
             first, frames = self.caveats.get(screened.scale.caveat, (screened.frame.name, 0))
             self.caveats[screened.scale.caveat] = first, frames + 1
-        if parcel.record.HasField("gap"):
+        if bundle.record.HasField("gap"):
             self.gaps += 1
-            self._tell(f"{parcel.record.name} is a gap: {parcel.record.gap}")
+            self._on_event(f"{bundle.record.name} is a gap: {bundle.record.gap}")

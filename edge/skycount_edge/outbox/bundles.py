@@ -40,7 +40,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Bundle:
     """All that one screening of a frame adds to the outbox."""
 
     shot: Shot
@@ -52,7 +52,7 @@ class Parcel:
         return sum(item.size_bytes for item in self.items if item.lane < lane)
 
 
-def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequence[pb.Window] = ()) -> Parcel:
+def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequence[pb.Window] = ()) -> Bundle:
     """The report lists every window. Pictures go for all but those `held`, which were queued or sent before."""
     cm_per_px = screened.scale.to_training * screener.info.training_cm_per_px if screened.scale else None
     held_keys = {_key(window) for window in held}
@@ -71,13 +71,13 @@ def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequen
         items.append(Item(Lane.OVERVIEW, 0.0, report.SerializeToString()))
     listed_keys = {_key(window) for window in record.windows}
     record.windows.extend(window for window in held if _key(window) not in listed_keys)
-    return Parcel(screened.shot, record, items)
+    return Bundle(screened.shot, record, items)
 
 
-def gap_parcel(parcel: Parcel, reason: str) -> Parcel:
-    frame, _ = wire.read_record(parcel.record)
+def gap_bundle(bundle: Bundle, reason: str) -> Bundle:
+    frame, _ = wire.read_record(bundle.record)
     record = wire.frame_record(replace(frame, gap=frame.gap or reason))
-    return Parcel(parcel.shot, record, [_record_item(record)])
+    return Bundle(bundle.shot, record, [_record_item(record)])
 
 
 def _record_item(record: pb.FrameRecord) -> Item:
