@@ -28,7 +28,7 @@ def measure(seed: int) -> Iterator[Figure]:
 
 def _error(name: str, known: Known, limit_percent: float) -> Figure:
     started_s = time.process_time()
-    _, animals = known.link()
+    _, animals = known.associate()
     counted, (split, mixed) = int(animals.counted.sum()), known.mistakes(animals)
     note = f"{counted} for {known.animals}: {split} split, {mixed} mixed; {time.process_time() - started_s:.1f} CPU s"
     return Figure(name, 100 * (counted / known.animals - 1), "%", -limit_percent, limit_percent, note)
@@ -52,7 +52,7 @@ def _moved(known: Known, rng: np.random.Generator) -> Known:
 def _real_flight() -> Iterator[Figure]:
     folder = SHARED / "data/flight"
     known, pairs = flight_with_tie_points(folder)
-    _, animals = known.link()
+    _, animals = known.associate()
     linked = np.equal(*animals.of_sighting[pairs].T)
     across = np.not_equal(*(known.boxes[pairs, 0] < len(known.frames) / 2).T)
     yield Figure("real flight: pairs linked", 100 * linked.mean(), "%", 90, note=f"of {len(pairs)}")
@@ -63,5 +63,5 @@ def _real_flight() -> Iterator[Figure]:
     yield Figure(
         "real flight: points joined to a wrong one", 100 * wrong.mean(), "%", at_most=2, note=f"of {len(wrong)}"
     )
-    wrong = wrongly_joined(known, replace(known, appearance=None).link()[1], folder)
+    wrong = wrongly_joined(known, replace(known, appearance=None).associate()[1], folder)
     yield Figure("real flight: the same, with colour withheld", 100 * wrong.mean(), "%")

@@ -34,13 +34,13 @@ BOX = [2000, 1500, 2070, 1540]
 )
 def test_each_animal_is_found_once(made):
     known = made.fly()
-    assert len(known.link()[1].score) == pytest.approx(known.animals, rel=0.015)
+    assert len(known.associate()[1].score) == pytest.approx(known.animals, rel=0.015)
 
 
 @pytest.mark.parametrize("seed", [1, 8, 9])
 def test_one_flock_on_water_is_not_taken_for_another(seed):
     known = Made(water=True, animals=250, flock=40, moved=0.2, missed=0.15, box_error=0.04, seed=seed).fly()
-    assert known.link()[1].counted.sum() == pytest.approx(known.animals, rel=0.05)
+    assert known.associate()[1].counted.sum() == pytest.approx(known.animals, rel=0.05)
 
 
 @settings(max_examples=15)
@@ -48,7 +48,7 @@ def test_one_flock_on_water_is_not_taken_for_another(seed):
 def test_two_boxes_of_a_frame_are_never_one_animal(seed, water, per_line, animals):
     known = Made(2, per_line, animals=animals, moved=0.5, missed=0.2, water=water, seed=seed).fly()
     twice = replace(known, boxes=np.repeat(known.boxes, 2, 0))
-    _, found = twice.link()
+    _, found = twice.associate()
     assert len(np.unique(np.column_stack([twice.boxes[:, 0], found.of_sighting]), axis=0)) == len(twice.boxes)
 
 
@@ -66,21 +66,21 @@ def hovering(*views):
 
 
 def test_no_sightings_make_no_animals():
-    assert len(hovering().link()[1].score) == 0
+    assert len(hovering().associate()[1].score) == 0
 
 
 def test_the_score_lies_a_little_above_the_mean_of_the_views():
-    _, animals = hovering(*((frame, BOX) for frame in range(4))).link(score=[0.9, 0.8, 0.3, 0.6])
+    _, animals = hovering(*((frame, BOX) for frame in range(4))).associate(score=[0.9, 0.8, 0.3, 0.6])
     assert (animals.score.tolist(), animals.views.tolist()) == ([pytest.approx(0.65 + 0.229 / 2, abs=1e-3)], [4])
 
 
 def test_a_box_that_other_views_looked_at_and_did_not_find_is_not_counted():
-    assert hovering((1, BOX)).link()[1].counted.tolist() == [False]
+    assert hovering((1, BOX)).associate()[1].counted.tolist() == [False]
 
 
 def test_a_view_whose_window_never_came_says_nothing():
     unsent = [np.array([[0.0, 0, 4000, 3000, False, 1]])] * 4
-    assert hovering((1, BOX)).link(windows=unsent)[1].score.tolist() == [pytest.approx(0.9)]
+    assert hovering((1, BOX)).associate(windows=unsent)[1].score.tolist() == [pytest.approx(0.9)]
 
 
 @pytest.mark.parametrize(("screener_recall", "counted"), [(1.0, False), (0.4, True)])
@@ -89,7 +89,7 @@ def test_views_that_the_screener_passed_over_count_against_a_box_as_far_as_it_is
     stone = [6, 999, *BOX]
     boxes = np.insert(known.boxes, np.searchsorted(known.boxes[:, 0], 6), stone, 0)
     windows = [np.insert(boxes[boxes[:, 0] == frame, 2:], [4, 4], [True, 1], 1) for frame in range(12)]
-    _, animals = replace(known, boxes=boxes).link(windows=windows)
+    _, animals = replace(known, boxes=boxes).associate(windows=windows)
     assert animals.counted[animals.of_sighting[boxes[:, 1] == 999]].tolist() == [counted]
 
 
@@ -99,7 +99,7 @@ def test_views_that_the_screener_passed_over_count_against_a_box_as_far_as_it_is
 )
 def test_a_middling_box_needs_the_screener_to_agree_in_one_view(score, screened, counted):
     windows = [np.array([[1900.0, 1400, 2200, 1700, True, one], [0, 0, 300, 300, True, 1]]) for one in screened]
-    _, animals = hovering(*((frame, BOX) for frame in range(4))).link(score=score, windows=windows)
+    _, animals = hovering(*((frame, BOX) for frame in range(4))).associate(score=score, windows=windows)
     assert animals.counted.tolist() == [counted]
 
 
@@ -130,24 +130,24 @@ def test_an_animal_beside_a_sure_one_of_its_kind_is_not_doubted(apart_m, species
 
 def test_a_faint_second_box_does_not_double_an_animal():
     views = [(frame, np.add(BOX, shift_px)) for frame in range(4) for shift_px in (0, 5)]
-    assert sorted(hovering(*views).link(score=[0.9, 0.2, 0.2, 0.9] * 2)[1].score) == pytest.approx([0.2, 0.9])
+    assert sorted(hovering(*views).associate(score=[0.9, 0.2, 0.2, 0.9] * 2)[1].score) == pytest.approx([0.2, 0.9])
 
 
 @pytest.mark.parametrize(("limits_m", "counted"), [((0.5, 4), True), ((2, 4), False), ((0.1, 1), False)])
 def test_an_animal_of_impossible_size_is_not_counted(limits_m, counted):
     known = hovering(*((frame, BOX) for frame in range(4)))
-    assert known.link(species=[Species("seal", 1.5, *limits_m)])[1].counted.tolist() == [counted]
+    assert known.associate(species=[Species("seal", 1.5, *limits_m)])[1].counted.tolist() == [counted]
 
 
 def test_size_rules_nothing_out_where_the_scale_is_unknown():
     known = hovering(*((frame, BOX) for frame in range(4))).with_pose(height_m=None)
-    assert known.link(species=[Species("whale", 15, 10, 30)])[1].counted.tolist() == [True]
+    assert known.associate(species=[Species("whale", 15, 10, 30)])[1].counted.tolist() == [True]
 
 
 def test_a_box_cut_by_the_edge_joins_its_animal_and_does_not_sink_it():
     known = Made(lines=1, per_line=6, animals=600, flock=1).fly()
     cut = (known.boxes[:, 2:4] == 0).any(1) | (known.boxes[:, 4:] == [4000, 3000]).any(1)
-    _, animals = known.link(score=np.where(cut, 0.15, 0.7))
+    _, animals = known.associate(score=np.where(cut, 0.15, 0.7))
     assert cut.sum() > 20
     assert known.mistakes(animals) == (0, 0)
     assert animals.counted[animals.of_sighting[~cut]].all()
@@ -160,7 +160,7 @@ def test_colour_tells_apart_neighbours_that_changed_places():
     pale, brown = ground.copy(), ground.copy()
     pale[20:40, 20:40], brown[20:40, 20:40] = (220, 220, 220), (40, 60, 100)
     looks = np.array([list(describe(picture, (20, 20, 40, 40))) for picture in (pale, brown, brown, pale)], np.uint8)
-    assert replace(known, appearance=looks).link()[1].of_sighting.tolist() == [0, 1, 1, 0]
+    assert replace(known, appearance=looks).associate()[1].of_sighting.tolist() == [0, 1, 1, 0]
 
 
 @given(st.integers(0, 10_000), st.integers(0, 40))
@@ -189,4 +189,4 @@ def test_an_animal_whose_colour_flickers_between_views_is_one():
     frame, animal = known.boxes[:, :2].astype(int).T
     hue = np.where(animal % 5 == 0, 100 + 40 * (frame % 2), 60 + 3 * animal)
     known = replace(known, appearance=np.column_stack([hue] * 3).astype(np.uint8))
-    assert known.mistakes(known.link()[1]) == (0, 0)
+    assert known.mistakes(known.associate()[1]) == (0, 0)

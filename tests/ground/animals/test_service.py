@@ -5,10 +5,11 @@ import pytest
 from sqlalchemy import delete, event, func, select, update
 
 from skycount_core.frames import Camera, Pose
+from skycount_ground.animals.association import service
 from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.animals.decisions.service import split_animal
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
-from skycount_ground.geometry.placement import pipeline, service
+from skycount_ground.geometry.placement import pipeline
 from tests.ground.geometry.surveys import Made, store
 from tests.ground.making import ORIGIN, pose_at
 

@@ -51,7 +51,7 @@ class Known:
     def grey(self, frame):
         return cv2.cvtColor(decode(self.overviews[frame]), cv2.COLOR_BGR2GRAY)
 
-    def link(self, score=0.9, species=ANY_ANIMAL, windows=None):
+    def associate(self, score=0.9, species=ANY_ANIMAL, windows=None):
         """The placement and the animals. Unless told otherwise, the verifier saw the whole of every frame."""
         tags, count = read_tags(self.frames, [""] * len(self.frames)), len(self.boxes)
         registrar = OverviewRegistrar(tags, np.flatnonzero([bool(one) for one in self.overviews]), self.grey)

@@ -38,7 +38,7 @@ def test_whatever_the_tags_say_every_sighting_gets_an_animal_and_every_footprint
         for frame, (pose, camera) in zip(KNOWN.frames, odd * 4, strict=False)
     ]
     known = replace(KNOWN, frames=frames, boxes=KNOWN.boxes * [1, 1, *[box_scale] * 4])
-    placement, animals = (known if pictured else known.without_overviews()).link()
+    placement, animals = (known if pictured else known.without_overviews()).associate()
     assert animals.views.sum() == len(known.boxes)
     assert np.isfinite(placement.to_ground).all()
     assert np.isfinite(animals.score).all()

@@ -63,7 +63,7 @@ def real(shared):
 @pytest.mark.parametrize("withheld", [{}, {"lat": None, "lon": None}])
 def test_the_tie_points_of_a_real_flight_are_linked_across_its_turned_line(real, withheld):
     known, pairs = real
-    _, animals = known.with_pose(**withheld).link()
+    _, animals = known.with_pose(**withheld).associate()
     linked = np.equal(*animals.of_sighting[pairs].T)
     across = np.not_equal(*(known.boxes[pairs, 0] < 4).T)
     assert min(linked.mean(), linked[across].mean()) >= 0.9
@@ -71,11 +71,11 @@ def test_the_tie_points_of_a_real_flight_are_linked_across_its_turned_line(real,
 
 def test_few_tie_points_of_a_real_flight_are_joined_to_a_wrong_one(real, shared):
     known, _ = real
-    assert wrongly_joined(known, known.link()[1], shared / "data/flight").mean() < 0.02
+    assert wrongly_joined(known, known.associate()[1], shared / "data/flight").mean() < 0.02
 
 
 def test_a_few_stills_with_no_tags_are_tied_in_any_order(real):
     known, order = real[0].with_pose(lat=None, lon=None, height_m=None), [0, 4, 7, 3, 1, 5, 2, 6]
     shuffled = replace(known, frames=[known.frames[i] for i in order], overviews=[known.overviews[i] for i in order])
-    placement, _ = replace(shuffled, boxes=np.empty((0, 6)), appearance=None).link()
+    placement, _ = replace(shuffled, boxes=np.empty((0, 6)), appearance=None).associate()
     assert len(set(placement.block)) == 1

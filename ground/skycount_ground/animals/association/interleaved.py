@@ -1,6 +1,6 @@
 """Joins two chains that take turns on one spot.
 
-Links are weighed one by one, so an animal whose colour flickers between views can become a chain for each look.
+Pairings are weighed one by one, so an animal whose colour flickers between views can become a chain for each colour.
 """
 
 import numpy as np

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skycount_core.counting import counts, impossible
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
-from skycount_ground.animals.association.looks import Looks
+from skycount_ground.animals.association.occasions import Occasions
 from skycount_ground.animals.association.second_opinion import with_doubt
 from skycount_ground.geometry.placement.pairs import search_spots
 from skycount_ground.geometry.placement.placement import Placement
@@ -16,11 +17,11 @@ from skycount_ground.geometry.plane import Flags, Indices, Points, sum_by
 
 CUT_WEIGHT = 0.1  # a view that shows part of an animal says less about it
 SPREAD_CREDIT = 0.5  # where views differ, the worse one is more often at fault: blur, glare, a neighbour
-MISS_WEIGHT = 0.5  # of a look that found nothing, since the animal may have left or dived
+MISS_WEIGHT = 0.5  # of an occasion that found nothing, since the animal may have left or dived
 
 
 @dataclass(frozen=True)
-class Animals:
+class AssociatedAnimals:
     """`species`, `score` and `counted` are the machine's opinion alone."""
 
     of_sighting: Indices
@@ -38,12 +39,12 @@ def judge(
     sightings: Sightings,
     spots: Spots,
     placement: Placement,
-    looks: tuple[Looks, Looks],
+    occasions: tuple[Occasions, Occasions],
     screened: Floats,
     species: Sequence[Species],
     decided: Flags,
-) -> Animals:
-    """An animal's score is about the mean of its sightings', times the share of looks that found it.
+) -> AssociatedAnimals:
+    """An animal's score is about the mean of its sightings', times the share of occasions that found it.
 
     That keeps the verifier's scale, so a species' threshold means the same for one view as for ten.
     Misses are not held against an animal with a `decided` sighting: a split would otherwise halve both scores.
@@ -54,17 +55,14 @@ def judge(
     np.add.at(votes, (label, sightings.species), weight * sightings.score + 1e-9)
     kind = votes.argmax(1)
     found = np.maximum(sum_by(label, weight, count), 1e-9)
-    missed = MISS_WEIGHT * _misses(label, sightings, looks, count) * (sum_by(label, decided, count) == 0)
+    missed = MISS_WEIGHT * _misses(label, sightings, occasions, count) * (sum_by(label, decided, count) == 0)
     mean = sum_by(label, weight * sightings.score, count) / found
     spread = np.sqrt(sum_by(label, weight * (sightings.score - mean[label]) ** 2, count) / found)
     score = np.minimum(1, mean + SPREAD_CREDIT * spread) * found / (found + missed)
 
-    limits = np.array([(one.min_length_m, one.max_length_m, one.threshold) for one in species]).reshape(-1, 3)
-    shortest_m, longest_m, threshold = limits[kind].T
-    length_m = spots.length_m
-    impossible = (length_m > longest_m[label]) | ((length_m < shortest_m[label]) & ~spots.cut)
-    impossible &= placement.scaled[sightings.frame]
-    score[sum_by(label, weight * impossible, count) > sum_by(label, weight, count) / 2] = 0
+    length_m = np.where(placement.scaled[sightings.frame], spots.length_m, np.nan)
+    ruled_out = impossible(species, kind[label], length_m, spots.cut)
+    score[sum_by(label, weight * ruled_out, count) > sum_by(label, weight, count) / 2] = 0
 
     merit = sightings.belief - spots.cut - (sightings.species != kind[label])
     by_merit = np.lexsort([-merit, label])
@@ -72,22 +70,22 @@ def judge(
     best_screened = np.zeros(count)
     np.maximum.at(best_screened, label, screened)
     spots_m = search_spots(spots.position_m[best], placement.island[sightings.frame[best]])
-    score = with_doubt(score, best_screened, kind, score >= threshold, spots_m)
-    return Animals(
+    score = with_doubt(score, best_screened, kind, counts(species, kind, score), spots_m)
+    return AssociatedAnimals(
         of_sighting=label,
         species=kind,
         score=score,
-        counted=(score >= threshold) & (score > 0),
+        counted=counts(species, kind, score),
         views=np.bincount(label, minlength=count),
         best_sighting=best,
         position_m=np.where(placement.placed[sightings.frame[best]], spots.position_m[best], np.nan),
-        length_m=np.where(placement.scaled[sightings.frame[best]], length_m[best], np.nan),
+        length_m=length_m[best],
     )
 
 
-def _misses(label: Indices, sightings: Sightings, looks: tuple[Looks, Looks], count: int) -> Floats:
-    """The looks that found nothing: before the verifier's first sighting of each animal, between two, and after."""
-    earlier, later = looks
+def _misses(label: Indices, sightings: Sightings, occasions: tuple[Occasions, Occasions], count: int) -> Floats:
+    """The occasions that found nothing: before the verifier's first sighting of each animal, between two, and after."""
+    earlier, later = occasions
     order = np.flatnonzero(sightings.score > 0)
     order = order[np.argsort(label[order], kind="stable")]
     first = np.diff(label[order], prepend=-1) != 0

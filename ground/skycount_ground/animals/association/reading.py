@@ -52,10 +52,10 @@ def read_sightings(session: Session, survey: Survey, frames: StoredFrames) -> St
     animal_ids: list[str | None] = []
     tables, appearances = [np.empty((0, 8))], bytearray()
     for rows in found.partitions(ROWS_PER_FETCH):
-        own_ids, animals, frame_ids, names, looks, *values = zip(*rows, strict=True)
+        own_ids, animals, frame_ids, names, described, *values = zip(*rows, strict=True)
         ids += own_ids
         animal_ids += animals
-        appearances += b"".join(look or bytes(APPEARANCE_BYTES) for look in looks)
+        appearances += b"".join(one or bytes(APPEARANCE_BYTES) for one in described)
         for name in sorted(set(names) - species.keys()):  # an operator may name one that the verifier does not know
             species[name], species_index[name] = Species(name, 1.0, 0.0, np.inf), len(species)
         indices = [frame_index.get(frame_id, -1) for frame_id in frame_ids], [species_index[name] for name in names]

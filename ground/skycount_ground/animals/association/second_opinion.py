@@ -7,13 +7,13 @@ from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
 from skycount_core.geometry import Floats
-from skycount_ground.animals.association.looks import in_windows
+from skycount_ground.animals.association.occasions import in_windows
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Flags, Indices
 
 NO_DOUBT_SCORE = 0.7  # the screener's
 DOUBT_LOGITS = 2.0  # off the score of an animal that the screener saw nothing of
-COMPANY_M = 15.0  # this near to one of its kind that both models are sure of, a doubted animal is mostly real
+NEIGHBOUR_M = 15.0  # this near to one of its kind that both models are sure of, a doubted animal is mostly real
 # The verifier's surest animals show whether the screener can be trusted here.
 SURE_SCORE, SUREST_SHARE = 0.8, 0.2
 USUAL_ANIMALS = 20  # how many of them the screener's usual good record is worth
@@ -21,7 +21,7 @@ USELESS_DOUBT, USELESS_DOUBT_OF_A_SPECIES = 0.1, 0.25  # its mean doubt of them,
 
 
 def screened_scores(sightings: Sightings, windows: Sequence[Floats]) -> Floats:
-    """The score of the best window that holds each sighting. `windows` is as for `find_looks`."""
+    """The score of the best window that holds each sighting. `windows` is as for `find_occasions`."""
     scores, centres_px = np.zeros(len(sightings)), sightings.centre_px
     for own, rows in zip(sightings.slices(len(windows)), windows, strict=True):
         *_, score = rows.T
@@ -41,9 +41,9 @@ def with_doubt(score: Floats, screened: Floats, species: Indices, counted: Flags
     doubts, animals = np.bincount(species, doubt * sure), np.bincount(species, sure)
     overall = doubts.sum() / (animals.sum() + USUAL_ANIMALS) / USELESS_DOUBT
     trust = (1 - np.maximum(overall, doubts / (animals + USUAL_ANIMALS) / USELESS_DOUBT_OF_A_SPECIES)).clip(0)
-    among_kind_m = np.column_stack([spots_m, 2 * COMPANY_M * species])
+    among_kind_m = np.column_stack([spots_m, 2 * NEIGHBOUR_M * species])
     alone = np.ones(len(score), bool)
     agreed = KDTree(among_kind_m[sure & (doubt == 0)])
-    alone[doubt > 0] = np.isinf(agreed.query(among_kind_m[doubt > 0], distance_upper_bound=COMPANY_M)[0])
+    alone[doubt > 0] = np.isinf(agreed.query(among_kind_m[doubt > 0], distance_upper_bound=NEIGHBOUR_M)[0])
     lowered = DOUBT_LOGITS * trust[species] * doubt * alone
     return np.where(lowered > 0, expit(logit(score) - lowered), score)

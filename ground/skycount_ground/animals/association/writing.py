@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.geometry import local_scale, transform_points
-from skycount_ground.animals.association.judging import Animals
+from skycount_ground.animals.association.judging import AssociatedAnimals
 from skycount_ground.animals.association.reading import StoredSightings
 from skycount_ground.base.store.database import in_chunks, insert_new
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Status, Survey
@@ -45,7 +45,7 @@ def frame_changes(frames: StoredFrames, placement: Placement) -> list[Values]:
     return changes
 
 
-def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, animals: Animals) -> AnimalRows:
+def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, animals: AssociatedAnimals) -> AnimalRows:
     ids, best = _animal_ids(stored, animals), animals.best_sighting
     best_frames = [frames.rows[frame] for frame in stored.sightings.frame[best].tolist()]
     names = np.array([species.name for species in stored.species], object)
@@ -75,7 +75,7 @@ def _or_none(values: NDArray) -> list[float | None]:
     return np.where(np.isnan(values), np.array(None), values).tolist()
 
 
-def _animal_ids(stored: StoredSightings, animals: Animals) -> NDArray[np.object_]:
+def _animal_ids(stored: StoredSightings, animals: AssociatedAnimals) -> NDArray[np.object_]:
     """An animal is named after one of its sightings: the one that named it before, or else its first."""
     order = np.lexsort([stored.ids != stored.animal_ids, animals.of_sighting])
     return stored.ids[order[np.searchsorted(animals.of_sighting[order], np.arange(len(animals.score)))]]

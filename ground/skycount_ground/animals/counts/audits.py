@@ -5,10 +5,13 @@ Audits beyond a small share are spare. The verifier takes more of those only whi
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
-from sqlalchemy import ColumnElement, and_, exists, false, func, or_, select, update
+import numpy as np
+from sqlalchemy import ColumnElement, and_, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
+from skycount_core.counting import counts, impossible
 from skycount_core.frames import WindowKind
 from skycount_core.widening import MAX_WIDENING
 from skycount_ground.base.station import Station
@@ -100,21 +103,18 @@ def tally_audits(session: Session, flight: Flight) -> AuditTally:
         .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
         .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None))
     )
-    species = counted_species(session, fetch(session, Survey, flight.survey_id)).values()
-    length_m = (Sighting.x2 - Sighting.x1 + Sighting.y2 - Sighting.y1) / 2 * FrameRow.screened_cm_per_px / 100
-    believed = [
-        and_(
-            Sighting.species == kind.name,
-            Sighting.score >= kind.threshold,
-            or_(FrameRow.screened_cm_per_px.is_(None), length_m.between(kind.min_length_m / 2, kind.max_length_m)),
-        )
-        for kind in species
-    ]
-    sightings = audits.join(Sighting, _centred_in(audit)).where(or_(false(), *believed))
+    species = counted_species(session, fetch(session, Survey, flight.survey_id))
     covered = exists().where(candidate.kind == WindowKind.CANDIDATE, _centred_in(candidate))
-    occupied = sightings.with_only_columns(func.count(audit.id.distinct()))
-    queries = audits, sightings, sightings.where(~covered), occupied
-    return AuditTally(*(session.scalar(query) or 0 for query in queries))
+    sides_px = Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1
+    found = audits.join(Sighting, _centred_in(audit)).where(Sighting.species.in_(species))
+    columns = audit.id, Sighting.species, Sighting.score, covered, FrameRow.screened_cm_per_px, *sides_px
+    rows = session.execute(found.with_only_columns(*columns)).all()
+    known, kind = list(species.values()), np.array([list(species).index(row.species) for row in rows], np.intp)
+    score, is_covered, cm_per_px, *sides = np.array([row[2:] for row in rows], float).reshape(-1, 5).T
+    counted = counts(known, kind, score) & ~impossible(known, kind, np.maximum(*sides) * cm_per_px / 100, cut=False)
+    occupied = {row.id for row in compress(rows, counted)}
+    missed = counted & (is_covered == 0)
+    return AuditTally(session.scalar(audits) or 0, int(counted.sum()), int(missed.sum()), len(occupied))
 
 
 def _centred_in(window: type[WindowRow]) -> ColumnElement[bool]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import Floats
-from skycount_ground.animals.association.looks import MAX_LOOKS, Looks, looks_at_frames
+from skycount_ground.animals.association.occasions import MAX_OCCASIONS, Occasions, occasions_by_frame
 from skycount_ground.animals.association.resemblance import Likeness
 from skycount_ground.geometry.placement.pairs import search_spots
 from skycount_ground.geometry.placement.placement import Placement
@@ -31,7 +31,7 @@ SPECIES_CONFUSION = 0.1
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Pairings:
     earlier: Indices
     later: Indices
     # (n, KINDS): the odds of one animal against two if it stayed, shuffled or walked,
@@ -40,11 +40,11 @@ class Candidates:
     setting: NDArray[np.int8]  # 0 in one pass, 1 between passes; 2 more where no ties join the frames
     missed_between: NDArray[np.float32]
 
-    def take(self, chosen: slice) -> "Candidates":
-        return Candidates(*(column[chosen] for column in vars(self).values()))
+    def take(self, chosen: slice) -> "Pairings":
+        return Pairings(*(column[chosen] for column in vars(self).values()))
 
-    def __add__(self, other: "Candidates") -> "Candidates":
-        return Candidates(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __add__(self, other: "Pairings") -> "Pairings":
+        return Pairings(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 def batches(count: int) -> list[slice]:
@@ -52,8 +52,8 @@ def batches(count: int) -> list[slice]:
     return [slice(start, start + EDGES_PER_BATCH) for start in range(0, max(1, count), EDGES_PER_BATCH)]
 
 
-class Evidence:
-    def __init__(self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, later: Looks) -> None:
+class PairingModel:
+    def __init__(self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, later: Occasions) -> None:
         self.tags, self.placement, self.sightings, self.spots, self.later = tags, placement, sightings, spots, later
         self._slices, self._belief = sightings.slices(len(tags)), sightings.belief
         self._xy_m = as_xy(spots.position_m)
@@ -76,7 +76,7 @@ class Evidence:
                 neighbour[own] = own.start + near[:, 0]
         return per_m2, neighbour
 
-    def between_loose_ends(self, ends: Flags, starts: Flags, known: Candidates) -> Candidates:
+    def between_loose_ends(self, ends: Flags, starts: Flags, known: Pairings) -> Pairings:
         """From the last sighting of each chain to the first sightings of later chains nearby."""
         frame, count = self.sightings.frame, len(ends)
         spots = search_spots(self.spots.position_m, self.placement.island[frame])
@@ -95,14 +95,14 @@ class Evidence:
     def _reach_m(self, sightings: Indices) -> Floats:
         return 3 * MOVES_LENGTHS[-1] * self.spots.length_m[sightings] + 8 * self.spots.pose_error_m[sightings]
 
-    def in_next_views(self) -> Candidates:
+    def in_next_views(self) -> Pairings:
         soon = (self.later.chance.cumsum(1) - self.later.chance < NEXT_VIEWS - 0.5).ravel()
         found = [np.empty((2, 0), np.int32)]
-        at_frames = looks_at_frames(self.later, len(self.tags))
+        at_frames = occasions_by_frame(self.later, len(self.tags))
         for own, tree, at_frame in zip(self._slices, self._trees, at_frames, strict=True):
             if tree is None:
                 continue
-            seekers = at_frame[soon[at_frame]] // MAX_LOOKS
+            seekers = at_frame[soon[at_frame]] // MAX_OCCASIONS
             distances_m, near = tree.query(self._xy_m[seekers], np.arange(1, min(NEAREST, tree.n) + 1))
             # With the nearest almost on the spot, only those within a shuffle of it are rivals.
             reach_m = np.minimum(self._reach_m(seekers), 4 * distances_m[:, 0] + 3 * self.spots.length_m[seekers])
@@ -110,7 +110,7 @@ class Evidence:
             found.append(np.array([seekers[rows], own.start + near[rows, columns]], np.int32))
         return self._weigh(*np.concatenate(found, 1))
 
-    def _weigh(self, earlier: Indices, later: Indices) -> Candidates:
+    def _weigh(self, earlier: Indices, later: Indices) -> Pairings:
         count = len(earlier)
         odds, setting, missed = (
             np.empty((count, KINDS), np.float32),
@@ -119,7 +119,7 @@ class Evidence:
         )
         for batch in batches(count):
             odds[batch], setting[batch], missed[batch] = self._weigh_batch(earlier[batch], later[batch])
-        return Candidates(earlier, later, odds, setting, missed)
+        return Pairings(earlier, later, odds, setting, missed)
 
     def _weigh_batch(self, a: Indices, b: Indices) -> Sequence[NDArray]:
         spots, placement = self.spots, self.placement

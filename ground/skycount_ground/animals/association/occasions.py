@@ -1,4 +1,4 @@
-"""The other frames that show each sighting's spot, and whether a model looked at it there."""
+"""Detection occasions: the other frames that show each sighting's spot, and whether a model looked at it there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from skycount_ground.geometry.placement.sightings import Sightings, Spots
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_xy, mapped, members
 from skycount_ground.geometry.tags import Tags
 
-MAX_LOOKS = 10  # each way; beyond these, more misses say nothing new
+MAX_OCCASIONS = 10  # each way; beyond these, more misses say nothing new
 FRAMES_PER_BATCH = 32
 REACH_LENGTHS = 3.0  # a frame this near to a sighting may show the animal after it has moved
 REACH_ERRORS = 3.0
@@ -22,23 +22,23 @@ SURE_SCORE = 0.5
 
 
 @dataclass(frozen=True)
-class Looks:
-    """(sightings, MAX_LOOKS), nearest in the order flown first."""
+class Occasions:
+    """(sightings, MAX_OCCASIONS), nearest in the order flown first."""
 
     frame: NDArray[np.int32]  # -1 where there are no more
     chance: NDArray[np.float32]  # that the animal would have been found there
 
     def up_to(self, sightings: Indices, frames: Indices) -> Floats:
-        """For later looks: how many came before these frames."""
+        """For later occasions: how many came before these frames."""
         return (self.chance[sightings] * (self.frame[sightings] < frames[:, None])).sum(1, dtype=float)
 
 
-def find_looks(
+def find_occasions(
     tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, windows: Sequence[Floats]
-) -> tuple[Looks, Looks]:
+) -> tuple[Occasions, Occasions]:
     """The earlier and the later ones. `windows` holds each frame's: rows of xyxy, whether verified, and score."""
-    shape = (len(sightings), MAX_LOOKS)
-    earlier, later = (Looks(np.full(shape, -1, np.int32), np.zeros(shape, np.float32)) for _ in range(2))
+    shape = (len(sightings), MAX_OCCASIONS)
+    earlier, later = (Occasions(np.full(shape, -1, np.int32), np.zeros(shape, np.float32)) for _ in range(2))
     centres_m, corners_m = frame_centres_m(tags, placement), mapped(placement.to_ground[:, None], tags.corners_px)
     radius_m = np.abs(corners_m - centres_m[:, None]).max(1)
     sides = _sides(corners_m)
@@ -48,10 +48,10 @@ def find_looks(
         if own.stop > own.start:
             near = np.sort(tree.query_ball_point(places[frame], 3 * radius_m[frame]))
             near = near[np.abs(centres_m[near] - centres_m[frame]) < 1.1 * (radius_m[near] + radius_m[frame])]
-            for looks, others in ((earlier, near[near < frame][::-1]), (later, near[near > frame])):
-                _record(looks, placement, sides, spots, np.arange(own.start, own.stop), frame, others)
-    for looks in (earlier, later):
-        _discount_unseen(looks, tags, placement, sightings, spots, windows)
+            for occasions, others in ((earlier, near[near < frame][::-1]), (later, near[near > frame])):
+                _record(occasions, placement, sides, spots, np.arange(own.start, own.stop), frame, others)
+    for occasions in (earlier, later):
+        _discount_unseen(occasions, tags, placement, sightings, spots, windows)
     return earlier, later
 
 
@@ -63,7 +63,7 @@ def _sides(corners_m: Points) -> tuple[Points, Floats]:
 
 
 def _record(
-    looks: Looks,
+    occasions: Occasions,
     placement: Placement,
     sides: tuple[Points, Floats],
     spots: Spots,
@@ -81,11 +81,11 @@ def _record(
         error_m = length_m / 4 + 1.5 * loose * spots.pose_error_m[own, None]
         near = inside_m > -(REACH_LENGTHS * length_m + REACH_ERRORS * error_m)
         slots = near.cumsum(1) + filled[:, None] - 1
-        rows, columns = np.nonzero(near & (slots < MAX_LOOKS))
-        looks.frame[own[rows], slots[rows, columns]] = batch[columns]
-        looks.chance[own[rows], slots[rows, columns]] = (0.4 + inside_m / error_m / 4)[rows, columns].clip(0, 1)
+        rows, columns = np.nonzero(near & (slots < MAX_OCCASIONS))
+        occasions.frame[own[rows], slots[rows, columns]] = batch[columns]
+        occasions.chance[own[rows], slots[rows, columns]] = (0.4 + inside_m / error_m / 4)[rows, columns].clip(0, 1)
         filled = slots[:, -1] + 1
-        own, filled = own[filled < MAX_LOOKS], filled[filled < MAX_LOOKS]
+        own, filled = own[filled < MAX_OCCASIONS], filled[filled < MAX_OCCASIONS]
         if not len(own):
             break
 
@@ -95,10 +95,10 @@ def _as_seen(spots: Spots, sightings: Indices, nadir_m: Points) -> Points:
     return nadir_m + (spots.position_m[sightings] - nadir_m) / (1 - spots.relief[sightings])
 
 
-def looks_at_frames(looks: Looks, frames: int) -> list[Indices]:
-    """For each frame, the flat indices of the looks at it."""
-    used = np.flatnonzero(looks.frame >= 0)
-    return [used[group] for group in members(looks.frame.ravel()[used], frames)]
+def occasions_by_frame(occasions: Occasions, frames: int) -> list[Indices]:
+    """For each frame, the flat indices of the occasions at it."""
+    used = np.flatnonzero(occasions.frame >= 0)
+    return [used[group] for group in members(occasions.frame.ravel()[used], frames)]
 
 
 def in_windows(points_px: Floats, windows: Floats) -> Flags:
@@ -108,24 +108,29 @@ def in_windows(points_px: Floats, windows: Floats) -> Flags:
 
 
 def _discount_unseen(
-    looks: Looks, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, windows: Sequence[Floats]
+    occasions: Occasions,
+    tags: Tags,
+    placement: Placement,
+    sightings: Sightings,
+    spots: Spots,
+    windows: Sequence[Floats],
 ) -> None:
     """A spot in a window that was never verified was not looked at. One in no window was passed over by the screener.
 
     That counts as far as the screener can be relied on in this survey, which at a new site may be little.
     It does not count in another pass, by when the animal may have left.
     """
-    to_pixels, chance, frame_of = np.linalg.inv(placement.to_ground), looks.chance.ravel(), sightings.frame
+    to_pixels, chance, frame_of = np.linalg.inv(placement.to_ground), occasions.chance.ravel(), sightings.frame
     in_window, verified, same_pass = np.zeros((3, len(chance)), bool)
-    for frame, at_frame in enumerate(looks_at_frames(looks, len(windows))):
+    for frame, at_frame in enumerate(occasions_by_frame(occasions, len(windows))):
         at_frame = at_frame[chance[at_frame] > 0]
         if len(at_frame):
-            seen_m = _as_seen(spots, at_frame // MAX_LOOKS, placement.nadir_m[frame])
+            seen_m = _as_seen(spots, at_frame // MAX_OCCASIONS, placement.nadir_m[frame])
             inside = in_windows(transform_points(to_pixels[frame], as_xy(seen_m)), windows[frame])
             *_, is_verified, _ = windows[frame].T
             in_window[at_frame], verified[at_frame] = inside.any(1), inside[:, is_verified > 0].any(1)
-            same_pass[at_frame] = tags.same_pass(frame_of[at_frame // MAX_LOOKS], frame)
+            same_pass[at_frame] = tags.same_pass(frame_of[at_frame // MAX_OCCASIONS], frame)
     telling = same_pass & (chance == 1)  # well inside the frame
-    sure = telling & np.repeat(sightings.score >= SURE_SCORE, MAX_LOOKS)
+    sure = telling & np.repeat(sightings.score >= SURE_SCORE, MAX_OCCASIONS)
     recall = chance[sure & in_window].sum() / (chance[sure].sum() + 1)
     chance[~verified] *= (telling & ~in_window)[~verified] * recall**2
