@@ -22,6 +22,10 @@ const { outputFiles } = await build({
 for (const name of readdirSync(OUT)) rmSync(`${OUT}/${name}`);
 for (const { path, contents } of outputFiles) writeFileSync(path, contents);
 copyFileSync("src/icon.svg", `${OUT}/icon.svg`);
+copyFileSync("src/reference.html", `${OUT}/reference.html`);
+for (const name of ["rapidoc-min.js", "rapidoc-min.js.LICENSE.txt"]) {
+  copyFileSync(`node_modules/rapidoc/dist/${name}`, `${OUT}/${name}`);
+}
 
 // So that after an upgrade no browser uses the files that it has cached.
 const stamp = createHash("sha256")
@@ -31,7 +35,10 @@ const stamp = createHash("sha256")
 writeFileSync(`${OUT}/index.html`, readFileSync("src/index.html", "utf8").replace(/\.(css|js)"/g, `.$1?v=${stamp}"`));
 
 const bundled = Object.entries(JSON.parse(readFileSync("package.json", "utf8")).dependencies);
-const licence = ([name, version]) => `${name} ${version}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
+function licence([name, version]) {
+  const file = readdirSync(`node_modules/${name}`).find((file) => file.startsWith("LICENSE"));
+  return `${name} ${version}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+}
 writeFileSync(
   `${OUT}/licences.txt`,
   bundled

@@ -6,8 +6,8 @@ from fastapi import FastAPI
 
 from skycount_ground.base.rest.fields import PREFIX
 from skycount_ground.base.rest.limits import RequestLimits
+from skycount_ground.base.rest.openapi import INTRODUCTION, PROBLEMS, complete_document
 from skycount_ground.base.rest.problems import answer_errors_as_problems
-from skycount_ground.base.rest.reference import PROBLEMS, add_reference
 from skycount_ground.base.station import Station
 from skycount_ground.operations.console import routes as console
 from skycount_ground.operations.monitoring import routes as monitoring
@@ -17,6 +17,7 @@ from skycount_ground.operations.routes import ROUTERS
 def create_app(station: Station) -> FastAPI:
     app = FastAPI(
         title="Skycount",
+        description=INTRODUCTION,
         version=version("skycount"),
         openapi_url=f"{PREFIX}/openapi.json",
         docs_url=None,
@@ -27,7 +28,7 @@ def create_app(station: Station) -> FastAPI:
     app.state.station = station
     answer_errors_as_problems(app)
     app.add_middleware(RequestLimits)
-    add_reference(app, f"{PREFIX}/docs")
+    complete_document(app)
 
     @app.get("/healthz", tags=["station"])
     async def health() -> dict[str, str]:

@@ -6,12 +6,8 @@ import { attempt } from "../parts/notices";
 import { call } from "../station/api";
 import { useList } from "../station/resource";
 import { loadAccount, signOut, useMe } from "../station/session";
-import type { Me, Role } from "../station/types";
+import type { Account, Invited, Me, Role, TokenView as Token } from "../station/types";
 import { WebhooksCard } from "./WebhooksCard";
-
-type Account = { id: string; name: string; role: Role; disabled: boolean };
-type Invited = { account: Account; link: string };
-type Token = { id: string; account_id: string; name: string; role: Role; created_at: string };
 
 const ROLES: Role[] = ["viewer", "operator", "admin"];
 

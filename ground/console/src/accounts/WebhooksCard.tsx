@@ -5,9 +5,7 @@ import { Card, Table } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { call } from "../station/api";
 import { useList } from "../station/resource";
-
-type Webhook = { id: string; url: string; species: string[]; delivered_at: string | null; error: string | null };
-type Created = Webhook & { secret: string; unknown_species: string[] };
+import type { CreatedWebhook as Created, WebhookView as Webhook } from "../station/types";
 
 export function WebhooksCard() {
   const webhooks = useList<Webhook>("/webhooks", { everyMs: 10_000 }).data ?? [];

@@ -4,19 +4,11 @@ import { useLayoutEffect, useMemo } from "preact/hooks";
 import { capital, whole } from "../parts/format";
 import { API, withQuery } from "../station/api";
 import { ALL_TOPICS, useResource } from "../station/resource";
-import type { LatLon, Status } from "../station/types";
+import type { LatLon, SurveyMap } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { asText, COLOURS, useLayers } from "./leaflet";
 import { useMap } from "./MapView";
 import { Mosaic } from "./mosaic";
-
-export type SurveyMap = {
-  animals: { id: string; at: LatLon; species: string; status: Status }[];
-  clusters: { at: LatLon; animals: number }[];
-  frames: { id: string; footprint: LatLon[]; has_overview: boolean }[];
-  gaps: { at: LatLon; name: string; reason: string }[];
-  tracks: LatLon[][];
-};
 
 /** Without `isExact`, the view is not sent, since a viewer may not filter by area. */
 export function useSurveyMap(isExact: boolean) {

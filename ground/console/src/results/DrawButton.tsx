@@ -4,9 +4,8 @@ import { go } from "../parts/route";
 import type { QueueSizes } from "../review/queues";
 import { call, get, withQuery } from "../station/api";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
+import type { Needed } from "../station/types";
 import { useSurvey } from "../surveys/context";
-
-type Needed = { reviews: number | null; advice: string };
 
 export const USUAL_PRECISION = "0.1";
 const [LEAST_ROUND, USUAL_ROUND, MOST_ROUND] = [20, 60, 200];

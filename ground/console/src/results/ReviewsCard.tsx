@@ -5,17 +5,9 @@ import { Card, Facts, Table } from "../parts/layout";
 import { AnimalDialog } from "../review/AnimalDialog";
 import type { QueueSizes } from "../review/queues";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
-import type { Estimate } from "../station/types";
+import type { Agreement, Estimate } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { DrawButton, USUAL_PRECISION, useNeeded } from "./DrawButton";
-
-type Agreement = {
-  operators: string[];
-  animals: number;
-  agreed: number;
-  kappa: number | null;
-  first_disputed: string[];
-};
 
 const PRECISIONS = ["0.2", "0.1", "0.05"];
 

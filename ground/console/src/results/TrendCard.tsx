@@ -3,16 +3,8 @@ import { day, percent, sentence, span, whole } from "../parts/format";
 import { Card, Provisional, Table, Waiting } from "../parts/layout";
 import { withQuery } from "../station/api";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
-import type { Interval } from "../station/types";
+import type { Change, Interval, Point, Trend } from "../station/types";
 import { useSurvey } from "../surveys/context";
-
-type Point = { survey_id: string; name: string; time: string | null; provisional: boolean } & Record<
-  "in_sight" | "population",
-  Interval
->;
-type Change = { ratio: number; ratio_low: number; ratio_high: number; detected: boolean; detectable_decline: number };
-type Comparison = { after: Point; of_population: boolean; change: Change | null; note: string | null };
-type Trend = { points: Point[]; changes: Comparison[] };
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [540, 200, 64, 24, 12, 28];
 

@@ -6,11 +6,11 @@ import { Choice } from "../parts/forms";
 import { Dialog } from "../parts/layout";
 import { post, type Parcel } from "../station/outbox";
 import { Preloader } from "../station/pictures";
-import type { Task } from "../station/types";
+import type { Queue, Task } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { AnimalDialog } from "./AnimalDialog";
 import { Crop, isLoaded, isSeen, taskUrl } from "./Crop";
-import { useDesk, type Queue } from "./desk";
+import { useLease } from "./lease";
 import { FrameView } from "./FrameView";
 import { KeyButton, useKeys, useVerdicts, type Judgement } from "./keys";
 import { QueueEnd } from "./QueueEnd";
@@ -43,7 +43,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   const { survey, species } = useSurvey();
   const [zoom, setZoom] = useState(queue === "drawn_animals" ? 2 : 1);
   const { ref, columns, sidePx, size } = useFit(SIZES_PX[zoom]);
-  const [desk, holdings] = useDesk(survey.id, queue, size, PAGES_HELD);
+  const [lease, holdings] = useLease(survey.id, queue, size, PAGES_HELD);
   const [judgements, setJudgements] = useState<Judgements>({});
   const [place, setCursor] = useState(0);
   const [opened, setOpened] = useState<Task>();
@@ -85,7 +85,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
     const done = page.filter((task) => judgements[task.id] || seen.includes(task));
     if (!done.length) return;
     record(seen, { verdict });
-    desk.finish(done);
+    lease.finish(done);
     setJudgements(
       Object.fromEntries(Object.entries(judgements).filter(([id]) => !done.some((task) => task.id === id))),
     );
@@ -95,7 +95,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   function undo() {
     const step = steps.pop()!;
     if (step.parcel) post(survey.id, { undo: step.parcel });
-    desk.putFirst(step.page);
+    lease.putFirst(step.page);
     setJudgements(step.judgements);
     setCursor(step.cursor);
   }

@@ -2,7 +2,7 @@ import { plural } from "../parts/format";
 import { Empty, Waiting } from "../parts/layout";
 import { UsualDrawButton } from "../results/DrawButton";
 import { useSurvey } from "../surveys/context";
-import type { Queue } from "./desk";
+import type { Queue } from "../station/types";
 import { useQueueSizes } from "./queues";
 
 type Props = { queue: Queue; asked: boolean; elsewhere: number; error?: string };

@@ -3,7 +3,7 @@ import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import { useSurvey } from "../surveys/context";
 import { AnimalList } from "./AnimalList";
 import { CropGrid } from "./CropGrid";
-import type { Queue } from "./desk";
+import type { Queue } from "../station/types";
 import { FrameSearch } from "./FrameSearch";
 import { QUEUES, QueueSizesContext, type QueueSizes } from "./queues";
 import { WindowSearch } from "./WindowSearch";

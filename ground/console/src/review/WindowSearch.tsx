@@ -1,7 +1,8 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Preloader } from "../station/pictures";
+import type { Queue } from "../station/types";
 import { useSurvey } from "../surveys/context";
-import { useDesk, type Queue } from "./desk";
+import { useLease } from "./lease";
 import { areaUrl, FrameView } from "./FrameView";
 import { GLANCE_MS, KeyButton, useKeys } from "./keys";
 import { QueueEnd } from "./QueueEnd";
@@ -10,7 +11,7 @@ import { useSearch } from "./searching";
 const WINDOWS_HELD = 6;
 
 export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
-  const [desk, holdings] = useDesk(useSurvey().survey.id, queue, 1, WINDOWS_HELD);
+  const [lease, holdings] = useLease(useSurvey().survey.id, queue, 1, WINDOWS_HELD);
   const task = holdings.tasks.at(0);
   const search = useSearch(task?.frame_id, task?.cm_per_px);
   const [shown, setShown] = useState<{ id: string; atMs: number }>();
@@ -23,8 +24,8 @@ export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
 
   function finish() {
     if (performance.now() - shown!.atMs < GLANCE_MS) return;
-    search.recordLook([task!.id], () => desk.putFirst([task!]));
-    desk.finish([task!]);
+    search.recordLook([task!.id], () => lease.putFirst([task!]));
+    lease.finish([task!]);
   }
 
   const done = task && shown?.id === task.id ? finish : undefined;

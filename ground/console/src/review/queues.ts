@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Queue } from "./desk";
+import type { Queue } from "../station/types";
 
 export type QueueSizes = Record<Queue, number>;
 

@@ -1,8 +1,6 @@
 import { call, get, readings, signedOut } from "./api";
 import { Store } from "./store";
-import type { Me } from "./types";
-
-type SignedIn = { account: Me | null };
+import type { Me, SignedIn } from "./types";
 
 /** Undefined while the station is being asked. */
 export const account = new Store<Me | null | undefined>(undefined);

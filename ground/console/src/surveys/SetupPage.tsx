@@ -6,12 +6,11 @@ import { go } from "../parts/route";
 import { call } from "../station/api";
 import { useList } from "../station/resource";
 import { useMe } from "../station/session";
+import type { Device } from "../station/types";
 import { AreaCard } from "./AreaCard";
 import { useSurvey } from "./context";
 import { surveyBody, SurveyFields } from "./SurveyList";
 import { UploadCard } from "./UploadCard";
-
-type Device = { id: string; name: string; survey_id: string | null; revoked_at: string | null };
 
 export function SetupPage() {
   const { survey, path, mayChange } = useSurvey();

@@ -13,7 +13,7 @@ import { SetupPage } from "./SetupPage";
 
 /** Those that the survey asks about come first. The model's spelling is kept. */
 function speciesOf(survey: Survey, models: Model[]): Species[] {
-  const known = models.find(({ id }) => id === survey.model_id)?.info.species ?? [];
+  const known = (models.find(({ id }) => id === survey.model_id)?.info.species as Species[]) ?? [];
   const asked = survey.species.map(
     (name) => known.find((one) => one.name.toLowerCase() === name.toLowerCase()) ?? { name },
   );

@@ -5,18 +5,9 @@ import { Badge, Card } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { call } from "../station/api";
 import { useResource } from "../station/resource";
-import type { Page } from "../station/types";
+import type { Page, UploadView as Upload } from "../station/types";
 import { useSurvey } from "./context";
 import { fromDrop, fromPicker, sending, upload, type Picked } from "./uploading";
-
-type Upload = {
-  id: string;
-  name: string;
-  state: "receiving" | "counting" | "done" | "failed";
-  frames: number;
-  total_frames: number | null;
-  notes: string[];
-};
 
 export function UploadCard() {
   const { survey, path } = useSurvey();

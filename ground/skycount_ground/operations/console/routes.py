@@ -5,7 +5,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from skycount_ground.base.rest.fields import StationDep
+from skycount_ground.base.rest.fields import PREFIX, StationDep
 
 STATIC_DIR = Path(__file__).with_name("static")
 
@@ -24,3 +24,10 @@ async def console_page(station: StationDep) -> FileResponse:
     policy = f"default-src 'self'; img-src 'self' data:{tile_origin}; base-uri 'none'; frame-ancestors 'none'"
     headers = {"Content-Security-Policy": policy, "Referrer-Policy": "strict-origin", "Cache-Control": "no-cache"}
     return FileResponse(STATIC_DIR / "index.html", headers=headers)
+
+
+@root_router.get(f"{PREFIX}/docs", include_in_schema=False)
+async def reference_page() -> FileResponse:
+    """RapiDoc, which shows the OpenAPI document. Its policy lets it load from the station alone."""
+    policy = "default-src 'self' data:; style-src 'self' 'unsafe-inline'; script-src 'self'; frame-ancestors 'none'"
+    return FileResponse(STATIC_DIR / "reference.html", headers={"Content-Security-Policy": policy})

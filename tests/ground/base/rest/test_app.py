@@ -1,5 +1,4 @@
 import base64
-import re
 
 import pytest
 
@@ -39,15 +38,8 @@ def test_each_refusal_is_a_problem_that_names_its_cause(client, client_as, make)
 
 
 @pytest.mark.parametrize("database_url", [None])
-def test_the_reference_covers_every_route_and_loads_nothing(client):
-    document, page = client.get("/openapi.json").json(), client.get("/docs").text
-    operations = [operation for methods in document["paths"].values() for operation in methods.values()]
-    anchors = re.findall(r'id="([^"]+)"', page)
-
-    assert len(anchors) == len(set(anchors))
-    assert {operation["operationId"] for operation in operations} | set(re.findall(r'href="#([^"]+)"', page)) <= set(
-        anchors
-    )
-    assert not re.search(r"<script|src=|href=\"(https?:)?//", page)
+def test_every_route_describes_its_refusals(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    operations = [operation for methods in paths.values() for operation in methods.values()]
     for operation in operations:
         assert "application/problem+json" in operation["responses"]["4XX"]["content"]

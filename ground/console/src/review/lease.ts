@@ -3,10 +3,8 @@ import { call, randomKey } from "../station/api";
 import { onChange } from "../station/changes";
 import { unsent } from "../station/outbox";
 import { Store } from "../station/store";
-import type { Task } from "../station/types";
+import type { Handout, Queue, Task } from "../station/types";
 
-export type Queue = "counted" | "faint" | "unsure" | "blind" | "drawn_animals" | "drawn_windows" | "audits";
-type Handout = { tasks: Task[]; lost: string[]; elsewhere: number };
 type Holdings = { tasks: Task[]; elsewhere: number; asked: boolean; error?: string };
 
 const RENEW_MS = 45_000;
@@ -15,7 +13,7 @@ const MAX_FINISHED_KEPT = 1000;
 const MAX_TAKEN = 500;
 
 /** The items that the station has handed to this page, and to no other. */
-export class Desk extends Store<Holdings> {
+export class Lease extends Store<Holdings> {
   private path: string;
   private wanted = 0;
   private pageSize = 1;
@@ -116,12 +114,12 @@ function bySpecies(tasks: Task[], pageSize: number) {
   return [...groups.values()].flat();
 }
 
-let leaving: Promise<unknown> = Promise.resolve(); // the last desk's giving back, which the next one waits for
+let leaving: Promise<unknown> = Promise.resolve(); // the last lease's giving back, which the next one waits for
 
-export function useDesk(surveyId: string, queue: Queue, pageSize: number, pages: number) {
-  const desk = useMemo(() => new Desk(surveyId, queue), [surveyId, queue]);
-  const holdings = desk.use();
-  useLayoutEffect(() => desk.open(), [desk]);
-  useLayoutEffect(() => desk.want(pageSize, pages), [desk, pageSize]);
-  return [desk, holdings] as const;
+export function useLease(surveyId: string, queue: Queue, pageSize: number, pages: number) {
+  const lease = useMemo(() => new Lease(surveyId, queue), [surveyId, queue]);
+  const holdings = lease.use();
+  useLayoutEffect(() => lease.open(), [lease]);
+  useLayoutEffect(() => lease.want(pageSize, pages), [lease, pageSize]);
+  return [lease, holdings] as const;
 }
