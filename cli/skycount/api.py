@@ -5,10 +5,11 @@ from pathlib import Path
 
 from skycount.options.common import split_names
 from skycount.workflows.count_job import CountJob
-from skycount.workflows.count_result import CountedAnimal, CountProgress, CountResult
+from skycount.workflows.count_result import CountProgress, CountResult
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount_core.model_file import DEFAULT_SCREENER
 from skycount_edge.source_options import SourceOptions
+from skycount_ground.animals.counts.listing import CountedAnimal
 from skycount_ground.base.settings import load_settings
 from skycount_ground.operations.opening import open_station
 

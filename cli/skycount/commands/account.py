@@ -20,11 +20,15 @@ def account(
     as_json: AsJson = False,
 ) -> None:
     """Let a person in: print a one-time link to the console, where they choose a password."""
-    from skycount.workflows import accounts
+    from skycount.display.accounts import show_accounts, show_secret
+    from skycount_ground.base.accounts import local
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.opening import open_station
 
-    with accounts.writing(data_dir, database_url) as session:
+    settings = load_settings(data_dir=data_dir, database_url=database_url)
+    with open_station(settings) as station, station.write() as session:
         if name is None:
-            accounts.show_accounts(session, as_json)
+            show_accounts(local.all_accounts(session), as_json)
             return
-        link = accounts.invite(session, name, role, url)
-    accounts.show_secret("link", link, as_json)
+        link = local.invite(session, name, role, url)
+    show_secret("link", link, as_json)

@@ -40,12 +40,15 @@ def plan(
     """Choose a survey's height and lines, and write them for QGroundControl and as KML."""
     import secrets
 
+    from skycount.options.common import split_names
     from skycount.workflows import planning
+    from skycount_core.model_file import read_model
     from skycount_ground.estimates.plans.design import Request
+    from skycount_ground.estimates.plans.resolution import coarsest_cm_per_px
 
     request = Request(
         camera=planning.find_camera(camera, width_px),
-        coarsest_cm_per_px=planning.coarsest_cm_per_px(model, species, length_m),
+        coarsest_cm_per_px=coarsest_cm_per_px(read_model(model).info, split_names(species) or [], length_m),
         coverage=None if sample is None else sample / 100,
         height_m=height_m,
         heading_deg=heading_deg,

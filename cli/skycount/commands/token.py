@@ -19,11 +19,15 @@ def token(
     as_json: AsJson = False,
 ) -> None:
     """Let a script in: print a new token for the REST API."""
-    from skycount.workflows import accounts
+    from skycount.display.accounts import show_secret
+    from skycount_ground.base.accounts import local
+    from skycount_ground.base.settings import load_settings
+    from skycount_ground.operations.opening import open_station
 
-    with accounts.writing(data_dir, database_url) as session:
+    settings = load_settings(data_dir=data_dir, database_url=database_url)
+    with open_station(settings) as station, station.write() as session:
         if revoke:
-            accounts.revoke_tokens(session, name)
+            local.revoke_tokens(session, name)
             return
-        secret = accounts.new_token(session, name, role)
-    accounts.show_secret("token", secret, as_json)
+        secret = local.new_token(session, name, role)
+    show_secret("token", secret, as_json)

@@ -1,17 +1,15 @@
 """How a count is going, and what it found."""
 
 from dataclasses import dataclass, field, fields
-from datetime import datetime
 from typing import Any
-
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from skycount_edge.agent import Progress
 from skycount_edge.sources import Source
+from skycount_ground.animals.counts.listing import CountedAnimal, counted_animals, frames_off_the_map
 from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Animal, FrameRow, Survey
+from skycount_ground.base.store.tables import Survey
 
 
 @dataclass(frozen=True)
@@ -23,19 +21,6 @@ class CountProgress:
     windows_verified: int
     windows_received: int
     linking: bool = False  # the last stage has begun
-
-
-@dataclass(frozen=True)
-class CountedAnimal:
-    id: str
-    species: str
-    score: float
-    status: str  # unreviewed, confirmed or unsure
-    lat: float | None
-    lon: float | None
-    time: datetime | None
-    views: int
-    frame: str  # the name of the frame with its best view
 
 
 @dataclass(frozen=True)
@@ -67,22 +52,13 @@ class CountResult:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "animals"}
 
 
-def read_result(session: Session, survey_id: str, source: Source, flown: Progress) -> CountResult:
-    count = count_survey(session, survey_id)
-    unplaced = select(FrameRow.name, FrameRow.gap).where(
-        FrameRow.survey_id == survey_id, FrameRow.gap.is_not(None) | FrameRow.footprint.is_(None)
-    )
-    off_the_map = session.execute(unplaced.order_by(FrameRow.name)).all()
-    counted = select(Animal, FrameRow.name).join(FrameRow, FrameRow.id == Animal.frame_id)
-    animals = [
-        CountedAnimal(row.id, row.species, row.score, row.status.value, row.lat, row.lon, row.time, row.views, frame)
-        for row, frame in session.execute(
-            counted.where(Animal.survey_id == survey_id, Animal.counted).order_by(Animal.id)
-        )
-    ]
+def read_result(station: Station, survey_id: str, source: Source, flown: Progress) -> CountResult:
+    with station.read() as session:
+        count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
+        animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
     return CountResult(
         survey_id=survey_id,
-        survey=fetch(session, Survey, survey_id).name,
+        survey=survey.name,
         frames=count.frames,
         counts=count.counts,
         provisional=count.provisional,

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import select
-
-from skycount.workflows.count_job import CountJob, open_survey, own_survey_id
+from skycount.workflows.count_job import CountJob
 from skycount.workflows.count_result import CountProgress, CountResult, read_result
 from skycount_core.errors import SkycountError
 from skycount_edge.agent import FlightOptions, Progress, fly
@@ -15,10 +13,11 @@ from skycount_edge.screening import DEFAULT_AUDIT_SHARE, Screener
 from skycount_edge.sources import Source, open_source
 from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.tables import FrameRow, WindowState
+from skycount_ground.base.store.tables import WindowState
 from skycount_ground.detection.verification.models import verify_with
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.frames.windows import count_windows
+from skycount_ground.surveys.recordings import held_frames, open_survey
 from skycount_ground.surveys.service import delete_survey
 
 # With no radio to fill, audits cost little, and an estimate needs about this many to bound the screener's misses.
@@ -45,12 +44,10 @@ def count_source(
     options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
     with counting(station, verify=verify) as ground:
         screener = Screener(job.screener, station.settings.runtime, scale=job.scale, audit_share=audit_share)
-        own_id = None if job.survey else own_survey_id(job, ground.model_id)
+        wanted = job.survey or job.recording()
         with station.write() as session:
-            survey_id = open_survey(session, job, ground.model_id, own_id).id
-            source.sampled_before = set(
-                session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id == survey_id))
-            )
+            survey_id = open_survey(session, wanted, job.species, ground.model_id).id
+            source.sampled_before = held_frames(session, survey_id)
         if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
             verify_with(station, survey_id, ground.model_id)
 
@@ -59,16 +56,15 @@ def count_source(
             if on_progress:
                 on_progress(_progress(station, survey_id, flown, linking))
 
-        with tempfile.TemporaryDirectory(prefix="outbox-", dir=station.settings.data_dir) as outbox:
+        with tempfile.TemporaryDirectory(prefix="outbox-", dir=station.owner.scratch()) as outbox:
             options = replace(options, survey=survey_id)
             flown = fly(source, screener, ground.enrolment, Path(outbox), options, on_progress=report)
         report(flown, linking=True)
         ground.finish(survey_id)
-    with station.read() as session:
-        result = read_result(session, survey_id, source, flown)
+    result = read_result(station, survey_id, source, flown)
     if flown.frames == flown.gaps:
-        if own_id:
-            delete_survey(station, own_id)
+        if not job.survey:
+            delete_survey(station, survey_id)
         first = next(iter(result.gaps + result.left_out), None)
         raise SkycountError(
             f"{job.path}: nothing could be searched" + (" ({name}: {reason})".format(**first) if first else "")

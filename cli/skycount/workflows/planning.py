@@ -4,10 +4,8 @@ import math
 from pathlib import Path
 
 from skycount.display import terminal
-from skycount.options.common import split_names
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Camera
-from skycount_core.model_file import read_model
 from skycount_edge.sources import open_source
 from skycount_edge.sources.cameras import find_preset
 from skycount_ground.estimates.plans.design import Request, check_range, design_survey
@@ -32,20 +30,6 @@ def find_camera(preset_or_still: str, width_px: int) -> Camera:
     preset = find_preset(preset_or_still)
     px_per_mm = width_px / preset.sensor_width_mm
     return Camera(width_px, round(preset.sensor_height_mm * px_per_mm), preset.focal_mm * px_per_mm)
-
-
-def coarsest_cm_per_px(model: str, species: str, length_m: float | None) -> float:
-    """The model's own resolution, or finer for animals smaller than those it learnt from."""
-    info = read_model(model).info
-    known = {one.name.casefold(): one for one in info.species}
-    names = split_names(species.casefold()) or [""]
-    if length_m is None and (unknown := [name for name in names if name not in known]):
-        raise SkycountError(f"the model knows {', '.join(known)}; for {unknown[0]!r} give --length-m, or a --model")
-    check_range("--length-m", length_m, 0.02, 50)
-    learnt_m = min(
-        known[name].length_m if name in known else max(one.length_m for one in info.species) for name in names
-    )
-    return min(info.cm_per_px, info.training_cm_per_px) * min((length_m or learnt_m) / learnt_m, 1.0)
 
 
 def plan_survey(

@@ -4,18 +4,12 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import select
-
 from skycount.display import terminal
 from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
-from skycount_ground.base.station import Station
-from skycount_ground.base.store.tables import Survey
 from skycount_ground.operations.opening import existing_station
 from skycount_ground.publishing.exports.formats import Format, check_suffix, export_survey, file_name
-from skycount_ground.surveys.service import find_survey
-
-NAMES_LISTED = 10
+from skycount_ground.surveys.service import named_or_latest
 
 
 def write_survey(
@@ -29,7 +23,8 @@ def write_survey(
 ) -> None:
     """A file already there is replaced only once the new one is whole."""
     with existing_station(settings) as station:
-        survey = _chosen(station, name)
+        with station.read() as session:
+            survey = named_or_latest(session, name)
         out = out or Path()
         out = out / file_name(survey, form) if out.is_dir() else out
         if out.exists() and not out.is_file():
@@ -49,16 +44,3 @@ def write_survey(
         terminal.print_json(facts)
     else:
         terminal.say(f"Wrote {survey.name} to {out}{', with positions blurred' * source.blurred}")
-
-
-def _chosen(station: Station, name: str | None) -> Survey:
-    with station.read() as session:
-        latest = session.scalars(select(Survey).order_by(Survey.created_at.desc()).limit(NAMES_LISTED)).all()
-        survey = find_survey(session, name) if name else next(iter(latest), None)
-    if not latest:
-        raise SkycountError("this station has no survey; count a flight first")
-    if survey is None:
-        raise SkycountError(
-            f"no survey has the name or id {name!r}; the latest are {', '.join(s.name for s in latest)}"
-        )
-    return survey

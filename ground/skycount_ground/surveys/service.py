@@ -6,12 +6,14 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.model_file import Species
-from skycount_ground.base.errors import ConflictError
+from skycount_ground.base.errors import ConflictError, NotFoundError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new, lock
 from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Device, Model, Survey, SurveyKind
+
+NAMES_LISTED = 10
 
 
 def create_survey(
@@ -32,6 +34,17 @@ def find_survey(session: Session, id_or_name: str) -> Survey | None:
     named = select(Survey).where(Survey.name == id_or_name)
     latest = named.order_by(Survey.finalised_at.is_not(None), Survey.created_at.desc()).limit(1)
     return session.get(Survey, id_or_name) or session.scalar(latest)
+
+
+def named_or_latest(session: Session, id_or_name: str | None) -> Survey:
+    latest = session.scalars(select(Survey).order_by(Survey.created_at.desc()).limit(NAMES_LISTED)).all()
+    if not latest:
+        raise NotFoundError("this station has no survey; count a flight first")
+    if survey := find_survey(session, id_or_name) if id_or_name else latest[0]:
+        return survey
+    raise NotFoundError(
+        f"no survey has the name or id {id_or_name!r}; the latest are {', '.join(s.name for s in latest)}"
+    )
 
 
 def set_species(session: Session, survey_id: str, species: Sequence[str]) -> None:

@@ -1,0 +1,60 @@
+"""The survey that a recording goes into, when it is counted on the station's own machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_core.errors import SkycountError
+from skycount_ground.base.store.database import fetch, lock
+from skycount_ground.base.store.ids import derived_id
+from skycount_ground.base.store.tables import FrameRow, Model, Survey
+from skycount_ground.surveys.service import asks_about, create_survey, edit_survey, find_survey, model_species
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The same files, counted in the same way, have the same survey wherever they lie.
+
+    The path would not do: next week's card is mounted where this week's was, and its animals must not be added on.
+    """
+
+    name: str
+    digest: str  # of its files
+    options: tuple[object, ...]  # those that change its count
+
+    def survey_id(self, model_id: str, species: Sequence[str]) -> str:
+        return derived_id("", self.digest, model_id, sorted(set(map(str.casefold, species))), *self.options)
+
+
+def open_survey(session: Session, wanted: Recording | str, species: Sequence[str], model_id: str) -> Survey:
+    """A recording's own survey, or the one with this id or name. A survey that exists keeps its verifier."""
+    lock(session, "opening")
+    if isinstance(wanted, Recording):
+        name, own_id = _unused_name(session, wanted.name), wanted.survey_id(model_id, species)
+        survey = create_survey(session, name, species=species, survey_id=own_id)
+    else:
+        survey = find_survey(session, wanted) or create_survey(session, wanted, species=species)
+    edit_survey(session, survey.id)
+    survey.model_id = survey.model_id or model_id
+    known = list(model_species(session, survey))
+    for name in species:
+        if name.casefold() not in map(str.casefold, known):
+            verifier = fetch(session, Model, survey.model_id).name
+            raise SkycountError(f"{name!r} is not a species of the model {verifier!r}, which knows {', '.join(known)}")
+    asked = sorted(name.casefold() for name in known if asks_about(survey, name))
+    if species and asked != sorted(set(map(str.casefold, species))):
+        raise SkycountError(f"the survey {survey.name!r} counts {', '.join(asked)}; leave out --species, or --survey")
+    return survey
+
+
+def held_frames(session: Session, survey_id: str) -> set[str]:
+    """By the ids that the aircraft gave them."""
+    return set(session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id == survey_id)))
+
+
+def _unused_name(session: Session, name: str) -> str:
+    taken = set(session.scalars(select(Survey.name)))
+    return next(free for n in count(1) if (free := name if n == 1 else f"{name} ({n})") not in taken)
