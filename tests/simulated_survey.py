@@ -6,8 +6,8 @@ import numpy as np
 
 from skycount_ground.base.indices import NONE
 from skycount_ground.estimates.statistics import expectations
-from skycount_ground.estimates.statistics.difference import Evidence, correct
-from skycount_ground.estimates.statistics.findings import Animals, weigh
+from skycount_ground.estimates.statistics.difference import Observations, correct
+from skycount_ground.estimates.statistics.findings import Classifications, weigh
 from skycount_ground.estimates.statistics.intervals import add, interval
 from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
 from skycount_ground.geometry.effort.cover import Cover
@@ -140,20 +140,22 @@ def run(setting, seed):
     machine = np.where(score >= THRESHOLD, 0, NONE)
     # Every verdict is filled in at once; the estimator may read only those of the units that were drawn and answered.
     nobody = np.zeros_like(true)
-    animals = Animals(unit, unit == NONE, line_transects[line], machine, np.where(true, 0, NONE), nobody, nobody)
+    animals = Classifications(
+        unit, unit == NONE, line_transects[line], machine, np.where(true, 0, NONE), nobody, nobody
+    )
     findings = weigh(animals, cover, len(units) + np.arange(len(cells)))
 
     def corrected():
         judged = np.isin(np.arange(len(true)), findings.animal[pool.answered[findings.unit]])
-        evidence = Evidence(
+        observations = Observations(
             pool, replace(animals, judged=judged), findings, design.transect_strata, len(design.stratum_areas_m2)
         )
-        correction = correct(evidence, ONE_SPECIES)
+        correction = correct(observations, ONE_SPECIES)
         return correction, interval(add(corrected_strata(design, correction)))
 
     correction, result = corrected()
     for _ in range(setting.rounds):
-        drawn = upcoming(pool, correction.noise.error_scales())[: setting.reviews // setting.rounds]
+        drawn = upcoming(pool, correction.variance.error_scales())[: setting.reviews // setting.rounds]
         # The operator leaves the last of each round for later, and leaves those of the last round undone.
         answered = pool.drawn.copy()
         answered[drawn[: round(len(drawn) * rng.uniform(0.8, 1))]] = True

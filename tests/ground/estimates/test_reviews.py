@@ -6,7 +6,7 @@ from sqlalchemy import delete, update
 
 from skycount_ground.base.store.tables import Animal, Sighting, Survey, WindowRow
 from skycount_ground.detection.verification.models import add_model, verify_with
-from skycount_ground.estimates.sampling.ledger import read_ledger
+from skycount_ground.estimates.sampling.review_sample import read_sample
 from tests import toy_models
 from tests.ground.estimates.site import box_at, rectangle
 
@@ -20,8 +20,8 @@ def database_url():
 
 def chances(site):
     with site.make.station.read() as session:
-        ledger = read_ledger(session, session.get(Survey, site.survey.id))
-    return dict(zip(ledger.frozen.units.subject_id.astype(str), ledger.evidence.pool.chances(), strict=True))
+        sample = read_sample(session, session.get(Survey, site.survey.id))
+    return dict(zip(sample.frozen.units.subject_id.astype(str), sample.observations.pool.chances(), strict=True))
 
 
 def test_before_any_draw_a_total_count_is_provisional_and_has_no_interval(site):

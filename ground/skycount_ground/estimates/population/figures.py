@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skycount_ground.estimates.population.results import Availability, Figures, Step, StratumFigures
-from skycount_ground.estimates.sampling.ledger import Ledger
+from skycount_ground.estimates.sampling.review_sample import ReviewSample
 from skycount_ground.estimates.statistics.difference import Correction, correct
 from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, interval, within
 from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
@@ -25,10 +25,10 @@ LABELS = {
 class Calculator:
     """Figures for each species and for all, which share the corrections that they need."""
 
-    def __init__(self, ledger: Ledger, availabilities: dict[str, Availability]) -> None:
-        self._ledger, self._design = ledger, ledger.inventory.design
-        self._availabilities = [availabilities.get(name.casefold()) for name in ledger.species]
-        self._each = np.eye(len(ledger.species))
+    def __init__(self, sample: ReviewSample, availabilities: dict[str, Availability]) -> None:
+        self._sample, self._design = sample, sample.inventory.design
+        self._availabilities = [availabilities.get(name.casefold()) for name in sample.species]
+        self._each = np.eye(len(sample.species))
         self._corrections: dict[bytes, tuple[Correction, list[Quantity]]] = {}
 
     def figures(self, counts: list[int], all_count: int) -> tuple[list[Figures], Figures]:
@@ -64,7 +64,7 @@ class Calculator:
         totals = np.cumsum(list(changes.values())).tolist()
         uncorrected = add(by_stratum(design, correction.machine, exact))
         return Figures(
-            species=None if species is None else self._ledger.species[species],
+            species=None if species is None else self._sample.species[species],
             count=count,
             none_found=not count and not round(population.bounded, 9),
             steps=[
@@ -83,7 +83,7 @@ class Calculator:
         correction, in_sight = self._corrected(worth)[0], self._in_sight(worth)
         own = self._design.transect_strata == stratum
         return StratumFigures(
-            name=list(self._ledger.inventory.ground.effort.strata)[stratum],
+            name=list(self._sample.inventory.ground.effort.strata)[stratum],
             machine_count=round(correction.machine[own].sum()),
             corrected_count=correction.corrected[own].sum(),
             density_per_km2=self._density(in_sight[stratum], np.unique(self._design.transect_strata[own])),
@@ -95,9 +95,9 @@ class Calculator:
     def _corrected(self, worth: np.ndarray) -> tuple[Correction, list[Quantity]]:
         """Before any draw, a sample has its sampling error alone, and a total count has no interval."""
         if worth.tobytes() not in self._corrections:
-            correction = correct(self._ledger.evidence, worth)
+            correction = correct(self._sample.observations, worth)
             strata = corrected_strata(self._design, correction)
-            if not len(self._ledger.evidence.pool):
+            if not len(self._sample.observations.pool):
                 strata = [one if one.variance else replace(one, variance=None) for one in strata]
             self._corrections[worth.tobytes()] = correction, strata
         return self._corrections[worth.tobytes()]

@@ -6,7 +6,7 @@ from skycount_core.widening import MAX_WIDENING
 from skycount_ground.animals.counts.service import Count
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.estimates.population.results import ReviewEffort
-from skycount_ground.estimates.sampling.ledger import Ledger
+from skycount_ground.estimates.sampling.review_sample import ReviewSample
 from skycount_ground.estimates.statistics.wording import counted, lone_transect_note
 from skycount_ground.geometry.effort.summary import EffortSummary
 from skycount_ground.review.samples.draws import Kind
@@ -24,9 +24,9 @@ def work_in_progress(count: Count) -> list[str]:
     )
 
 
-def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+def doubts(survey: Survey, sample: ReviewSample, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """Reasons to call the estimate provisional."""
-    inventory, frames = ledger.inventory, ledger.inventory.ground.frames
+    inventory, frames = sample.inventory, sample.inventory.ground.frames
     if not inventory.ground.chosen.any():
         return ["No frame has been searched."]
     if not inventory.ground.effort.transects:
@@ -59,19 +59,19 @@ def doubts(survey: Survey, ledger: Ledger, effort: EffortSummary, reviews: Revie
             found.append(f"The stratum {stratum.name!r} has no transect, so its animals are left out of the total.")
         elif stratum.transects == 1 and stratum.coverage < WHOLE_COVERAGE:
             found.append(lone_transect_note(stratum.name))
-    return found + _review_doubts(ledger, effort, reviews)
+    return found + _review_doubts(sample, effort, reviews)
 
 
-def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     outcome = "the interval leaves out" if effort.sampled else "there is no interval for"
-    if ledger.frozen.lapsed:
+    if sample.frozen.lapsed:
         return [
             "The verifier or the scale changed after the last draw, so the sample starts afresh. The reviews so far "
             f"count only for themselves, and {outcome} the machine's errors. Draw again."
         ]
     if not reviews.rounds:
         return [f"No reviews have been drawn, so {outcome} the machine's errors."]
-    animals, windows = len(ledger.unfrozen_animals), len(ledger.unfrozen_windows)
+    animals, windows = len(sample.unfrozen_animals), len(sample.unfrozen_windows)
     found = _true(
         (
             animals or windows,
@@ -79,7 +79,7 @@ def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort)
             "errors are not in the interval. Draw again.",
         )
     )
-    pool = ledger.evidence.pool
+    pool = sample.observations.pool
     if owed := int(np.count_nonzero(pool.used & ~pool.answered)):
         found.append(f"The sample lacks {counted(owed, 'answer')}. Draw again, and answer the queue.")
     for kind, noun in KIND_NOUNS.items():
@@ -89,9 +89,9 @@ def _review_doubts(ledger: Ledger, effort: EffortSummary, reviews: ReviewEffort)
     return found
 
 
-def remarks(ledger: Ledger, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """What a reader should know, even of a final estimate."""
-    pool, repeats = ledger.evidence.pool, ledger.inventory.repeats
+    pool, repeats = sample.observations.pool, sample.inventory.repeats
     waiting = int(np.count_nonzero(pool.answered & ~pool.used))
     return _true(
         (count.gaps, f"{counted(count.gaps, 'frame')} could not be searched."),

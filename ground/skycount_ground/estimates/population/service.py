@@ -17,7 +17,7 @@ from skycount_ground.estimates.population import notes
 from skycount_ground.estimates.population.figures import Calculator
 from skycount_ground.estimates.population.results import Availability, Estimate, Figures, KindEffort, ReviewEffort
 from skycount_ground.estimates.population.tables import AvailabilityRow, FinalEstimate
-from skycount_ground.estimates.sampling.ledger import Ledger, ground_audited, read_ledger
+from skycount_ground.estimates.sampling.review_sample import ReviewSample, ground_audited, read_sample
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing
 from skycount_ground.geometry.effort.summary import EffortSummary, summarise_effort
@@ -42,23 +42,23 @@ def survey_estimate(session: Session, survey_id: str, narrowing: Narrowing = WHO
 
 
 def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Estimate:
-    ledger, count = read_ledger(session, survey, narrowing), count_survey(session, survey.id)
+    sample, count = read_sample(session, survey, narrowing), count_survey(session, survey.id)
     given = availabilities(session, survey.id)
 
     def work_out() -> tuple[EffortSummary, ReviewEffort, list[Figures], Figures]:
-        calculator, names = Calculator(ledger, given), counted_on_ground(session, survey.id, ledger.inventory).species
-        each, total = calculator.figures([int((names == name).sum()) for name in ledger.species], len(names))
-        return summarise_effort(ledger.inventory.ground), _review_effort(ledger), each, total
+        calculator, names = Calculator(sample, given), counted_on_ground(session, survey.id, sample.inventory).species
+        each, total = calculator.figures([int((names == name).sum()) for name in sample.species], len(names))
+        return summarise_effort(sample.inventory.ground), _review_effort(sample), each, total
 
-    effort, reviews, species, total = ledger.inventory.ground.keeps("figures", (ledger, given), work_out)
-    doubts = notes.work_in_progress(count) + notes.doubts(survey, ledger, effort, reviews)
+    effort, reviews, species, total = sample.inventory.ground.keeps("figures", (sample, given), work_out)
+    doubts = notes.work_in_progress(count) + notes.doubts(survey, sample, effort, reviews)
     return Estimate(
         survey_id=survey.id,
         name=survey.name,
         kind=survey.kind,
         finalised_at=survey.finalised_at,
         provisional=bool(doubts),
-        notes=doubts + notes.remarks(ledger, count, effort, reviews),
+        notes=doubts + notes.remarks(sample, count, effort, reviews),
         species=species,
         total=total,
         effort=effort,
@@ -114,12 +114,12 @@ def reopen(session: Session, survey_id: str) -> None:
     session.execute(delete(FinalEstimate).where(FinalEstimate.survey_id == survey_id))
 
 
-def _review_effort(ledger: Ledger) -> ReviewEffort:
-    pool, inventory, answers = ledger.evidence.pool, ledger.inventory, ledger.answers
+def _review_effort(sample: ReviewSample) -> ReviewEffort:
+    pool, inventory, answers = sample.observations.pool, sample.inventory, sample.answers
     proposed, inside = inventory.drawable, inventory.transect != OUTSIDE
     faint, confirmed = inside & ~proposed & (inventory.score > 0), answers.species != ""
     # The first draw also freezes what people have found so far, but those are told as faint or added.
-    listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | ledger.frozen.units.counted)
+    listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | sample.frozen.units.counted)
 
     def tally(kind: Kind) -> KindEffort:
         own, certain = (pool.kind == kind) & listed, pool.key == 0
@@ -127,8 +127,8 @@ def _review_effort(ledger: Ledger) -> ReviewEffort:
         return KindEffort(**{name: int(np.count_nonzero(own & mask)) for name, mask in masks.items()})
 
     return ReviewEffort(
-        rounds=0 if ledger.frozen.lapsed else ledger.frozen.rounds,
-        restarts=max(ledger.frozen.series - 1, 0),
+        rounds=0 if sample.frozen.lapsed else sample.frozen.rounds,
+        restarts=max(sample.frozen.series - 1, 0),
         animal=tally(Kind.ANIMAL),
         candidate=tally(Kind.CANDIDATE),
         audit=tally(Kind.AUDIT),
@@ -137,6 +137,6 @@ def _review_effort(ledger: Ledger) -> ReviewEffort:
         faint_confirmed=int(np.count_nonzero(confirmed & faint)),
         animals_added=int(np.count_nonzero(confirmed & inside & ~proposed)),
         unsure=int(np.count_nonzero(answers.unsure & inside)),
-        windows_searched=int(np.count_nonzero(answers.looked)),
-        ground_audited=ground_audited(inventory, answers.looked),
+        windows_searched=int(np.count_nonzero(answers.searched)),
+        ground_audited=ground_audited(inventory, answers.searched),
     )

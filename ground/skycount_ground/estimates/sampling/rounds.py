@@ -11,7 +11,7 @@ from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.database import in_chunks, insert_new
 from skycount_ground.base.store.tables import DrawRound, Sighting, Survey
-from skycount_ground.estimates.sampling.ledger import Ledger, ledger_of, read_ledger
+from skycount_ground.estimates.sampling.review_sample import ReviewSample, read_sample, sample_of
 from skycount_ground.estimates.statistics import expectations
 from skycount_ground.estimates.statistics.difference import correct
 from skycount_ground.estimates.statistics.population import Forecast, forecast
@@ -36,16 +36,16 @@ def draw_round(
 
     With `restart`, all is frozen afresh, and what has been reviewed so far is certain instead of a sample.
     """
-    ledger, new = frozen_ledger(session, edit_survey(session, survey_id), rng or np.random.default_rng(), restart)
-    frozen, number = ledger.frozen, ledger.frozen.rounds + 1
+    sample, new = frozen_sample(session, edit_survey(session, survey_id), rng or np.random.default_rng(), restart)
+    frozen, number = sample.frozen, sample.frozen.rounds + 1
     file = new.to_bytes() if len(new.key) else None
     session.execute(delete(DrawRound).filter_by(survey_id=survey_id, number=number))  # left by `end_series`
     session.add(DrawRound(survey_id=survey_id, number=number, series=frozen.series, frozen=file, operator=operator))
     for ids in in_chunks(new.subject_id[new.kind == Kind.ANIMAL].astype(str).tolist()):
         session.connection().execute(update(Sighting).where(Sighting.id.in_(ids)).values(pinned=True))
 
-    pool = ledger.evidence.pool
-    order = upcoming(pool, correct(ledger.evidence, worth_of(ledger, species)).noise.error_scales(), kinds)
+    pool = sample.observations.pool
+    order = upcoming(pool, correct(sample.observations, worth_of(sample, species)).variance.error_scales(), kinds)
     chosen = order[np.cumsum(~pool.answered[order]) <= size]
     after = pool.with_drawn(chosen)
     chances = after.chances(replace(after, answered=after.drawn).thresholds)
@@ -67,41 +67,43 @@ def forecast_reviews(
 ) -> Forecast:
     def work_out() -> Forecast:
         # Units that are not frozen yet get random numbers for this forecast alone.
-        ledger, _ = frozen_ledger(session, survey, np.random.default_rng(0))
-        return forecast(ledger.inventory.design, correct(ledger.evidence, worth_of(ledger, species)), precision, kinds)
+        sample, _ = frozen_sample(session, survey, np.random.default_rng(0))
+        return forecast(
+            sample.inventory.design, correct(sample.observations, worth_of(sample, species)), precision, kinds
+        )
 
-    now = read_ledger(session, survey)
+    now = read_sample(session, survey)
     return now.inventory.ground.keeps("forecast", (now, precision, kinds, species), work_out)
 
 
-def frozen_ledger(
+def frozen_sample(
     session: Session, survey: Survey, rng: np.random.Generator, restart: bool = False
-) -> tuple[Ledger, Units]:
-    """The ledger as it is once all that is new has been frozen, and those new units. Nothing is stored."""
-    ledger = read_ledger(session, survey)
-    inventory, frozen = ledger.inventory, ledger.frozen
+) -> tuple[ReviewSample, Units]:
+    """The sample as it is once all that is new has been frozen, and those new units. Nothing is stored."""
+    sample = read_sample(session, survey)
+    inventory, frozen = sample.inventory, sample.frozen
     if (restart and not frozen.lapsed) or not frozen.series:
         frozen = place(frozen.series + 1, frozen.rounds, Units.from_bytes([]), inventory)
-        ledger = ledger_of(session, survey, inventory, frozen)
-    new = _freeze(ledger, rng)
+        sample = sample_of(session, survey, inventory, frozen)
+    new = _freeze(sample, rng)
     if len(new.key):
-        ledger = ledger_of(
+        sample = sample_of(
             session, survey, inventory, place(frozen.series, frozen.rounds, frozen.units + new, inventory)
         )
-    return ledger, new
+    return sample, new
 
 
-def worth_of(ledger: Ledger, species: str | None) -> np.ndarray:
+def worth_of(sample: ReviewSample, species: str | None) -> np.ndarray:
     """For `correct`: one species, or all."""
-    worth = np.array([species is None or name.casefold() == species.casefold() for name in ledger.species], float)
+    worth = np.array([species is None or name.casefold() == species.casefold() for name in sample.species], float)
     if species and not worth.any():
-        raise NotFoundError(f"this survey counts {', '.join(ledger.species) or 'nothing yet'}, and not {species!r}")
+        raise NotFoundError(f"this survey counts {', '.join(sample.species) or 'nothing yet'}, and not {species!r}")
     return worth
 
 
-def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
-    inventory, answers = ledger.inventory, ledger.answers
-    animals, windows = ledger.unfrozen_animals, ledger.unfrozen_windows
+def _freeze(sample: ReviewSample, rng: np.random.Generator) -> Units:
+    inventory, answers = sample.inventory, sample.answers
+    animals, windows = sample.unfrozen_animals, sample.unfrozen_windows
     window_rate, window_share = (
         inventory.ground.keeps("rates", inventory, lambda: _window_rates(inventory))
         if len(windows)
@@ -121,10 +123,10 @@ def _freeze(ledger: Ledger, rng: np.random.Generator) -> Units:
         share=np.concatenate([share[animals], window_share[windows]]),
         sent=np.concatenate([sent[animals], inventory.windows.sent[windows]]),
         expansion=inventory.design.expansions[stratum],
-        reviewed=np.concatenate([answers.judged[animals], answers.looked[windows]]),
+        reviewed=np.concatenate([answers.judged[animals], answers.searched[windows]]),
     )
 
-    before = ledger.evidence.pool
+    before = sample.observations.pool
     reached = np.array([before.key[before.used & (before.kind == kind)].max(initial=0.0) for kind in Kind])
 
     def padded(values: np.ndarray) -> np.ndarray:

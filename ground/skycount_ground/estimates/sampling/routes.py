@@ -9,12 +9,11 @@ from skycount_ground.base.accounts.roles import Operator, Viewer
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey, SurveyKind
-from skycount_ground.estimates.sampling.ledger import ground_audited, read_ledger
+from skycount_ground.estimates.sampling.review_sample import ground_audited, read_sample
 from skycount_ground.estimates.sampling.rounds import draw_round, forecast_reviews
 from skycount_ground.estimates.statistics.population import Forecast
 from skycount_ground.review.samples.draws import Kind
-from skycount_ground.review.samples.queue import KindName, kinds_named
-from skycount_ground.review.samples.routes import Round, count_pending
+from skycount_ground.review.samples.queue import KindName, Round, kinds_named, progress
 
 router = APIRouter(tags=["estimates"])
 
@@ -45,14 +44,14 @@ class Needed(BaseModel):
 def draw_reviews(station: StationDep, caller: Operator, survey_id: Id, body: NewRound) -> Round:
     """Add to the queue the animals and windows whose review narrows the interval most."""
     with station.read() as session:
-        read_ledger(session, fetch(session, Survey, survey_id))  # the slow reading, before the writers have to wait
+        read_sample(session, fetch(session, Survey, survey_id))  # the slow reading, before the writers have to wait
     with station.write() as session:
         drawn = draw_round(
             session, survey_id, caller.name, body.size, kinds_named(body.kinds), body.species, body.restart
         )
-        left = count_pending(session, survey_id)
+        left = progress(session, survey_id, drawn)
     station.changes.publish(survey_id, "reviews")
-    return Round(drawn=drawn, pending=left)
+    return left
 
 
 @router.get("/surveys/{survey_id}/draws/needed")
@@ -86,10 +85,10 @@ def _out_of_reach(session: Session, survey: Survey, precision: float, found: For
     """What reviews can still do comes first, so that their limit is not taken for the present precision."""
     if not found.best_precision:
         return "There is no estimate with an interval to narrow yet."
-    ledger = read_ledger(session, survey)
+    sample = read_sample(session, survey)
     sentences = [_about(*found.instead)] if found.instead else []
-    if found.instead and found.fears_misses and len(ledger.evidence.pool):
-        share = ground_audited(ledger.inventory, ledger.answers.looked) or 0
+    if found.instead and found.fears_misses and len(sample.observations.pool):
+        share = ground_audited(sample.inventory, sample.answers.searched) or 0
         sentences.append(
             f"The interval is still wide because a person has searched only {share:.1%} of the ground, "
             "and the machine may have missed animals on the rest."

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from skycount_ground.base.indices import NONE
-from skycount_ground.estimates.statistics.findings import Animals, Findings
+from skycount_ground.estimates.statistics.findings import Classifications, Findings
 from skycount_ground.estimates.statistics.intervals import t_value
 from skycount_ground.estimates.statistics.prediction import Prediction, predict
 from skycount_ground.review.samples.draws import LEAST_ERRORS, Kind, Pool
@@ -24,11 +24,11 @@ UNSURE_VARIANCE = 1 / 12  # any share of the unsure animals, from none to all, m
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Observations:
     """All that an estimate rests on, but for the searched areas."""
 
     pool: Pool
-    animals: Animals
+    animals: Classifications
     findings: Findings
     transect_strata: np.ndarray
     strata: int
@@ -39,7 +39,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Noise:
+class VarianceModel:
     """The variance of a correction, in a form that also foretells it after more reviews."""
 
     pool: Pool
@@ -94,46 +94,50 @@ class Correction:
     missed: np.ndarray  # on ground that the aircraft sent as candidates
     unsent: np.ndarray  # on the rest, from the audits, beyond those that the machine counted in them
     confirmed: np.ndarray  # by a person, drawn or not: there cannot be fewer
-    noise: Noise
+    variance: VarianceModel
 
     @property
     def corrected(self) -> np.ndarray:
         return self.machine + self.false + self.missed + self.unsent
 
 
-def correct(evidence: Evidence, worth: np.ndarray) -> Correction:
+def correct(observations: Observations, worth: np.ndarray) -> Correction:
     """The corrected number of animals, where one of each species counts for its `worth`, from 0 to 1."""
-    pool, animals, rows = evidence.pool, evidence.animals, evidence.findings
+    pool, animals, rows = observations.pool, observations.animals, observations.findings
     # The index NONE reads an added last item: no animal is worth nothing, and what is not frozen is taken at its word.
     worth = np.append(worth, 0.0)
     inflation = np.append(pool.used / pool.chances(), 1.0)[rows.unit]
     machine, person = worth[animals.machine], worth[animals.person] * np.where(animals.unsure, 0.5, 1.0)
     weight, transect = rows.share / rows.sent, animals.transect[rows.animal]
-    predicted = evidence.prediction.errors(person - machine)
-    error = ((person - machine - predicted) / (1 - evidence.prediction.leverage))[rows.animal]
+    predicted = observations.prediction.errors(person - machine)
+    error = ((person - machine - predicted) / (1 - observations.prediction.leverage))[rows.animal]
     change = weight * (predicted[rows.animal] + error * inflation)
     total = weight * machine[rows.animal] + change
     audited, counted = rows.audit != NONE, animals.machine[rows.animal] != NONE
 
     def by_transect(transects: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.bincount(transects, values, len(evidence.transect_strata)).astype(float)
+        return np.bincount(transects, values, len(observations.transect_strata)).astype(float)
 
     in_audits = np.unique(rows.animal[audited])
     doubt = weight * inflation * (worth[animals.person] * animals.unsure)[rows.animal]
-    stratum = evidence.transect_strata[transect]
-    fixed = UNSURE_VARIANCE * np.bincount(stratum, doubt, evidence.strata) * doubt.sum()
+    stratum = observations.transect_strata[transect]
+    fixed = UNSURE_VARIANCE * np.bincount(stratum, doubt, observations.strata) * doubt.sum()
     return Correction(
         machine=by_transect(animals.transect, machine),
         false=by_transect(transect, change * (counted & ~audited)),
         missed=by_transect(transect, change * (~counted & ~audited)),
         unsent=by_transect(transect, total * audited) - by_transect(animals.transect[in_audits], machine[in_audits]),
         confirmed=by_transect(animals.transect, person * (animals.judged & ~animals.unsure)),
-        noise=_noise(evidence, worth, rows.share * error, fixed + _audit_variance(evidence, total, stratum)),
+        variance=_variance_model(
+            observations, worth, rows.share * error, fixed + _audit_variance(observations, total, stratum)
+        ),
     )
 
 
-def _noise(evidence: Evidence, worth: np.ndarray, row_errors: np.ndarray, fixed: np.ndarray) -> Noise:
-    pool, animals, rows = evidence.pool, evidence.animals, evidence.findings
+def _variance_model(
+    observations: Observations, worth: np.ndarray, row_errors: np.ndarray, fixed: np.ndarray
+) -> VarianceModel:
+    pool, animals, rows = observations.pool, observations.animals, observations.findings
     frozen = rows.unit != NONE
     error = np.bincount(rows.unit[frozen], row_errors[frozen], len(pool)) * pool.used
     chances = pool.chances()
@@ -144,10 +148,10 @@ def _noise(evidence: Evidence, worth: np.ndarray, row_errors: np.ndarray, fixed:
     squares = (error / pool.share) ** 2 / (1 + pool.rate * (pool.kind != Kind.ANIMAL))
     named = np.where(animals.judged, animals.person, animals.machine)
     found = np.bincount(named[named != NONE], minlength=len(worth) - 1) + PRIOR_ANIMALS
-    return Noise(
+    return VarianceModel(
         pool=pool,
         rate=pool.rate * np.where(concerned, 1.0, OTHER_SPECIES_RATE) * (pool.stratum != NONE),
-        observed=_by_kind_and_stratum(pool, terms, evidence.strata),
+        observed=_by_kind_and_stratum(pool, terms, observations.strata),
         errors=np.bincount(pool.kind, squares * at_random, len(Kind)),
         fixed=fixed,
         # The root, since a missed herd is all of one species: the plain share covers as little as 90% in simulation.
@@ -160,22 +164,24 @@ def _covered(pool: Pool) -> np.ndarray:
     return np.where(pool.kind == Kind.ANIMAL, 1.0, pool.sent)
 
 
-def _audit_variance(evidence: Evidence, total: np.ndarray, stratum: np.ndarray) -> np.ndarray:
-    """As in `Noise.variances`: that from the aircraft's draw, beyond that of the audits' missed animals alone."""
-    rows = evidence.findings
+def _audit_variance(observations: Observations, total: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """As in `VarianceModel.variances`: that from the aircraft's draw, beyond that of the audits' misses."""
+    rows = observations.findings
     audited = np.flatnonzero(rows.audit != NONE)
     _, first, window = np.unique(rows.audit[audited], return_index=True, return_inverse=True)
     found = np.bincount(window, total[audited], len(first))
-    missed = np.bincount(window, (total * evidence.animals.missed[rows.animal])[audited], len(first))
+    missed = np.bincount(window, (total * observations.animals.missed[rows.animal])[audited], len(first))
     terms = (1 - rows.sent[audited[first]]) * (found**2 - missed**2)
-    observed = np.bincount(stratum[audited[first]], terms, evidence.strata)
+    observed = np.bincount(stratum[audited[first]], terms, observations.strata)
     # A screener may miss whole herds, which few audits hit. So allow for more windows like those that held
     # some, and for its misses being as clumped as its finds.
-    singly = np.bincount(stratum[audited], (total * rows.share * (1 / rows.sent - 1))[audited], evidence.strata)
+    singly = np.bincount(stratum[audited], (total * rows.share * (1 / rows.sent - 1))[audited], observations.strata)
     unseen = 1 + LEAST_ERRORS / max(int(np.count_nonzero(terms)), 1)
     # Downwards, the ground that was not sent can do no more than hold nothing.
-    nothing = (np.bincount(stratum[audited], total[audited], evidence.strata) / t_value(np.inf)) ** 2
-    return np.array([unseen * np.maximum(observed, rows.company * singly), np.minimum(observed, nothing)]).clip(0)
+    nothing = (np.bincount(stratum[audited], total[audited], observations.strata) / t_value(np.inf)) ** 2
+    return np.array(
+        [unseen * np.maximum(observed, rows.typical_group_size * singly), np.minimum(observed, nothing)]
+    ).clip(0)
 
 
 def _by_kind_and_stratum(pool: Pool, values: np.ndarray, strata: int) -> np.ndarray:

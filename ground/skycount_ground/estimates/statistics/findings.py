@@ -9,7 +9,7 @@ from skycount_ground.geometry.effort.cover import Cover
 
 
 @dataclass(frozen=True)
-class Animals:
+class Classifications:
     """Parallel arrays. Species are indices, and NONE means not an animal."""
 
     unit: np.ndarray  # in the pool; NONE if it is not frozen
@@ -30,10 +30,10 @@ class Findings:
     audit: np.ndarray  # the audit window that it rests on, or NONE
     share: np.ndarray
     sent: np.ndarray
-    company: float  # the animals in an audit window, averaged over the counted animals that are in one
+    typical_group_size: float  # the animals in an audit window, averaged over the counted animals that are in one
 
 
-def weigh(animals: Animals, cover: Cover, window_units: np.ndarray) -> Findings:
+def weigh(animals: Classifications, cover: Cover, window_units: np.ndarray) -> Findings:
     """An animal on ground that only audits brought down stands for those on the like ground that none did."""
     shares, audit = cover.shares(), cover.audit[cover.window]
     missed = animals.missed[cover.point]
@@ -49,5 +49,5 @@ def weigh(animals: Animals, cover: Cover, window_units: np.ndarray) -> Findings:
         audit=np.concatenate([np.full(len(whole), NONE), np.where(audit[pairs], window, NONE)]),
         share=np.concatenate([np.ones(len(whole)), shares[pairs]]),
         sent=np.concatenate([np.ones(len(whole)), cover.sent[window]]),
-        company=float(groups @ groups / max(groups.sum(), 1)),
+        typical_group_size=float(groups @ groups / max(groups.sum(), 1)),
     )

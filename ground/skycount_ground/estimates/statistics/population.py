@@ -43,7 +43,7 @@ def by_stratum(design: Design, animals: np.ndarray, counting_variances: np.ndarr
 
 
 def corrected_strata(design: Design, correction: Correction) -> list[Quantity]:
-    full, below = (by_stratum(design, correction.corrected, variances) for variances in correction.noise.variances())
+    full, below = (by_stratum(design, correction.corrected, variances) for variances in correction.variance.variances())
     confirmed = np.bincount(design.transect_strata, correction.confirmed, len(full)).tolist()
     return [
         replace(one, least=least, upward=(one.variance or 0.0) - (low.variance or 0.0))
@@ -55,20 +55,20 @@ def forecast(
     design: Design, correction: Correction, precision: float, kinds: tuple[Kind, ...] = tuple(Kind)
 ) -> Forecast:
     """The reviews that would bring the interval to `precision`, if errors go on turning up as they have."""
-    noise, pool = correction.noise, correction.noise.pool
-    order = np.concatenate([np.flatnonzero(pool.drawn & ~pool.answered), upcoming(pool, noise.error_scales(), kinds)])
+    model, pool = correction.variance, correction.variance.pool
+    order = np.concatenate([np.flatnonzero(pool.drawn & ~pool.answered), upcoming(pool, model.error_scales(), kinds)])
     pending = np.count_nonzero(pool.drawn & ~pool.answered)
     order[:pending] = order[:pending][np.argsort(pool.key[order[:pending]], kind="stable")]
     now = add(corrected_strata(design, correction))
     if now.variance is None or now.bounded <= 0:
         return Forecast(None, None)
     squared_expansions = design.expansions**2
-    sampling = (now.variance - np.array([0, now.upward]) - noise.variances() @ squared_expansions).clip(0)
+    sampling = (now.variance - np.array([0, now.upward]) - model.variances() @ squared_expansions).clip(0)
 
     def counting_after(reviews: int) -> np.ndarray:
         left = ~(pool.drawn & pool.answered)
         left[order[:reviews]] = False
-        return noise.variances(np.maximum(pool.first_keys(left), pool.thresholds)) @ squared_expansions
+        return model.variances(np.maximum(pool.first_keys(left), pool.thresholds)) @ squared_expansions
 
     def precision_after(reviews: int) -> float:
         full, below = (sampling + counting_after(reviews)).tolist()

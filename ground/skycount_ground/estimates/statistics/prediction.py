@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skycount_ground.base.indices import NONE
-from skycount_ground.estimates.statistics.findings import Animals, Findings
+from skycount_ground.estimates.statistics.findings import Classifications, Findings
 from skycount_ground.review.samples.draws import Pool
 
 MAX_SHIFT = 40.0  # takes any rate to 0 or 1, within rounding
@@ -32,7 +32,7 @@ class Prediction:
         return self.wrong * np.bincount(self.species + 1, self.example * seen)[self.species + 1]
 
 
-def predict(pool: Pool, animals: Animals, findings: Findings) -> Prediction:
+def predict(pool: Pool, animals: Classifications, findings: Findings) -> Prediction:
     species = np.where(animals.unit == NONE, NONE, animals.machine)
     stands_for = np.append(pool.used * (1 / pool.chances() - 1), 0.0)[animals.unit]
     stands_for *= np.bincount(findings.animal, findings.share / findings.sent, len(species))

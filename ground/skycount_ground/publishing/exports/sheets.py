@@ -14,7 +14,7 @@ from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.store.tables import FrameRow, Review, Sighting
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.results import Figures, StratumFigures
-from skycount_ground.estimates.sampling.ledger import read_ledger
+from skycount_ground.estimates.sampling.review_sample import read_sample
 from skycount_ground.publishing.source import Source
 from skycount_ground.review.samples.draws import Kind
 
@@ -199,8 +199,8 @@ def _figures(part: Figures | StratumFigures) -> tuple:
 
 
 def _draws(source: Source) -> Iterator[tuple]:
-    ledger = read_ledger(source.session, source.survey)
-    pool = ledger.evidence.pool
-    columns = pool.kind, ledger.frozen.units.subject_id.astype(str), pool.sent, pool.chances(), pool.used
+    sample = read_sample(source.session, source.survey)
+    pool = sample.observations.pool
+    columns = pool.kind, sample.frozen.units.subject_id.astype(str), pool.sent, pool.chances(), pool.used
     for kind, *rest in zip(*(column[pool.drawn | pool.used].tolist() for column in columns), strict=True):
         yield Kind(kind).name.lower(), *rest

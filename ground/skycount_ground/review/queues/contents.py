@@ -45,9 +45,9 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
         drawn = pending(session, survey_id).where(~is_animal if queue.is_of_windows else is_animal)
         return drawn.with_only_columns(Drawn.subject_id).order_by(Drawn.position)
     if queue == Queue.AUDITS:
-        looked = exists().where(WindowSearch.window_id == WindowRow.id, WindowSearch.undone_at.is_(None))
+        searched = exists().where(WindowSearch.window_id == WindowRow.id, WindowSearch.undone_at.is_(None))
         held = WindowRow.survey_id == survey_id, WindowRow.kind == WindowKind.AUDIT, WindowRow.picture.is_not(None)
-        return select(WindowRow.id).where(*held, ~looked).order_by(WindowRow.id)
+        return select(WindowRow.id).where(*held, ~searched).order_by(WindowRow.id)
     animals = select(Animal.sighting_id).where(Animal.survey_id == survey_id)
     if queue == Queue.COUNTED:
         return animals.where(Animal.status == Status.UNREVIEWED, Animal.counted).order_by(Animal.score, Animal.id)

@@ -11,12 +11,12 @@ Index("ix_windows_by_kind", WindowRow.survey_id, WindowRow.kind, WindowRow.id)
 
 
 class Lease(Base):
-    """A desk, which is one open console or script, holds a sighting's animal or a window."""
+    """One open console or script holds a sighting's animal or a window."""
 
     __tablename__ = "leases"
 
     survey_id: Mapped[str] = owned_by("surveys.id", primary_key=True)
     stage: Mapped[str] = mapped_column(primary_key=True)  # a first review holds nothing back from a second
     subject_id: Mapped[str] = mapped_column(primary_key=True)
-    desk: Mapped[str]
+    holder: Mapped[str] = mapped_column("desk")
     until: Mapped[datetime]

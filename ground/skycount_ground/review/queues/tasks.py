@@ -6,10 +6,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.records.neighbours import Box, Neighbour
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Survey, WindowRow
 from skycount_ground.review.queues.contents import Queue
 from skycount_ground.review.queues.doubles import Subject, possible_doubles
-from skycount_ground.review.samples.queue import Box, Mark, describe, marks_in, pending
+from skycount_ground.review.samples.queue import describe, marks_in, pending
 from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.surveys.frames.cutting import CROP_SIDE_PER_LENGTH, crop_area
 
@@ -25,7 +26,7 @@ class Task(BaseModel):
     animal_id: str | None = Field(None, description="Null in the blind queue, as are the species and the score")
     species: str | None = None
     score: float | None = None
-    marks: list[Mark] = Field([], description="The animals that this one may be a double of, or those in a window")
+    marks: list[Neighbour] = Field([], description="The animals that this one may be a double of, or those in a window")
 
 
 def tasks_of(session: Session, survey: Survey, queue: Queue, ids: Sequence[str]) -> list[Task]:

@@ -19,7 +19,7 @@ class Answers:
     judged: np.ndarray
     unsure: np.ndarray
     species: np.ndarray  # what it was confirmed as; empty otherwise
-    looked: np.ndarray
+    searched: np.ndarray
 
 
 def is_verdict() -> ColumnElement[bool]:
@@ -28,10 +28,10 @@ def is_verdict() -> ColumnElement[bool]:
 
 
 def answers_version(session: Session, survey_id: str) -> tuple:
-    """It changes with every review and look, since both are only ever added or undone."""
-    looks = select(func.count(), func.count(WindowSearch.undone_at)).where(WindowSearch.survey_id == survey_id)
+    """It changes with every review and search, since both are only ever added or undone."""
+    searches = select(func.count(), func.count(WindowSearch.undone_at)).where(WindowSearch.survey_id == survey_id)
     return session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id)), *session.execute(
-        looks
+        searches
     ).one()
 
 
@@ -45,9 +45,9 @@ def read_answers(session: Session, survey_id: str, inventory: Inventory) -> Answ
     species = np.zeros(len(inventory.animal_ids), names.dtype)
     judged[animals], species[animals] = True, names
     unsure[animals] = [row.verdict == Verdict.UNSURE for row in deciding.values()]
-    looks = session.scalars(
+    searches = session.scalars(
         select(WindowSearch.window_id).where(WindowSearch.survey_id == survey_id, WindowSearch.undone_at.is_(None))
     )
-    looked = np.zeros(len(inventory.windows) + 1, bool)
-    looked[find(inventory.windows.ids, np.array(looks.all(), "S"))] = True
-    return Answers(judged, unsure, species, looked[:-1])
+    searched = np.zeros(len(inventory.windows) + 1, bool)
+    searched[find(inventory.windows.ids, np.array(searches.all(), "S"))] = True
+    return Answers(judged, unsure, species, searched[:-1])

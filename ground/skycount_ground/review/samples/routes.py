@@ -1,39 +1,33 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from pydantic import Field
 
+from skycount_ground.animals.records.neighbours import Neighbour
 from skycount_ground.base.accounts.roles import Operator
 from skycount_ground.base.rest.fields import Body, Id, StationDep
 from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.review.samples import queue
-from skycount_ground.review.samples.queue import Item, KindName, Mark, kinds_named
+from skycount_ground.review.samples.queue import Item, KindName, Round, kinds_named
 from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.review.verdicts.routes import NewSighting
 
 router = APIRouter(tags=["estimates"])
 
 
-MAX_LOOKS_PER_REQUEST = 1000
+MAX_SEARCHES_PER_REQUEST = 1000
 MAX_MISSED_PER_WINDOW = 1000
 
 
-class Round(BaseModel):
-    drawn: int = Field(description="Fewer than asked for once nothing is left to draw")
-    pending: int
-
-
-class NewLook(Body):
+class NewSearch(Body):
     window_id: Id
     missed: list[NewSighting] = Field([], max_length=MAX_MISSED_PER_WINDOW, description="Empty: looked, nothing new")
 
 
-class NewLooks(Body):
-    looks: list[NewLook] = Field(min_length=1, max_length=MAX_LOOKS_PER_REQUEST)
+class NewSearches(Body):
+    looks: list[NewSearch] = Field(min_length=1, max_length=MAX_SEARCHES_PER_REQUEST)
 
 
 @router.get("/surveys/{survey_id}/draws/queue")
@@ -53,33 +47,29 @@ def list_drawn(
 
 
 @router.post("/surveys/{survey_id}/looks", status_code=201)
-def record_looks(station: StationDep, caller: Operator, survey_id: Id, body: NewLooks) -> Round:
+def record_looks(station: StationDep, caller: Operator, survey_id: Id, body: NewSearches) -> Round:
     """Say that windows were searched, and add the animals missed in them. Sending it again doubles nothing."""
     with station.write() as session:
-        for look in body.looks:
-            missed = [(one.xyxy_px, one.species) for one in look.missed]
-            queue.record_look(session, survey_id, look.window_id, missed, caller.name)
-        left = count_pending(session, survey_id)
+        for search in body.looks:
+            missed = [(one.xyxy_px, one.species) for one in search.missed]
+            queue.record_search(session, survey_id, search.window_id, missed, caller.name)
+        left = queue.progress(session, survey_id)
     station.changes.publish(survey_id, "reviews")
-    return Round(drawn=0, pending=left)
+    return left
 
 
 @router.delete("/windows/{window_id}/looks", status_code=204)
 def undo_looks(station: StationDep, _: Operator, window_id: Id) -> None:
     """Take back the word that it was searched. Animals added in it stay until their own reviews are undone."""
     with station.write() as session:
-        survey_id = queue.undo_looks(session, window_id)
+        survey_id = queue.undo_searches(session, window_id)
     station.changes.publish(survey_id, "reviews")
 
 
 @router.get("/frames/{frame_id}/marks")
-def list_marks(station: StationDep, _: Operator, frame_id: Id) -> list[Mark]:
+def list_marks(station: StationDep, _: Operator, frame_id: Id) -> list[Neighbour]:
     """The animals that lie in this frame, those found only in other frames included."""
     with station.read() as session:
         frame = fetch(session, FrameRow, frame_id)
         whole_px = (0, 0, frame.width_px or 0, frame.height_px or 0)
         return queue.marks_in(session, fetch(session, Survey, frame.survey_id), frame_id, whole_px)
-
-
-def count_pending(session: Session, survey_id: str) -> int:
-    return session.scalar(select(func.count()).select_from(queue.pending(session, survey_id).subquery())) or 0

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from skycount_ground.animals.records.inventory import MIDDLE_AND_CORNERS, Inventory, survey_inventory
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.tables import Survey
-from skycount_ground.estimates.statistics.difference import Evidence
+from skycount_ground.estimates.statistics.difference import Observations
 from skycount_ground.estimates.statistics.expectations import animal_shares
-from skycount_ground.estimates.statistics.findings import Animals, weigh
+from skycount_ground.estimates.statistics.findings import Classifications, weigh
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing, survey_ground
 from skycount_ground.review.samples.answers import Answers, answers_version, read_answers
@@ -23,12 +23,12 @@ from skycount_ground.surveys.service import asks_about, counted_species
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class ReviewSample:
     species: list[str]
     inventory: Inventory
     frozen: Frozen
     answers: Answers
-    evidence: Evidence
+    observations: Observations
 
     @property
     def unfrozen_animals(self) -> np.ndarray:
@@ -45,14 +45,14 @@ class Ledger:
         return np.flatnonzero((self.inventory.window_stratum != NONE) & (self.frozen.window_unit == NONE))
 
 
-def read_ledger(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ledger:
+def read_sample(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> ReviewSample:
     inventory = survey_inventory(session, survey, survey_ground(session, survey, narrowing))
     frozen = read_frozen(session, survey.id, inventory)
     version = frozen, answers_version(session, survey.id)
-    return inventory.ground.keeps("ledger", version, lambda: ledger_of(session, survey, inventory, frozen))
+    return inventory.ground.keeps("sample", version, lambda: sample_of(session, survey, inventory, frozen))
 
 
-def ledger_of(session: Session, survey: Survey, inventory: Inventory, frozen: Frozen) -> Ledger:
+def sample_of(session: Session, survey: Survey, inventory: Inventory, frozen: Frozen) -> ReviewSample:
     version = inventory, answers_version(session, survey.id)
     answers = inventory.ground.keeps("answers", version, lambda: read_answers(session, survey.id, inventory))
     named = {*counted_species(session, survey), *np.unique(answers.species).tolist()} - {""}
@@ -62,10 +62,10 @@ def ledger_of(session: Session, survey: Survey, inventory: Inventory, frozen: Fr
     pool = _pool(inventory, frozen, answers, names).with_drawn(np.array(drawn.all(), int))
     rows, animals = _animals(inventory, frozen, answers, names)
     findings = weigh(animals, inventory.cover.of(rows), frozen.window_unit)
-    evidence = Evidence(
+    observations = Observations(
         pool, animals, findings, inventory.design.transect_strata, len(inventory.design.stratum_areas_m2)
     )
-    return Ledger(species, inventory, frozen, answers, evidence)
+    return ReviewSample(species, inventory, frozen, answers, observations)
 
 
 def _pool(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> Pool:
@@ -90,11 +90,13 @@ def _pool(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndar
         key=units.key,
         late=units.late,
         drawn=units.key == 0,
-        answered=now(answers.judged, answers.looked, False),
+        answered=now(answers.judged, answers.searched, False),
     )
 
 
-def _animals(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> tuple[np.ndarray, Animals]:
+def _animals(
+    inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray
+) -> tuple[np.ndarray, Classifications]:
     """A row for each frozen animal, duplicates included, and for each other that could count; and each row's animal."""
     units, inside = frozen.units, np.append(inventory.transect != OUTSIDE, False)
     own = np.flatnonzero(inside[frozen.animal])
@@ -105,7 +107,7 @@ def _animals(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.n
     judged, unsure = answers.judged[rows], answers.unsure[rows]
     verdict = np.where(unsure, taken_for, find(names, answers.species[rows]))
     duplicate = frozen.animal_unit[rows] != unit
-    return rows, Animals(
+    return rows, Classifications(
         unit=unit,
         missed=(unit == NONE) & ~inventory.drawable[rows] & bool(len(units.key)),
         transect=inventory.transect[rows],
@@ -116,10 +118,10 @@ def _animals(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.n
     )
 
 
-def ground_audited(inventory: Inventory, looked: np.ndarray) -> float | None:
+def ground_audited(inventory: Inventory, by_eye: np.ndarray) -> float | None:
     windows, frames, searched = inventory.windows, inventory.ground.frames, inventory.ground.effort.searched
     if not searched.area:
         return None
-    own = np.flatnonzero(looked & frames.placed[windows.frame] & (inventory.window_stratum != NONE))
+    own = np.flatnonzero(by_eye & frames.placed[windows.frame] & (inventory.window_stratum != NONE))
     corners_m = frames.on_ground(windows.frame[own, None], windows.points_px(MIDDLE_AND_CORNERS[1:])[own])
     return min((shapely.union_all(shapely.polygons(corners_m)) & searched).area / searched.area, 1.0)
