@@ -33,4 +33,7 @@ def counted_animals(session: Session, survey_id: str) -> list[CountedAnimal]:
 def frames_off_the_map(session: Session, survey_id: str) -> list[tuple[str, str | None]]:
     """Each one's name, and its reason if it is a gap."""
     query = select(FrameRow.name, FrameRow.gap).where(FrameRow.gap.is_not(None) | FrameRow.footprint.is_(None))
-    return list(session.execute(query.where(FrameRow.survey_id == survey_id).order_by(FrameRow.name)).tuples())
+    return [
+        (name, gap)
+        for name, gap in session.execute(query.where(FrameRow.survey_id == survey_id).order_by(FrameRow.name))
+    ]
