@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skycount_core.geometry import Floats, transform_points
+from skycount_core.geometry import Floats, LocalPlane, transform_points
+from skycount_ground.surveys.areas.reading import MAX_SPAN_KM
+from skycount_ground.surveys.areas.service import middle_of
 
 Points = NDArray[np.complex128]
 Indices = NDArray[np.intp]
@@ -21,6 +23,16 @@ def as_xy(points: Points) -> Floats:
 
 def mapped(homography: NDArray[np.floating], xy: ArrayLike) -> Points:
     return as_points(transform_points(homography, xy))
+
+
+def on_one_plane(lat_lon: Floats, fallback: LocalPlane | None = None) -> tuple[LocalPlane, Floats]:
+    """The plane among the positions, and their metres on it. One too far from the rest is a false fix, and is NaN."""
+    known = lat_lon[~np.isnan(lat_lon).any(-1)]
+    plane = middle_of(known) if len(known) else fallback or LocalPlane(0.0, 0.0)
+    east_north_m = plane.to_metres(lat_lon)
+    near = np.linalg.norm(east_north_m, axis=-1) < 1000 * MAX_SPAN_KM
+    near[near] = np.abs(plane.to_lat_lon(east_north_m[near]) - lat_lon[near])[:, 0] < 1e-3  # not the Earth's far side
+    return plane, np.where(near[..., None], east_north_m, np.nan)
 
 
 def sum_by(groups: Indices, values: NDArray, count: int) -> NDArray:

@@ -11,10 +11,9 @@ import numpy as np
 
 from skycount_core.frames import Camera, Frame, Pose
 from skycount_core.geometry import MIN_HEIGHT_M, UNIT_CORNERS, Floats, LocalPlane, pixel_to_ray, shows_horizon
-from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped
+from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped, on_one_plane
 
 USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
-MAX_DISTANCE_M = 1_000_000.0  # a position this far from the rest of its survey is a false fix
 SAME_PASS_S = 20.0  # within this, tag errors change little and most animals stay put
 
 
@@ -69,7 +68,7 @@ def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
     horizon = np.array([sky for _, sky in levels], bool)
     poses = [(pose.lat, pose.lon, pose.height_m, pose.yaw_deg, pose.pitch_deg) for pose in (f.pose for f in frames)]
     lat, lon, height_m, yaw_deg, pitch_deg = np.array(poses, float).reshape(-1, 5).T
-    plane, position_m = _positions(np.column_stack([np.where(horizon, np.nan, lat), lon]))
+    plane, position_m = on_one_plane(np.column_stack([np.where(horizon, np.nan, lat), lon]))
     scaled = np.array([bool(camera.focal_px) for camera in cameras], bool) & (height_m >= MIN_HEIGHT_M) & ~horizon
     return Tags(
         plane=plane,
@@ -77,7 +76,7 @@ def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
         time_s=np.array([frame.time.timestamp() if frame.time else np.nan for frame in frames]),
         size_px=np.array([(camera.width_px, camera.height_px) for camera in cameras], float).reshape(-1, 2),
         level=np.array([level for level, _ in levels]).reshape(-1, 3, 3),
-        position_m=position_m,
+        position_m=as_points(position_m),
         height_m=np.where(scaled, height_m, np.nan),
         turn_rad=-np.radians(yaw_deg),
         tilt_known=~np.isnan(pitch_deg) & ~horizon,
@@ -91,15 +90,3 @@ def _level(pose: Pose, camera: Camera) -> tuple[Floats, bool]:
     if shows_horizon(pose, camera, focal_px):
         return pixel_to_ray(Pose(), camera, focal_px), True
     return pixel_to_ray(replace(pose, yaw_deg=0.0), camera, focal_px), False
-
-
-def _positions(lat_lon: Floats) -> tuple[LocalPlane, Points]:
-    known = lat_lon[~np.isnan(lat_lon).any(1)]
-    if not len(known):
-        return LocalPlane(0.0, 0.0), np.full(len(lat_lon), np.nan, complex)
-    # The middle one of the positions themselves, which a few false fixes do not move.
-    plane = LocalPlane(*known[np.lexsort(known.T)[len(known) // 2]].tolist())
-    east_north_m = plane.to_metres(lat_lon)
-    near = np.hypot(*east_north_m.T) < MAX_DISTANCE_M
-    near[near] = np.abs(plane.to_lat_lon(east_north_m[near])[:, 0] - lat_lon[near, 0]) < 1e-3  # not the far side
-    return plane, np.where(near, as_points(east_north_m), np.nan)

@@ -83,7 +83,7 @@ def picture(mode):
         (geotiff()[:9000], "cut short"),
         (picture("RGB"), "coloured picture"),
         (picture("F"), "does not say where it lies"),
-        (geotiff({3072: 32767}), "no EPSG code"),
+        (geotiff({3072: 32767}), "coordinate system is not known"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

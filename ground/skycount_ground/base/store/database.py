@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
+from skycount_ground.base.cache import Cache
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.store.base import Base
 
@@ -27,6 +28,7 @@ Item = TypeVar("Item")
 class Database:
     def __init__(self, url: str | Path) -> None:
         self.engine = _engine(url)
+        self.cache = Cache()
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite has one writer and makes the others poll, so the threads of one process queue here instead.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -38,13 +40,14 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """One consistent view, which never waits for a writer."""
-        with Session(self._reading) as session:
+        with Session(self._reading, info={"cache": self.cache}) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """Commits at the end, or not at all. Keep it short and never nest it: on SQLite all other writers wait."""
-        with self._writer, Session(self._writing, expire_on_commit=False) as session, session.begin():
+        session = Session(self._writing, expire_on_commit=False, info={"cache": self.cache})
+        with self._writer, session, session.begin():
             yield session
 
     @contextmanager

@@ -13,8 +13,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
 from skycount_ground.base.store.tables import FrameRow
-from skycount_ground.surveys.areas.reading import MAX_SPAN_KM
-from skycount_ground.surveys.areas.service import middle_of
+from skycount_ground.geometry.plane import on_one_plane
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Frames:
             yield frame, near[inside], pixels[inside]
 
 
-def read_frames(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
+def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
     """The plane lies among the frames, or is `fallback` while none is placed."""
     columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
     query = select(FrameRow.id, FrameRow.footprint, *columns).where(FrameRow.survey_id == survey_id)
@@ -96,11 +95,8 @@ def read_frames(session: Session, survey_id: str, fallback: LocalPlane | None = 
         key=lambda row: (row.flight_id, row.time.timestamp() if row.time else 0, row.name, row.id),
     )
     corners = np.array([row.footprint or np.full((4, 2), np.nan) for row in rows]).reshape(-1, 4, 2)
-    known = corners[np.isfinite(corners[:, 0, 0]), 0]
-    plane = middle_of(known) if len(known) else fallback or LocalPlane(0.0, 0.0)
-    corners_m = plane.to_metres(corners)
-    # A wild position, such as that of a receiver with no fix yet, has no place on this plane.
-    corners_m[~(np.abs(corners_m) < 1000 * MAX_SPAN_KM).all((1, 2))] = np.nan
+    plane, corners_m = on_one_plane(corners, fallback)
+    corners_m[np.isnan(corners_m).any((1, 2))] = np.nan
     return Frames(
         plane=plane,
         ids=[row.id for row in rows],

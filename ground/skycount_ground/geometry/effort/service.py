@@ -1,29 +1,25 @@
 """A survey's searched ground, from the store."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import shapely
 from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
-from sqlalchemy import Pool, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from skycount_ground.base.cache import cache_of
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, SurveyKind, WindowRow
-from skycount_ground.geometry.effort.frames import Frames, read_frames
+from skycount_ground.geometry.effort.frames import Frames, read_footprints
 from skycount_ground.geometry.effort.searched import Effort, sample_effort, total_effort
 from skycount_ground.surveys.areas.reading import UNNAMED, check_near
 from skycount_ground.surveys.areas.service import load_area
 from skycount_ground.surveys.areas.shapes import Area, polygons_of, to_degrees, to_metres
 from skycount_ground.surveys.areas.tables import SurveyArea
-
-SURVEYS_KEPT = 2
 
 Made = TypeVar("Made")
 
@@ -58,10 +54,6 @@ class Ground:
         return kept[1]
 
 
-_recent: WeakKeyDictionary[Pool, OrderedDict[str, tuple[Hashable, Ground]]] = WeakKeyDictionary()
-_recent_lock = threading.Lock()
-
-
 def survey_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ground:
     """The latest few are kept, since an operator asks again after every review."""
     if narrowing != WHOLE_SURVEY:
@@ -69,20 +61,12 @@ def survey_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE
     rows = [select(func.count()).where(table.survey_id == survey.id) for table in (FrameRow, WindowRow, Animal)]
     rows.append(select(SurveyArea.set_at).where(SurveyArea.survey_id == survey.id))  # type: ignore[arg-type]
     version = (survey.created_at, survey.revision, survey.linked_revision, survey.kind, *map(session.scalar, rows))
-    with _recent_lock:
-        recent = _recent.setdefault(session.get_bind().engine.pool, OrderedDict())
-        known = recent.pop(survey.id, None)
-    ground = known[1] if known and known[0] == version else _read_ground(session, survey, narrowing)
-    with _recent_lock:
-        recent[survey.id] = version, ground
-        while len(recent) > SURVEYS_KEPT:
-            recent.popitem(last=False)
-    return ground
+    return cache_of(session).get("ground", survey.id, version, lambda: _read_ground(session, survey, narrowing))
 
 
 def _read_ground(session: Session, survey: Survey, narrowing: Narrowing) -> Ground:
     area = load_area(session, survey.id)
-    frames = read_frames(session, survey.id, area.plane if area else None)
+    frames = read_footprints(session, survey.id, area.plane if area else None)
     chosen = frames.between(narrowing.since, narrowing.until)
     if area:
         check_near(area, frames.plane)
