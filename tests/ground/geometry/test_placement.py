@@ -96,7 +96,7 @@ def test_a_flight_without_positions_is_joined_again_after_blank_frames():
 def test_shuffled_stills_without_positions_are_joined_by_their_likeness():
     known = Made(lines=3, per_line=8, step_m=24, pictured=True).fly().with_pose(yaw_deg=None).shuffled()
     placement, _ = assert_associated_exactly(known)
-    assert len(set(placement.island)) == 1
+    assert len(set(placement.datum)) == 1
 
 
 def test_a_frozen_picture_does_not_pull_frames_together():

@@ -78,4 +78,4 @@ def test_a_few_stills_with_no_tags_are_tied_in_any_order(real):
     known, order = real[0].with_pose(lat=None, lon=None, height_m=None), [0, 4, 7, 3, 1, 5, 2, 6]
     shuffled = replace(known, frames=[known.frames[i] for i in order], overviews=[known.overviews[i] for i in order])
     placement, _ = replace(shuffled, boxes=np.empty((0, 6)), appearance=None).associate()
-    assert len(set(placement.block)) == 1
+    assert len(set(placement.component)) == 1

@@ -12,7 +12,7 @@ from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.geometry.terrain.elevations import read_terrain
 from tests.ground.making import ORIGIN, pose_at
 
-UTM, WGS84 = {3072: 32632}, {2048: 4326}
+UTM, WGS84 = {3072: 32632}, {1024: 2, 2048: 4326}
 CELL_M = 10
 
 

@@ -14,16 +14,16 @@ SAME_SPOT_LENGTHS = 0.25
 NEAREST = 3  # a chain itself included
 
 
-def join_interleaved(label: Indices, frame: Indices, island: Indices, spots: Spots) -> Indices:
-    """`frame` and `island` are each sighting's. Labels stay numbered from 0, in the order of their first sightings."""
-    while pairs := _interleaved(label, frame, island, spots):
+def join_interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots) -> Indices:
+    """`frame` and `datum` are each sighting's. Labels stay numbered from 0, in the order of their first sightings."""
+    while pairs := _interleaved(label, frame, datum, spots):
         renamed = np.arange(label.max() + 1)
         renamed[list(pairs.values())] = list(pairs)
         label = np.unique(renamed[label], return_inverse=True)[1]
     return label
 
 
-def _interleaved(label: Indices, frame: Indices, island: Indices, spots: Spots) -> dict[int, int]:
+def _interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots) -> dict[int, int]:
     """Each chain is in at most one pair, so that two boxes of a frame never become one animal."""
     if not len(label):
         return {}
@@ -33,7 +33,7 @@ def _interleaved(label: Indices, frame: Indices, island: Indices, spots: Spots) 
     reach_m = SAME_SPOT_LENGTHS * np.bincount(label, spots.length_m) / views
     order, ends = np.lexsort([frame, label]), views.cumsum()
     first, last = order[ends - views], order[ends - 1]
-    places = search_spots(middle_m, island[first])
+    places = search_spots(middle_m, datum[first])
     own, other = np.repeat(np.arange(len(views)), NEAREST), KDTree(places).query(places, NEAREST)[1].ravel()
     found = (other != own) & (other < len(views))
     own, other = own[found], other[found]

@@ -69,7 +69,7 @@ def judge(
     best = by_merit[np.searchsorted(label[by_merit], np.arange(count))]
     best_screened = np.zeros(count)
     np.maximum.at(best_screened, label, screened)
-    spots_m = search_spots(spots.position_m[best], placement.island[sightings.frame[best]])
+    spots_m = search_spots(spots.position_m[best], placement.datum[sightings.frame[best]])
     score = with_doubt(score, best_screened, kind, counts(species, kind, score), spots_m)
     return AssociatedAnimals(
         of_sighting=label,

@@ -42,7 +42,7 @@ def find_occasions(
     centres_m, corners_m = frame_centres_m(tags, placement), mapped(placement.to_ground[:, None], tags.corners_px)
     radius_m = np.abs(corners_m - centres_m[:, None]).max(1)
     sides = _sides(corners_m)
-    places = search_spots(centres_m, placement.island)
+    places = search_spots(centres_m, placement.datum)
     tree = KDTree(places)
     for frame, own in enumerate(sightings.slices(len(tags))):
         if own.stop > own.start:
@@ -77,7 +77,7 @@ def _record(
         seen_m = _as_seen(spots, own[:, None], placement.nadir_m[batch])
         inside_m = ((sides[0][batch].T[:, None] * seen_m).real - sides[1][batch].T[:, None]).min(0)
         length_m = spots.length_m[own, None]
-        loose = placement.block[batch] != placement.block[frame]
+        loose = placement.component[batch] != placement.component[frame]
         error_m = length_m / 4 + 1.5 * loose * spots.pose_error_m[own, None]
         near = inside_m > -(REACH_LENGTHS * length_m + REACH_ERRORS * error_m)
         slots = near.cumsum(1) + filled[:, None] - 1

@@ -79,7 +79,7 @@ class PairingModel:
     def between_loose_ends(self, ends: Flags, starts: Flags, known: Pairings) -> Pairings:
         """From the last sighting of each chain to the first sightings of later chains nearby."""
         frame, count = self.sightings.frame, len(ends)
-        spots = search_spots(self.spots.position_m, self.placement.island[frame])
+        spots = search_spots(self.spots.position_m, self.placement.datum[frame])
         last, first = np.flatnonzero(ends), np.flatnonzero(starts)
         distances_m, near = KDTree(spots[first]).query(spots[last], np.arange(1, LOOSE_ENDS + 1))
         rows, columns = np.nonzero(distances_m < self._reach_m(last)[:, None])
@@ -137,7 +137,9 @@ class PairingModel:
         squares = apart_m.real**2 / along_m2 + apart_m.imag**2 / across_m2
         per_m2 = (1 + squares / 6) ** -4 / (2 * np.pi * np.sqrt(along_m2 * across_m2))  # Student's t, 6 degrees
         odds = per_m2 * (self._resemblance(a, b) / np.sqrt(self._per_m2[a] * self._per_m2[b]))
-        setting = ~self.tags.same_pass(frame_a, frame_b) + 2 * (placement.block[frame_a] != placement.block[frame_b])
+        setting = ~self.tags.same_pass(frame_a, frame_b) + 2 * (
+            placement.component[frame_a] != placement.component[frame_b]
+        )
         return odds.T, setting, self.later.up_to(a, frame_b)
 
     def _resemblance(self, a: Indices, b: Indices) -> Floats:

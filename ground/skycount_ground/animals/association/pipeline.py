@@ -38,7 +38,7 @@ def associate_sightings(
     spots = locate(tags, placement, sightings, ties)
     occasions = find_occasions(tags, placement, sightings, spots, windows)
     label = chain_labels(match_chains(PairingModel(tags, placement, sightings, spots, occasions[1]), *occasions))
-    label = join_interleaved(label, sightings.frame, placement.island[sightings.frame], spots)
+    label = join_interleaved(label, sightings.frame, placement.datum[sightings.frame], spots)
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0

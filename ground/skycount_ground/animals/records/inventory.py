@@ -81,9 +81,11 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         Animal.score,
         Animal.length_m,
         Animal.machine_counted,
+        Animal.lat,
+        Animal.lon,
     )
-    animal_ids, best_ids, species, score, length_m, counted = read_columns(
-        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool
+    animal_ids, best_ids, species, score, length_m, counted, *lat_lon = read_columns(
+        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool, float, float
     )
     boxes = select(
         Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2
@@ -102,8 +104,8 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
     best[owner[usable]] = usable
     named = usable[sighting_ids[usable] == best_ids[owner[usable]]]
     best[owner[named]] = named
-    position_m = np.full((len(animal_ids), 2), np.nan)
-    position_m[best != NONE] = frames.on_ground(frame[best[best != NONE]], given.px[best[best != NONE]])
+    position_m = frames.plane.to_metres(np.column_stack(lat_lon))
+    position_m[~np.append(frames.placed, False)[np.append(frame, NONE)[best]]] = np.nan
     views = views_of(frames, ground.chosen, position_m, given[usable])
     seen = np.bincount(views.point[views.sighting != NONE], minlength=len(animal_ids)) > 0
     seen_on_any_visit = np.bincount(owner[usable], ground.chosen[frame[usable]], len(animal_ids)) > 0

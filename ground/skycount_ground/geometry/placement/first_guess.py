@@ -10,67 +10,70 @@ from skycount_ground.geometry.plane import Flags, Indices, Points, sum_by
 from skycount_ground.geometry.tags import Tags
 
 USUAL_HEIGHT_M = 50.0  # stands in where nothing gives a scale; such frames get no footprint
-MIN_BASELINE_M = 8.0  # the root of the summed squares of a block's baselines, below which positions orient nothing
+MIN_BASELINE_M = 8.0  # the root of the summed squares of a component's baselines, below which positions orient nothing
 FALSE_FIX = 0.25  # of a span: a position further than this from where its ties put it is not believed
 MIN_SHIFT = 0.02  # of a span
 MIN_STEP_M = 1.0  # a shorter one has no direction
 SAME_HEADING_RAD = np.radians(45)
 
 
-def first_guess(tags: Tags, ties: TieSample, block: Indices) -> tuple[Points, Flags]:
-    """Each frame's state, and whether the distances between its block's positions gave it a heading and a scale."""
+def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points, Flags]:
+    """Each frame's state, and whether the distances between its component's positions gave it a heading and a scale."""
     count = len(tags)
     factor, shift = _pair_similarities(ties)
-    walk = _walk(ties, block)
+    walk = _walk(ties, component)
     turn = np.ones(count, complex)
     for frame, parent, pair in walk:
         relative = factor[pair] / abs(factor[pair])
         turn[frame] = turn[parent] * (relative if ties.first[pair] == frame else relative.conjugate())
 
-    # The step between two cameras is known from their ties and from their positions, and the ratio orients the block.
+    # The step between two cameras is known from their ties and from their positions, and the ratio orients them.
     height_m = _fill(tags.height_m, tags.flight, USUAL_HEIGHT_M)
     seen_m = shift * turn[ties.second] * height_m[ties.second]
-    fixes_m = fresh_fixes(tags, block)
+    fixes_m = fresh_fixes(tags, component)
     flown_m = fixes_m[ties.first] - fixes_m[ties.second]
     usable = (np.abs(flown_m) > 0) & (np.abs(shift) > MIN_SHIFT * ties.span)
-    blocks, ratio = block[ties.first[usable]], flown_m[usable] / seen_m[usable]
+    components, ratio = component[ties.first[usable]], flown_m[usable] / seen_m[usable]
     weight = np.minimum(np.abs(flown_m), 3 * np.abs(seen_m))[usable] ** 2
-    surveyed = (sum_by(blocks, weight, count) > MIN_BASELINE_M**2)[block]
-    measured_turn = np.angle(sum_by(blocks, weight * np.exp(1j * np.angle(ratio)), count))
-    measured_zoom = _weighted_medians(blocks, np.abs(ratio), weight, count)
+    measured = (sum_by(components, weight, count) > MIN_BASELINE_M**2)[component]
+    measured_turn = np.angle(sum_by(components, weight * np.exp(1j * np.angle(ratio)), count))
+    measured_zoom = _weighted_medians(components, np.abs(ratio), weight, count)
 
-    told = _carry_heading_error(tags, turn * np.exp(1j * measured_turn[block]), surveyed)
-    told_turn = np.angle(sum_by(block, told / turn, count))
+    told = _carry_heading_error(tags, turn * np.exp(1j * measured_turn[component]), measured)
+    told_turn = np.angle(sum_by(component, told / turn, count))
     state = np.zeros((count, 4), complex)
-    turn_rad = np.angle(turn) + np.where(surveyed, measured_turn[block], told_turn[block])
+    turn_rad = np.angle(turn) + np.where(measured, measured_turn[component], told_turn[component])
     # It takes several pairs to overrule a tagged height by far.
-    outlandish = (np.abs(np.log(measured_zoom[block])) > np.log(2)) & ~np.isnan(tags.height_m)
-    believed = surveyed & ~(outlandish & (np.bincount(blocks, minlength=count)[block] < 3))
-    zoom = _fill(np.where(believed, measured_zoom[block], np.nan), tags.flight, 1.0)
+    outlandish = (np.abs(np.log(measured_zoom[component])) > np.log(2)) & ~np.isnan(tags.height_m)
+    believed = measured & ~(outlandish & (np.bincount(components, minlength=count)[component] < 3))
+    zoom = _fill(np.where(believed, measured_zoom[component], np.nan), tags.flight, 1.0)
     state[:, LOG_FACTOR] = np.log(height_m * zoom) + 1j * turn_rad
 
     tied_m, to_metres = np.zeros(count, complex), np.exp(state[:, LOG_FACTOR])
     for frame, parent, pair in walk:
         step_m = shift[pair] * to_metres[ties.second[pair]]
         tied_m[frame] = tied_m[parent] + (step_m if ties.first[pair] == frame else -step_m)
-    agreed_m = tied_m + _running_median(fixes_m - tied_m, block)
+    agreed_m = tied_m + _running_median(fixes_m - tied_m, component)
     state[:, SHIFT] = np.where(
         np.abs(fixes_m - agreed_m) < FALSE_FIX * tags.span * np.abs(to_metres), fixes_m, agreed_m
     )
-    return state, surveyed
+    return state, measured
 
 
-def fresh_fixes(tags: Tags, block: Indices) -> Points:
-    """The positions, less those that only repeat the last one within a block: a receiver without a fix does that."""
-    repeated = (tags.position_m[1:] == tags.position_m[:-1]) & (np.diff(block) == 0)
+def fresh_fixes(tags: Tags, component: Indices) -> Points:
+    """The positions, less those that repeat the last one of their component, as a receiver without a fix does."""
+    repeated = (tags.position_m[1:] == tags.position_m[:-1]) & (np.diff(component) == 0)
     return np.where(np.insert(repeated, 0, False), np.nan, tags.position_m)
 
 
-def _running_median(values: Points, block: Indices) -> Points:
-    """Of the known values around each frame in its block, or 0 where the block has none."""
+def _running_median(values: Points, component: Indices) -> Points:
+    """Of the known values around each frame in its component, or 0 where the component has none."""
     known = np.flatnonzero(~np.isnan(values))
-    known = known[np.argsort(block[known], kind="stable")]
-    low, high = np.searchsorted(block[known], block[known]), np.searchsorted(block[known], block[known], "right") - 1
+    known = known[np.argsort(component[known], kind="stable")]
+    low, high = (
+        np.searchsorted(component[known], component[known]),
+        np.searchsorted(component[known], component[known], "right") - 1,
+    )
     around = np.arange(len(known))[:, None] + np.arange(-3, 4)
     near = np.where(
         (around >= low[:, None]) & (around <= high[:, None]), values[known][around % max(1, len(known))], np.nan
@@ -78,8 +81,10 @@ def _running_median(values: Points, block: Indices) -> Points:
     medians = np.full((2, len(values)), np.nan)
     if len(known):
         medians[:, known] = np.nanmedian([near.real, np.where(np.isnan(near), np.nan, near.imag)], 2)
-    by_block = np.argsort(block, kind="stable")
-    east, north = (_fill(part[by_block], block[by_block], 0.0)[np.argsort(by_block)] for part in medians)
+    by_component = np.argsort(component, kind="stable")
+    east, north = (
+        _fill(part[by_component], component[by_component], 0.0)[np.argsort(by_component)] for part in medians
+    )
     return east + 1j * north
 
 
@@ -98,9 +103,9 @@ def _pair_similarities(ties: TieSample) -> tuple[Points, Points]:
     return factor, middles[1] - factor * middles[0]
 
 
-def _walk(ties: TieSample, block: Indices) -> list[tuple[int, int, int]]:
-    """(frame, parent, pair) along the best-tied pairs, outwards from the first frame of each block."""
-    count, roots = len(block), np.unique(block, return_index=True)[1]
+def _walk(ties: TieSample, component: Indices) -> list[tuple[int, int, int]]:
+    """(frame, parent, pair) along the best-tied pairs, outwards from the first frame of each component."""
+    count, roots = len(component), np.unique(component, return_index=True)[1]
     # Costs are ranks, so that each names its pair. One more node joins the roots.
     ranked = np.argsort(-ties.weight, kind="stable")
     rows = np.concatenate([ties.first[ranked], roots])
@@ -135,10 +140,10 @@ def flight_lines(tags: Tags) -> Indices:
     return np.cumsum(np.insert(turned | (np.diff(tags.flight) != 0), 0, False))
 
 
-def _carry_heading_error(tags: Tags, measured: Points, surveyed: Flags) -> Points:
+def _carry_heading_error(tags: Tags, found: Points, measured: Flags) -> Points:
     """Headings corrected by the error found at the nearest frame of the same line: a line is wrong as a whole."""
     tagged = tagged_turn(tags)
-    error_rad = _fill(np.where(surveyed, np.angle(measured / tagged), np.nan), flight_lines(tags), 0.0)
+    error_rad = _fill(np.where(measured, np.angle(found / tagged), np.nan), flight_lines(tags), 0.0)
     return tagged * np.exp(1j * error_rad)
 
 

@@ -23,7 +23,7 @@ def turn_mistagged_lines(tags: Tags, placement: Placement, sightings: Sightings)
     With the right heading, what one frame shows in its overlap with the next turns up there too.
     """
     line = flight_lines(tags)
-    unsettled = (sum_by(line, placement.surveyed, len(tags)) == 0)[line] & placement.placed
+    unsettled = (sum_by(line, placement.measured, len(tags)) == 0)[line] & placement.placed
     slices, centre_px, sure = sightings.slices(len(tags)), sightings.centre_px, sightings.belief >= PATTERN_SCORE
     evidence = np.zeros(len(tags))
     for frame in np.flatnonzero(unsettled[:-1] & unsettled[1:] & (np.diff(line) == 0)).tolist():

@@ -19,7 +19,7 @@ MAX_PASSES = 4
 MIN_OVERLAP = 0.05
 NEAR_A_BREAK = 16
 FEW_FRAMES = 20  # so few that every pair can be tried
-ISLANDS_APART_M = 1e9
+DATUMS_APART_M = 1e9
 
 
 def consecutive(tags: Tags, frames: Indices) -> set[Pair]:
@@ -42,7 +42,7 @@ def abreast(tags: Tags, placement: Placement, frames: Indices) -> set[Pair]:
     keys = _key_frames(placement, centres_m, frames)
     if len(keys) < 3:
         return set()
-    spots = search_spots(centres_m[keys], placement.island[keys])
+    spots = search_spots(centres_m[keys], placement.datum[keys])
     distances, near = KDTree(spots).query(spots, min(NEIGHBOURS, len(keys)))
     closest = np.ones(near.shape, bool)
     for step in (-1, 1):
@@ -56,20 +56,20 @@ def abreast(tags: Tags, placement: Placement, frames: Indices) -> set[Pair]:
 
 
 def across_breaks(tags: Tags, placement: Placement, frames: Indices) -> set[Pair]:
-    """Pairs that may join islands. Where the chain of frames broke, the flight went on near to where it left off."""
-    island, centres_m = placement.island, frame_centres_m(tags, placement)
+    """Pairs that may join datums. Where the chain of frames broke, the flight went on near to where it left off."""
+    datum, centres_m = placement.datum, frame_centres_m(tags, placement)
     if len(frames) <= FEW_FRAMES:
-        return {(a, b) for a, b in combinations(frames.tolist(), 2) if island[a] != island[b]}
-    tied = frames[np.bincount(placement.block)[placement.block[frames]] > 1]
-    breaks = [(a, b) for a, b in pairwise(tied.tolist()) if island[a] != island[b]]
+        return {(a, b) for a, b in combinations(frames.tolist(), 2) if datum[a] != datum[b]}
+    tied = frames[np.bincount(placement.component)[placement.component[frames]] > 1]
+    breaks = [(a, b) for a, b in pairwise(tied.tolist()) if datum[a] != datum[b]]
     if not breaks:
         return set()
-    keys, spots = _key_frames(placement, centres_m, tied), search_spots(centres_m, island)
+    keys, spots = _key_frames(placement, centres_m, tied), search_spots(centres_m, datum)
     tree, found = KDTree(spots[keys]), set()
     for a, b in breaks:
         for end, other_end in ((a, b), (b, a)):
             near = keys[tree.query(spots[end], np.arange(1, min(NEAR_A_BREAK, len(keys)) + 1))[1]].tolist()
-            found |= {(min(key, other_end), max(key, other_end)) for key in near if island[key] == island[end]}
+            found |= {(min(key, other_end), max(key, other_end)) for key in near if datum[key] == datum[end]}
     return found
 
 
@@ -79,7 +79,7 @@ def overlapping(tags: Tags, placement: Placement, pairs: set[Pair]) -> set[Pair]
     outlines = shapely.polygons(transform_points(placement.to_ground[:, None], tags.corners_px))
     shared_m2 = shapely.area(shapely.intersection(outlines[first], outlines[second]))
     enough = shared_m2 > MIN_OVERLAP * np.minimum(placement.span_m[first], placement.span_m[second]) ** 2
-    kept = enough | (placement.island[first] != placement.island[second])
+    kept = enough | (placement.datum[first] != placement.datum[second])
     return set(zip(first[kept].tolist(), second[kept].tolist(), strict=True))
 
 
@@ -87,9 +87,9 @@ def frame_centres_m(tags: Tags, placement: Placement) -> Points:
     return mapped(placement.to_ground[:, None], tags.corners_px).mean(1)
 
 
-def search_spots(points_m: Points, island: Indices) -> Floats:
-    """Coordinates for a k-d tree in which nothing is near a point of another island."""
-    return np.column_stack([as_xy(points_m), island * ISLANDS_APART_M])
+def search_spots(points_m: Points, datum: Indices) -> Floats:
+    """Coordinates for a k-d tree in which nothing is near a point of another datum."""
+    return np.column_stack([as_xy(points_m), datum * DATUMS_APART_M])
 
 
 def _key_frames(placement: Placement, centres_m: Points, frames: Indices) -> Indices:
@@ -97,7 +97,7 @@ def _key_frames(placement: Placement, centres_m: Points, frames: Indices) -> Ind
     for frame in frames.tolist():
         if (
             not keys
-            or placement.block[frame] != placement.block[keys[-1]]
+            or placement.component[frame] != placement.component[keys[-1]]
             or abs(centres_m[frame] - centres_m[keys[-1]]) > KEY_STEP * placement.span_m[frame]
         ):
             keys.append(frame)

@@ -57,17 +57,17 @@ def register_frames(tags: Tags, registrar: Registrar) -> tuple[Placement, dict[P
     """Along each line first. That shows where the frames really lie, and so which overlap across lines."""
     ties = registrar.ties(_comparable(tags, pairs.consecutive(tags, registrar.frames)))
     placement = _close_lines(tags, registrar, place(tags, ties), ties)
-    if len(registrar.frames) > pairs.FEW_FRAMES and len(set(placement.island[registrar.frames])) > 1:
-        placement = _join_islands(tags, registrar, placement, ties)
+    if len(registrar.frames) > pairs.FEW_FRAMES and len(set(placement.datum[registrar.frames])) > 1:
+        placement = _join_datums(tags, registrar, placement, ties)
     return placement, ties
 
 
-def _join_islands(tags: Tags, registrar: Registrar, placement: Placement, ties: dict[Pair, Ties]) -> Placement:
+def _join_datums(tags: Tags, registrar: Registrar, placement: Placement, ties: dict[Pair, Ties]) -> Placement:
     """For shuffled stills and separate flights without positions. It adds to `ties`."""
     frames, before = registrar.frames, placement
-    votes = likeness.vote(frames, [registrar.descriptors(frame) for frame in frames.tolist()], placement.island)
+    votes = likeness.vote(frames, [registrar.descriptors(frame) for frame in frames.tolist()], placement.datum)
     for _ in range(MAX_ROUNDS):
-        found = registrar.ties(_comparable(tags, likeness.likeliest(votes, placement.island, ties)))
+        found = registrar.ties(_comparable(tags, likeness.likeliest(votes, placement.datum, ties)))
         ties |= found
         if not any(map(len, found.values())):
             break
@@ -85,9 +85,9 @@ def _close_lines(tags: Tags, registrar: Registrar, placement: Placement, ties: d
         ties |= found
         if not any(map(len, found.values())):
             break
-        blocks, placement = placement.block.max(), place(tags, ties)
-        # Joining blocks moves frames. So does closing lines that have no positions to hold them.
-        if placement.block.max() == blocks and not np.isnan(tags.position_m).any():
+        components, placement = placement.component.max(), place(tags, ties)
+        # Joining components moves frames. So does closing lines that have no positions to hold them.
+        if placement.component.max() == components and not np.isnan(tags.position_m).any():
             break
     return placement
 

@@ -37,22 +37,22 @@ STRETCH_PER_TILT = 0.15
 
 @dataclass(frozen=True)
 class Placement:
-    """Frames joined by ties form a *block*. Island 0 is the Earth; a block that cannot be placed is its own island."""
+    """Frames joined by ties form a *component*. Datum 0 is the Earth; an unplaced component has one of its own."""
 
     to_ground: Floats  # (n, 3, 3), from pixels to east and north metres
     nadir_m: Points
     span_m: Floats
-    block: Indices
-    island: Indices
+    component: Indices
+    datum: Indices
     scaled: Flags  # its metres are real ones
-    surveyed: Flags  # its heading and scale are measured, from ties and positions
+    measured: Flags  # its heading and scale are measured, from ties and positions
     heading_error_rad: Floats
     misfit: Floats  # how far apart its ties typically lie, in spans
     pairs: list[Pair]  # whose ties were believed
 
     @property
     def placed(self) -> Flags:
-        return self.island == 0
+        return self.datum == 0
 
 
 def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
@@ -62,31 +62,31 @@ def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
     tilt_limit = 0.8 / np.abs(mapped(tags.level[:, None], tags.corners_px)).max(1)  # keeps the horizon out
     for last_try in (False, False, True):
         graph = sparse.coo_matrix((np.ones(len(sample.first)), (sample.first, sample.second)), (count, count))
-        block = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
-        state, surveyed = first_guess(tags, sample, block)
+        component = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
+        state, measured = first_guess(tags, sample, component)
         if len(sample.first):
-            state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, block)), tilt_limit)
+            state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, component)), tilt_limit)
         misfit = np.quantile(np.abs(misfits(state, sample)), 0.3, axis=1)
         if last_try or (misfit <= MAX_MISFIT).all():
             break
         sample = sample.take(misfit <= MAX_MISFIT)
 
-    def any_in_block(flags: Flags) -> Flags:
-        return (sum_by(block, flags, count) > 0)[block]
+    def any_in_component(flags: Flags) -> Flags:
+        return (sum_by(component, flags, count) > 0)[component]
 
-    scaled = surveyed | any_in_block(~np.isnan(tags.height_m))
-    placed = scaled & any_in_block(~np.isnan(tags.position_m))
+    scaled = measured | any_in_component(~np.isnan(tags.height_m))
+    placed = scaled & any_in_component(~np.isnan(tags.position_m))
     ends = np.concatenate([sample.first, sample.second])
-    tagged_error_rad = np.where(any_in_block(~np.isnan(tags.turn_rad)), HEADING_ERROR_RAD, 2 * HEADING_ERROR_RAD)
+    tagged_error_rad = np.where(any_in_component(~np.isnan(tags.turn_rad)), HEADING_ERROR_RAD, 2 * HEADING_ERROR_RAD)
     return Placement(
         to_ground=homographies(state) @ tags.level,
         nadir_m=state[:, SHIFT],
         span_m=tags.span * np.exp(state[:, LOG_FACTOR].real),
-        block=block,
-        island=np.where(placed, 0, block + 1),
+        component=component,
+        datum=np.where(placed, 0, component + 1),
         scaled=scaled,
-        surveyed=surveyed,
-        heading_error_rad=np.where(surveyed, HEADING_CHANGE_RAD, tagged_error_rad),
+        measured=measured,
+        heading_error_rad=np.where(measured, HEADING_CHANGE_RAD, tagged_error_rad),
         misfit=sum_by(ends, np.tile(misfit, 2), count) / np.maximum(1, np.bincount(ends, minlength=count)),
         pairs=list(zip(sample.first.tolist(), sample.second.tolist(), strict=True)),
     )

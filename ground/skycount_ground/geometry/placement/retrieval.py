@@ -24,8 +24,8 @@ TRIES_PER_ROUND = 2
 _BITS_SET = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1, dtype=np.uint8)
 
 
-def vote(frames: Indices, descriptors: Sequence[Descriptors], island: Indices) -> Mapping[Pair, int]:
-    """For pairs of frames on different islands, how many features have their best match in the other."""
+def vote(frames: Indices, descriptors: Sequence[Descriptors], datum: Indices) -> Mapping[Pair, int]:
+    """For pairs of frames on different datums, how many features have their best match in the other."""
     step = 1 + sum(map(len, descriptors)) // MAX_DESCRIPTORS
     kept = [own[::step] for own in descriptors]
     owner, bits = np.repeat(frames, list(map(len, kept))), np.concatenate(kept)
@@ -34,7 +34,7 @@ def vote(frames: Indices, descriptors: Sequence[Descriptors], island: Indices) -
     for _ in range(SORTINGS):
         keys[:, :KEY_BYTES] = bits[:, rng.permutation(bits.shape[1])[:KEY_BYTES]]
         order = np.argsort(keys.view("<u8")[:, 0], kind="stable")
-        apart = island[owner[order[:-1]]] != island[owner[order[1:]]]
+        apart = datum[owner[order[:-1]]] != datum[owner[order[1:]]]
         first, second = order[:-1][apart], order[1:][apart]
         differing = _BITS_SET[(bits[first] ^ bits[second]).view(np.uint16)].sum(1)
         for own, other in ((first, second), (second, first)):
@@ -43,13 +43,13 @@ def vote(frames: Indices, descriptors: Sequence[Descriptors], island: Indices) -
     return Counter(zip(*np.sort([owner[match >= 0], match[match >= 0]], 0).tolist(), strict=True))
 
 
-def likeliest(votes: Mapping[Pair, int], island: Indices, tried: Collection[Pair]) -> set[Pair]:
+def likeliest(votes: Mapping[Pair, int], datum: Indices, tried: Collection[Pair]) -> set[Pair]:
     """Each frame with the best few of those that it is not yet joined to."""
     chosen: set[Pair] = set()
     tries: Counter[int] = Counter()
     for pair in sorted((pair for pair in votes if votes[pair] >= MIN_VOTES), key=lambda pair: (-votes[pair], pair)):
         if (
-            island[pair[0]] != island[pair[1]]
+            datum[pair[0]] != datum[pair[1]]
             and pair not in tried
             and min(map(tries.__getitem__, pair)) < TRIES_PER_ROUND
         ):

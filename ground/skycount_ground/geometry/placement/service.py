@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -24,9 +25,7 @@ from skycount_ground.geometry.registration.ties import Ties
 log = logging.getLogger(__name__)
 PAIRS_PER_COMMIT = 500
 MAX_OVERVIEW_PIXELS = 16_000_000
-DESCRIBED_FRAMES_IN_MEMORY = 12_000  # 10 kB each
-# Kept between runs, since a survey with islands is searched again whenever it is linked.
-_descriptors: dict[tuple[object, ...], Descriptors] = {}
+DESCRIBED_FRAMES = 12_000  # kept in memory, at 10 kB each
 
 
 class StoredRegistrar:
@@ -54,12 +53,9 @@ class StoredRegistrar:
         return {pair: np.frombuffer(self._known[key], "<f4").reshape(-1, 4) for pair, key in keys.items()}
 
     def descriptors(self, frame: int) -> Descriptors:
-        key = self._inputs(frame)
-        if (found := _descriptors.get(key)) is None:
-            if len(_descriptors) >= DESCRIBED_FRAMES_IN_MEMORY:
-                _descriptors.clear()
-            found = _descriptors[key] = self._fresh.descriptors(frame)
-        return found
+        """Kept between runs, since frames without positions are searched again whenever they are registered."""
+        describe = partial(self._fresh.descriptors, frame)
+        return self._station.database.cache.get("descriptors", self._inputs(frame), None, describe, DESCRIBED_FRAMES)
 
     def _key(self, pair: Pair) -> tuple[str, str, str]:
         first, second = (self._frames.rows[frame].id for frame in pair)
@@ -74,7 +70,7 @@ class StoredRegistrar:
         try:
             pixels = decode(self._station.pictures.get(str(row.overview)), max_pixels=MAX_OVERVIEW_PIXELS)
         except (FileNotFoundError, PictureError) as error:
-            log.warning("%s is linked without its overview: %s", row.name, error)
+            log.warning("%s cannot be registered by its overview: %s", row.name, error)
             return None
         return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
 

@@ -62,7 +62,7 @@ class Spots:
     cut: Flags
     relief: Floats  # height above the frame's plane, as a share of the camera's
     relief_error: Floats
-    pose_error_m: Floats  # against frames of other blocks
+    pose_error_m: Floats  # against frames of other components
 
 
 def locate(tags: Tags, placement: Placement, sightings: Sightings, ties: Mapping[Pair, Ties]) -> Spots:

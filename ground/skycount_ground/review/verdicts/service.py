@@ -7,13 +7,13 @@ import numpy as np
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from skycount_core.geometry import pixel_to_lat_lon
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
+from skycount_ground.geometry.frames import lat_lon_of
 from skycount_ground.review.verdicts.tables import ReviewRequest
 from skycount_ground.surveys.frames.sightings import same_spots
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
@@ -155,9 +155,7 @@ def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], spec
 
 
 def _lone_animal(frame: FrameRow, sighting: Sighting) -> Animal:
-    record, centre_px = frame.record, np.reshape(sighting.xyxy_px, (2, 2)).mean(0)
-    position = pixel_to_lat_lon(record.pose, record.camera, centre_px) if record.camera else None
-    lat, lon = (None, None) if position is None else position.tolist()
+    lat, lon = lat_lon_of(frame, np.reshape(sighting.xyxy_px, (2, 2)).mean(0))
     return Animal(
         id=sighting.id,
         survey_id=frame.survey_id,
