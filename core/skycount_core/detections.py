@@ -1,7 +1,7 @@
 """Boxes with scores and species, as parallel arrays, and the pure functions that compare them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,23 +16,31 @@ class Detections:
     xyxy_px: Boxes  # (n, 4)
     scores: NDArray[np.float32]  # (n,)
     species: Indices  # (n,), places in the model's `species`
+    embeddings: NDArray[np.float32]  # (n, d): how each looks to the model; d is 0 if the model does not say
 
     @classmethod
-    def of(cls, xyxy_px: ArrayLike = (), scores: ArrayLike = (), species: ArrayLike = ()) -> "Detections":
+    def of(
+        cls,
+        xyxy_px: ArrayLike = (),
+        scores: ArrayLike = (),
+        species: ArrayLike = (),
+        embeddings: ArrayLike | None = None,
+    ) -> "Detections":
         """From lists or arrays of any number type. With no arguments, nothing found."""
         boxes = np.asarray(xyxy_px, np.float32).reshape(-1, 4)
-        return cls(boxes, np.asarray(scores, np.float32), np.asarray(species, np.intp))
+        described = np.asarray(np.empty((len(boxes), 0)) if embeddings is None else embeddings, np.float32)
+        return cls(boxes, np.asarray(scores, np.float32), np.asarray(species, np.intp), described)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Detections"]) -> "Detections":
-        columns = zip(*((part.xyxy_px, part.scores, part.species) for part in parts), strict=True)
+        columns = zip(*(vars(part).values() for part in parts if len(part)), strict=True)
         return cls.of(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Detections":
-        return Detections(self.xyxy_px[rows], self.scores[rows], self.species[rows])
+        return Detections(*(column[rows] for column in vars(self).values()))
 
     @property
     def centres_px(self) -> NDArray[np.floating]:
@@ -42,16 +50,19 @@ class Detections:
     def sizes_px(self) -> NDArray[np.floating]:
         return self.xyxy_px[:, 2:] - self.xyxy_px[:, :2]
 
+    def with_boxes(self, xyxy_px: ArrayLike) -> "Detections":
+        return replace(self, xyxy_px=np.asarray(xyxy_px, np.float32))
+
     def moved(self, offset_xy: ArrayLike = (0, 0), scale_xy: ArrayLike = (1, 1)) -> "Detections":
         """Scaled about the origin, then shifted."""
-        return Detections.of(self.xyxy_px * np.tile(scale_xy, 2) + np.tile(offset_xy, 2), self.scores, self.species)
+        return self.with_boxes(self.xyxy_px * np.tile(scale_xy, 2) + np.tile(offset_xy, 2))
 
     def transposed(self) -> "Detections":
-        return Detections(self.xyxy_px[:, [1, 0, 3, 2]], self.scores, self.species)
+        return self.with_boxes(self.xyxy_px[:, [1, 0, 3, 2]])
 
     def clipped(self, width_px: float, height_px: float) -> "Detections":
         """Cut to a picture. Boxes with nothing left inside it are dropped."""
-        cut = Detections.of(self.xyxy_px.clip(0, [width_px, height_px] * 2), self.scores, self.species)
+        cut = self.with_boxes(self.xyxy_px.clip(0, [width_px, height_px] * 2))
         return cut[np.all(cut.sizes_px > 0, axis=1)]
 
 
@@ -129,5 +140,5 @@ def nms(detections: Detections, max_iou: float, voting_iou: float = 1.0) -> Dete
     pulls = np.zeros(boxes.shape)
     np.add.at(pulls, winner, weights[voter, None] * (boxes[voter] - boxes[winner]))
     totals = weights + np.bincount(winner, weights[voter], len(boxes))
-    voted = Detections.of(boxes + pulls / totals[:, None], ranked.scores, ranked.species)
+    voted = ranked.with_boxes(boxes + pulls / totals[:, None])
     return voted[survivors(len(ranked), better[overlap > max_iou], worse[overlap > max_iou])]

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skycount_core import pictures as picture_codec
 from skycount_core.detections import Detections, nms
@@ -100,10 +102,24 @@ class Detector:
         filling = [tiles[0]] * (self._batch_size(padded_shape(tiles[0])) - len(tiles))
         outputs = self._session.run(padded_batch([*tiles, *filling]))
         results = []
-        for tile, boxes, scores in zip(tiles, outputs["boxes"], outputs["scores"], strict=False):
+        for k, (tile, boxes, scores) in enumerate(zip(tiles, outputs["boxes"], outputs["scores"], strict=False)):
             rows = np.unique(np.flatnonzero(scores >= min_score) // scores.shape[1])
             found = Detections.of(boxes[rows], scores[rows].max(1), scores[rows].argmax(1))
             found = found.clipped(tile.shape[1], tile.shape[0])
             max_iou = NMS_IOU if self.info.needs_nms else SAME_BOX_IOU
-            results.append(nms(nms(found, max_iou, SAME_BOX_IOU), max_iou))  # voting can draw two boxes together
+            found = nms(nms(found, max_iou, SAME_BOX_IOU), max_iou)  # voting can draw two boxes together
+            if "embeddings" in outputs:
+                maps = outputs["embeddings"][k]
+                cells = found.centres_px * maps.shape[1] / padded_shape(tile)[0]
+                found = replace(found, embeddings=_read_at(maps, cells))
+            results.append(found)
         return results
+
+
+def _read_at(maps: NDArray[np.float32], cells_xy: NDArray[np.floating]) -> NDArray[np.float32]:
+    """(points, channels), interpolated bilinearly between the centres of the cells."""
+    last = np.array(maps.shape[:0:-1]) - 1
+    at = (cells_xy - 0.5).clip(0, last)
+    (x0, y0), (x1, y1), (across, down) = np.floor(at).astype(int).T, np.ceil(at).astype(int).T, (at % 1).T
+    upper, lower = (maps[:, y, x0] * (1 - across) + maps[:, y, x1] * across for y in (y0, y1))
+    return (upper * (1 - down) + lower * down).T.astype(np.float32)

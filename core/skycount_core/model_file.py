@@ -2,6 +2,7 @@
 
 Every graph takes `pixels`: uint8, (batch, height, width, 3), BGR, with both sides multiples of `SIDE_MULTIPLE_PX`.
 A detector gives `boxes` (batch, n, 4) as xyxy in input pixels, and `scores` (batch, n, species).
+It may also give `embeddings` (batch, d, height / stride, width / stride), in which things that look alike lie close.
 A gate gives `heat` (batch, height / stride, width / stride): the chance that an animal is centred in each cell.
 """
 
@@ -51,6 +52,7 @@ class ModelInfo:
     stride_px: int = 0  # a gate's cell
     needs_nms: bool = True
     precision: Literal["float16", "int8"] = "float16"
+    scoring: dict[str, float] | None = None  # a verifier's own weights for scoring animals, by covariate
     network: dict[str, Any] = field(default_factory=dict)  # what `train` needs to build it again
     provenance: dict[str, Any] = field(default_factory=dict)  # data, recipe and validation scores
 
