@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skycount.options.common import AsJson, DatabaseUrl, DataDir
+from skycount_core.errors import SkycountError
 
 if TYPE_CHECKING:
     from skycount_ground.operations.backup.backup import Copied, OnProgress
 
 app = typer.Typer()
+
+DAMAGE_LISTED = 20
 
 
 @app.command()
@@ -65,13 +68,17 @@ def _show(title: str, copied: "Copied", as_json: bool) -> None:
 
     for name in copied.already_there.values():
         terminal.warn(f"{name}: this station has that survey already, so its own was kept")
-    if as_json:
-        terminal.print_json(asdict(copied))
-        return
     facts = {
         "Surveys": len(copied.surveys),
         "Rows": f"{copied.rows:,}",
         "Pictures": f"{copied.pictures:,}",
         "Accounts and enrolments": "included" if copied.accounts else "left out, since this station has its own",
     }
-    terminal.print_facts(facts.items(), title=title)
+    if as_json:
+        terminal.print_json(asdict(copied))
+    else:
+        terminal.print_facts(facts.items(), title=title)
+    for line in copied.damage[:DAMAGE_LISTED]:
+        terminal.warn(line)
+    if lost := len(copied.damage):
+        raise SkycountError(f"{lost:,} damaged item{'s' * (lost > 1)} could not be copied; everything else was")

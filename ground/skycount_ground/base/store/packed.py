@@ -2,13 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from skycount_ground.base.store.database import BUSY_TIMEOUT_S
 from skycount_ground.base.store.pictures import FolderPictures
 
 PACK_FILE = "pictures.db"
 MAX_PACKED_BYTES = 1 << 20
+_INSERT_OR_MEND = (
+    "INSERT INTO pictures VALUES (?, ?) "
+    "ON CONFLICT (key) DO UPDATE SET content = excluded.content WHERE content IS NOT excluded.content"
+)
 
 
 class PackedPictures(FolderPictures):
@@ -26,15 +30,18 @@ class PackedPictures(FolderPictures):
                 # A journal, not a log, since pictures are only added: each is then written once.
                 pack.executescript("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; BEGIN IMMEDIATE")
                 pack.execute("CREATE TABLE IF NOT EXISTS pictures (key TEXT PRIMARY KEY, content BLOB NOT NULL)")
-                pack.executemany("INSERT OR IGNORE INTO pictures VALUES (?, ?)", small.items())
+                pack.executemany(_INSERT_OR_MEND, small.items())
 
     def get(self, key: str) -> bytes:
         packed = self._select(key.split("/")[0], "SELECT content FROM pictures WHERE key = ?", key)
         return packed[0] if packed else super().get(key)
 
     def keys(self) -> list[str]:
-        groups = [path.parent.name for path in self.root.glob(f"*/{PACK_FILE}")]
-        return super().keys() + [key for group in groups for key in self._select(group, "SELECT key FROM pictures")]
+        keys = super().keys()
+        for path in self.root.glob(f"*/{PACK_FILE}"):
+            with suppress(OSError):  # a damaged pack must not hide the others
+                keys += self._select(path.parent.name, "SELECT key FROM pictures")
+        return keys
 
     def _select(self, group: str, query: str, *values: str) -> list:
         if not (self.root / group / PACK_FILE).exists():

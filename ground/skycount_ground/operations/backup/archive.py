@@ -37,16 +37,22 @@ def add_member(archive: tarfile.TarFile, name: str, content: bytes) -> None:
 
 
 def read_members(path: Path) -> Iterator[tuple[list[str], Callable[[], bytes]]]:
-    """The parts of each member's name, and a way to read it. Nothing is ever unpacked to a path that it names."""
+    """The parts of each member's name, and a way to read it. Nothing is ever unpacked to a path that it names.
+
+    A picture whose header is damaged is passed over, since the rows tell of its loss. Nothing would tell of lost rows.
+    """
     try:
-        with tarfile.open(path, "r:") as archive:
-            header = archive.next()
-            if header is None or header.name != MANIFEST:
+        with tarfile.open(path, "r:", ignore_zeros=True) as archive:
+            header, expected_at, among_pictures = archive.next(), 0, False
+            if header is not None and header.name != MANIFEST and header.offset == 0:
                 raise BackupError(f"{path}: not a Skycount backup")
             while header and header.isreg() and header.size <= MAX_MEMBER_BYTES:
+                if header.offset != expected_at and not among_pictures:
+                    break
                 if header.name == END:
                     return
-                member = archive.extractfile(header)
+                member, expected_at = archive.extractfile(header), archive.offset
+                among_pictures = header.name.startswith(PICTURES)
                 assert member is not None
                 yield header.name.split("/"), member.read
                 archive.members.clear()  # type: ignore[attr-defined]
@@ -54,6 +60,21 @@ def read_members(path: Path) -> Iterator[tuple[list[str], Callable[[], bytes]]]:
     except tarfile.TarError:
         pass
     raise BackupError(f"{path}: not a whole Skycount backup; it is cut short, damaged or of another format")
+
+
+def is_intact(rows: bytes) -> bool:
+    try:
+        _unzipped(rows)
+    except ValueError:
+        return False
+    return True
+
+
+def _unzipped(rows: bytes) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(rows)).read(MAX_MEMBER_BYTES)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise ValueError("some rows fail their checksum") from None
 
 
 def encode_rows(table: sa.Table, rows: Sequence[sa.Row[Any]]) -> bytes:
@@ -66,10 +87,7 @@ def encode_rows(table: sa.Table, rows: Sequence[sa.Row[Any]]) -> bytes:
 
 def decode_rows(table: sa.Table, content: bytes) -> list[dict[str, Any]]:
     readers: dict[type, Callable[[str], Any]] = {UtcTime: datetime.fromisoformat, sa.LargeBinary: base64.b64decode}
-    try:
-        names, *values = json.loads(gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_MEMBER_BYTES))
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise ValueError(f"the rows of {table.name} fail their checksum") from None
+    names, *values = json.loads(_unzipped(content))
     rows = [dict(zip(names, row, strict=True)) for row in values]
     for column in table.columns:
         if read := readers.get(type(column.type)):

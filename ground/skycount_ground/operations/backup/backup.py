@@ -5,6 +5,7 @@ import os
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sqlalchemy.orm import Session
 from skycount_core.overlap import overlapped
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
+from skycount_ground.base.store.pictures import picture_key
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.operations.backup.archive import (
     END,
@@ -25,6 +27,7 @@ from skycount_ground.operations.backup.archive import (
     add_member,
     encode_rows,
 )
+from skycount_ground.operations.backup.damage import in_words, lost_pictures
 from skycount_ground.operations.schema.migrating import known_versions
 from skycount_ground.operations.schema.tables import all_tables
 
@@ -39,6 +42,7 @@ class Copied:
     pictures: int = 0
     accounts: bool = True  # with the aircraft's enrolments and the station's certificate
     already_there: dict[str, str] = field(default_factory=dict)  # surveys that a restore left as they were
+    damage: list[str] = field(default_factory=list)  # what could not be copied, in words
 
 
 OnProgress = Callable[[Copied], None]
@@ -62,7 +66,7 @@ def is_station_wide(table: sa.Table) -> bool:
 
 
 def back_up(station: Station, path: Path, on_progress: OnProgress = lambda copied: None) -> Copied:
-    """The file appears only when it is whole, and only its owner may read it."""
+    """The file appears only when it is written, and only its owner may read it. Damaged pictures are left out."""
     if path.exists():
         raise BackupError(f"{path}: already exists; a backup never replaces a file")
     if not path.parent.is_dir():
@@ -107,12 +111,26 @@ def _members(station: Station, copied: Copied) -> Iterator[tuple[str, bytes]]:
         for name, rows, content in row_members(session):
             copied.rows += rows
             yield name, content
+        lost = lost_pictures(session, copied.surveys, ())
 
-    # A picture is stored before any row names it, so those listed now include all that the rows above name.
-    for key, content in overlapped(lambda key: (key, station.pictures.get(key)), station.pictures.keys(), READ_THREADS):
-        copied.pictures += 1
-        yield f"{PICTURES}/{key}", content
+    # A picture is stored before any row names it, so these include all that the rows above name.
+    keys, unreadable = sorted({*station.pictures.keys(), *lost}), set()
+    for key, content in overlapped(lambda key: (key, _whole_picture(station, key)), keys, READ_THREADS):
+        if content is None:
+            unreadable.add(key)
+        else:
+            copied.pictures += 1
+            lost.pop(key, None)
+            yield f"{PICTURES}/{key}", content
+    copied.damage = in_words(lost, unreadable)
     with station.read() as session:
         if copied.surveys.keys() - survey_names(session).keys():
             raise BackupError("a survey was deleted during the backup; run it again")
     yield END, b""
+
+
+def _whole_picture(station: Station, key: str) -> bytes | None:
+    with suppress(OSError):
+        if picture_key(key.split("/")[0], content := station.pictures.get(key)) == key:
+            return content
+    return None

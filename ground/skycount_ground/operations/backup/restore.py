@@ -1,4 +1,4 @@
-"""Bring a backup into a station, which may be running. Nothing that the station holds is replaced."""
+"""Bring a backup into a station, which may be running. No row that the station holds is replaced."""
 
 import json
 import re
@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager
 from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.base import UtcTime
+from skycount_ground.base.store.base import UtcTime, now
 from skycount_ground.base.store.database import Database, insert_new, lock
 from skycount_ground.base.store.pictures import picture_key
 from skycount_ground.base.store.tables import Model
@@ -24,9 +25,11 @@ from skycount_ground.operations.backup.archive import (
     STATION_WIDE,
     BackupError,
     decode_rows,
+    is_intact,
     read_members,
 )
 from skycount_ground.operations.backup.backup import Copied, OnProgress, is_station_wide, row_members, survey_names
+from skycount_ground.operations.backup.damage import in_words, lost_pictures
 from skycount_ground.operations.schema.migrating import known_versions, run_migrations
 from skycount_ground.operations.schema.tables import all_tables
 
@@ -36,7 +39,7 @@ RowMembers = Iterator[tuple[list[str], bytes]]
 
 
 def restore(station: Station, path: Path, on_progress: OnProgress = lambda copied: None) -> Copied:
-    """Add the surveys that the station lacks, all of them or none.
+    """Add the surveys that the station lacks, and mend its damaged pictures. A survey's rows come whole or not at all.
 
     Only a station that has never been used takes the accounts too: a laptop's admin must not become a park's.
     """
@@ -44,15 +47,15 @@ def restore(station: Station, path: Path, on_progress: OnProgress = lambda copie
         manifest = next(json.loads(read()) for _, read in read_members(path))
         if manifest["schema"] not in known_versions():
             raise BackupError(f"{path}: made by a newer Skycount; upgrade to restore it")
-        copied = _plan(station, dict(manifest["surveys"]))
-        for group, pictures in groupby(_pictures(path, copied), key=lambda picture: picture[0]):
-            while contents := [content for _, content in islice(pictures, PICTURES_PER_WRITE)]:
-                copied.pictures += len(station.pictures.put_many(group, contents))
-                on_progress(copied)
-        with _current_rows(station, path, manifest["schema"]) as members, station.write() as session:
+        surveys = dict(manifest["surveys"])
+        broken = {name[2] for name, content in _row_members(path) if not is_intact(content)} & surveys.keys()
+        copied = _plan(station, surveys, broken)
+        unreadable = _restore_pictures(station, path, broken, copied, on_progress)
+        with _current_rows(station, path, manifest["schema"], broken) as members, station.write() as session:
             lock(session, "restore")
             copied.accounts = _is_unused(session)
             _insert_rows(session, members, copied, on_progress)
+            copied.damage += in_words(lost_pictures(session, copied.surveys, set(station.pictures.keys())), unreadable)
     except (KeyError, TypeError, ValueError, tarfile.TarError, sa.exc.IntegrityError, sa.exc.DataError) as error:
         raise BackupError(f"{path}: the backup is damaged ({str(error).splitlines()[0]})") from None
     for survey_id in copied.surveys:
@@ -60,22 +63,40 @@ def restore(station: Station, path: Path, on_progress: OnProgress = lambda copie
     return copied
 
 
-def _plan(station: Station, surveys: dict[str, str]) -> Copied:
+def _plan(station: Station, surveys: dict[str, str], broken: set[str]) -> Copied:
     with station.read() as session:
         held = survey_names(session)
     copied = Copied()
     for survey_id, name in surveys.items():
-        (copied.already_there if survey_id in held else copied.surveys)[survey_id] = name
+        if survey_id in held or survey_id not in broken:
+            (copied.already_there if survey_id in held else copied.surveys)[survey_id] = name
+        else:
+            copied.damage.append(f"{name}: its records are damaged, so this survey was left out")
     return copied
 
 
-def _pictures(path: Path, copied: Copied) -> Iterator[tuple[str, bytes]]:
-    for (kind, *key), read in read_members(path):
-        if kind == PICTURES and key[0] not in copied.already_there:
-            content = read()
-            if not re.fullmatch("[0-9a-z]+", key[0]) or picture_key(key[0], content) != "/".join(key):
-                raise ValueError("a picture fails its checksum")
-            yield key[0], content
+def _restore_pictures(
+    station: Station, path: Path, broken: set[str], copied: Copied, on_progress: OnProgress
+) -> set[str]:
+    """Gives the keys of those that fail their checksum."""
+    unreadable = set()
+
+    def pictures() -> Iterator[tuple[str, bytes]]:
+        for (kind, *key), read in read_members(path):
+            if kind == PICTURES and key[0] not in broken:
+                if not re.fullmatch("[0-9a-z]+", key[0]):
+                    raise ValueError("a picture has an impossible name")
+                if picture_key(key[0], content := read()) == "/".join(key):
+                    yield key[0], content
+                else:
+                    unreadable.add("/".join(key))
+
+    for group, of_group in groupby(pictures(), key=lambda picture: picture[0]):
+        while contents := [content for _, content in islice(of_group, PICTURES_PER_WRITE)]:
+            station.pictures.put_many(group, contents)
+            copied.pictures += len(contents) * (group not in copied.already_there)
+            on_progress(copied)
+    return unreadable
 
 
 def _row_members(path: Path) -> RowMembers:
@@ -86,23 +107,30 @@ def _row_members(path: Path) -> RowMembers:
 
 
 @contextmanager
-def _current_rows(station: Station, path: Path, version: str) -> Iterator[RowMembers]:
+def _current_rows(station: Station, path: Path, version: str, broken: set[str]) -> Iterator[RowMembers]:
     """An earlier release's rows go into a scratch database of their own version, and come out of its migrations."""
-    if version == known_versions()[-1]:
+    if version == known_versions()[-1] and not broken:
         yield _row_members(path)
         return
     with (
-        TemporaryDirectory(prefix="restore-", dir=station.settings.data_dir) as folder,
+        TemporaryDirectory(prefix="restore-", dir=station.owner.scratch()) as folder,
         closing(Database(Path(folder, "rows.db"))) as scratch,
     ):
         run_migrations(scratch, version)
         with scratch.write() as session:
             tables = _reflected_tables(session.connection())
-            for (_, table_name, *_), content in _row_members(path):
-                session.connection().execute(tables[table_name].insert(), decode_rows(tables[table_name], content))
+            for (_, table_name, owner, *_), content in _row_members(path):
+                if owner not in broken:
+                    rows = [_freed(row, broken) for row in decode_rows(tables[table_name], content)]
+                    session.connection().execute(tables[table_name].insert(), rows)
         run_migrations(scratch)
         with scratch.read() as session:
             yield ((name.split("/"), content) for name, _, content in row_members(session))
+
+
+def _freed(row: dict[str, Any], broken: set[str]) -> dict[str, Any]:
+    """An aircraft that was enrolled for a survey that is left out is revoked, as when a survey is deleted."""
+    return row | {"survey_id": None, "revoked_at": now()} if row.get("survey_id") in broken else row
 
 
 def _reflected_tables(connection: sa.Connection) -> Mapping[str, sa.Table]:

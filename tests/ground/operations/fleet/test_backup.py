@@ -12,7 +12,7 @@ from skycount_ground.base.accounts.tables import Role
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.pictures import picture_key
-from skycount_ground.base.store.tables import Device, Review, Verdict
+from skycount_ground.base.store.tables import Device, Review, Verdict, WindowRow
 from skycount_ground.operations.backup.archive import END, MANIFEST, BackupError, add_member
 from skycount_ground.operations.backup.backup import back_up, is_station_wide
 from skycount_ground.operations.backup.restore import restore
@@ -74,7 +74,7 @@ LATER_MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
 
-from skycount_ground.store.base import TEXT
+from skycount_ground.base.store.base import TEXT
 
 revision, down_revision = "9998", "{}"
 
@@ -174,7 +174,7 @@ def flip_byte_after(marker):
         (lambda content: content[:3000], "cut short"),
         (lambda content: content[: content.index(b"pictures/")], "cut short"),
         (lambda content: content[: content.index(b"JFIF") + 20], "damaged"),
-        (flip_byte_after(b"JFIF"), "a picture fails its checksum"),
+        (flip_byte_after(b"rows/reviews"), "damaged"),
         (flip_byte_after(b"\x1f\x8b\x08"), "fail their checksum"),
         (lambda content: content.replace(b'"schema": "0', b'"schema": "9'), "newer Skycount"),
     ],
@@ -186,6 +186,61 @@ def test_a_damaged_backup_is_named_and_adds_no_row(laptop, station, path, damage
     with pytest.raises(BackupError, match=cause):
         restore(station, path)
     assert not any(rows for name, rows in contents(station).items() if name != "pictures")
+
+
+def damage_a_window(station, survey):
+    [window] = Maker(station).rows(WindowRow, WindowRow.survey_id == survey.id)
+    pack = station.settings.data_dir / "pictures" / survey.id / "pictures.db"
+    pack.write_bytes(flip_byte_after(station.pictures.get(window.picture)[140:200])(pack.read_bytes()))
+    return window.picture
+
+
+def test_a_damaged_stored_picture_is_named_and_the_rest_is_saved(laptop, path, tmp_path):
+    survey = fill(laptop)
+    back_up(laptop, earlier := tmp_path / "earlier.backup")
+    whole, key = contents(laptop), damage_a_window(laptop, survey)
+
+    result = CliRunner().invoke(build_app("backup"), ["backup", str(path), "--data-dir", str(laptop.settings.data_dir)])
+    assert "1 damaged item could not be copied" in str(result.exception)
+    with open_station(Settings(data_dir=tmp_path / "another")) as another:
+        assert restore(another, path).damage == ["Sandbank: a window of 0001.jpg is damaged or missing"]
+        assert contents(another) == whole | {"pictures": {k: v for k, v in whole["pictures"].items() if k != key}}
+
+    assert restore(laptop, earlier).damage == []
+    assert contents(laptop) == whole
+
+
+def test_a_ruined_pack_of_pictures_costs_only_its_own(laptop, path):
+    ruined, _ = fill(laptop), fill(laptop, "Reef")
+    (laptop.settings.data_dir / "pictures" / ruined.id / "pictures.db").write_bytes(b"ruined" * 1000)
+    copied = back_up(laptop, path)
+    assert (copied.pictures, [line.split(":")[0] for line in copied.damage]) == (2, ["Sandbank"] * 2)
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize("in_header", [False, True])
+def test_a_flipped_bit_in_a_backups_picture_costs_only_that_picture(laptop, station, path, in_header):
+    fill(laptop)
+    back_up(laptop, path)
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"pictures/" if in_header else b"JFIF") + 30] ^= 1
+    path.write_bytes(content)
+    copied = restore(station, path)
+    assert (copied.pictures, len(copied.damage)) == (1, 1) and "0001.jpg is damaged" in copied.damage[0]
+    assert contents(station)["reviews"] == contents(laptop)["reviews"]
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_damaged_records_cost_only_their_survey(laptop, station, path):
+    lost, kept = fill(laptop), fill(laptop, "Reef")
+    back_up(laptop, path)
+    content = bytearray(path.read_bytes())
+    content[content.index(f"rows/reviews/{lost.id}".encode()) + 540] ^= 1
+    path.write_bytes(content)
+    copied = restore(station, path)
+    assert copied.surveys == {kept.id: "Reef"}
+    assert copied.damage == ["Sandbank: its records are damaged, so this survey was left out"]
+    assert [review.survey_id for review in Maker(station).rows(Review)] == [kept.id]
 
 
 def test_a_picture_cannot_be_restored_outside_the_store(laptop, path):
