@@ -10,13 +10,13 @@ from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.indices import find
 from skycount_ground.base.store.tables import Animal, Survey
 from skycount_ground.estimates.population.results import Estimate
 from skycount_ground.estimates.population.service import survey_estimate
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import survey_ground
+from skycount_ground.surveys.blur import Blur, survey_blur
 
 ROWS_PER_STEP = 20_000
 
@@ -34,6 +34,7 @@ class ExportedAnimal:
     views: int
     stratum: str | None
     line: int | None
+    blurred: bool
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Source:
     @cached_property
     def inventory(self) -> Inventory:
         return survey_inventory(self.session, self.survey, survey_ground(self.session, self.survey))
+
+    @cached_property
+    def blur(self) -> Blur:
+        return survey_blur(self.session, self.survey.id, self.blurred)
 
     def rows(self, query: Select) -> Iterator[Row]:
         """Without holding them all."""
@@ -72,8 +77,19 @@ class Source:
             for (animal_id, species, status, score, lat, lon, time, length_m, views), transect in zip(
                 rows, transects, strict=True
             ):
-                lat, lon = blur_deg(lat, self.blurred), blur_deg(lon, self.blurred)
+                lat, lon = self.blur(lat, lon)
                 stratum, line = places[transect]
                 yield ExportedAnimal(
-                    animal_id, species, status.value, score, lat, lon, time, length_m, views, stratum, line
+                    animal_id,
+                    species,
+                    status.value,
+                    score,
+                    lat,
+                    lon,
+                    time,
+                    length_m,
+                    views,
+                    stratum,
+                    line,
+                    self.blurred,
                 )

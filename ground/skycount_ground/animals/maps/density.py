@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from skycount_ground.base.accounts.blur import BLUR_DEG
 from skycount_ground.base.errors import StationError
 from skycount_ground.geometry.effort.service import Ground
 from skycount_ground.surveys.areas.shapes import (
@@ -16,10 +15,8 @@ from skycount_ground.surveys.areas.shapes import (
     collection,
     feature,
     ground_feature,
-    to_degrees,
-    to_metres,
-    wrapped,
 )
+from skycount_ground.surveys.blur import BLUR_DEG, Blur
 
 USUAL_CELLS_ACROSS = 30
 MAX_CELLS = 40_000
@@ -52,17 +49,12 @@ def density_grid(ground: Ground, animals_m: np.ndarray, cell_m: float | None) ->
     return _filled(ground.keeps("cells", cell_m, cut), animals_m // cell_m)
 
 
-def blurred_density_grid(ground: Ground, animals_m: np.ndarray) -> dict[str, Any]:
-    """The same on the grid that viewers' positions are blurred to."""
-    searched, plane = ground.effort.searched, ground.frames.plane
-    if searched.is_empty:
+def blurred_density_grid(ground: Ground, animals: int, blur: Blur) -> dict[str, Any]:
+    """One square, which stands for the whole survey."""
+    if ground.effort.searched.is_empty or blur.cell is None:
         return collection([])
-    animals = shapely.get_coordinates(to_degrees(shapely.multipoints(animals_m), plane))
-    cells = [
-        _Cell(place, feature(wrapped(square)), to_metres(part, plane).area, 0.0)
-        for place, square, part in _squares(shapely.make_valid(to_degrees(searched, plane)), BLUR_DEG)
-    ]
-    return _filled(cells, animals // BLUR_DEG)
+    square = feature(shapely.Point(blur.cell[::-1]).buffer(BLUR_DEG / 2, cap_style="square"))
+    return collection([{**square, "properties": _facts(_Cell(0, square, ground.effort.searched.area, 0.0), animals)}])
 
 
 def _squares(searched: BaseGeometry, side: float) -> Iterator[tuple[complex, BaseGeometry, BaseGeometry]]:

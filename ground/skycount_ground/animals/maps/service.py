@@ -1,17 +1,17 @@
 """A survey's tracks, frames and animals within a view."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.store.tables import Animal, FrameRow, Status
+from skycount_ground.surveys.blur import survey_blur
 
 MAX_ANIMALS, MAX_FRAMES, MAX_TRACK_POINTS = 2000, 400, 5000
 CLUSTERS_ACROSS = 14
@@ -46,7 +46,7 @@ class MapGap(BaseModel):
 
 
 class SurveyMap(BaseModel):
-    """Positions are [lat, lon]. A viewer gets clusters alone, on the grid of blurred positions."""
+    """Positions are [lat, lon]. A viewer gets one cluster alone, at the blurred position."""
 
     animals: list[MapAnimal] = Field([], description=f"Those counted, if the view holds at most {MAX_ANIMALS}")
     clusters: list[Cluster] = Field([], description="Otherwise these")
@@ -56,9 +56,9 @@ class SurveyMap(BaseModel):
 
 
 def blurred_map(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]]) -> SurveyMap:
-    rows = session.connection().execute(select(Animal.lat, Animal.lon).where(*_placed(survey_id), *conditions))
-    cells = Counter((blur_deg(lat), blur_deg(lon)) for lat, lon in rows)
-    return SurveyMap.model_validate({"clusters": [{"at": at, "animals": cells[at]} for at in sorted(cells)]})
+    animals = session.scalar(select(func.count()).where(*_placed(survey_id), *conditions))
+    at = survey_blur(session, survey_id).cell
+    return SurveyMap.model_validate({"clusters": [{"at": at, "animals": animals}] if animals and at else []})
 
 
 def exact_map(

@@ -14,6 +14,7 @@ from skycount_ground.base.rest.responses import PICTURE, picture_response
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Status, Survey
+from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.filters import AnimalFilter
 from skycount_ground.surveys.frames.cutting import CROP_SIDE_PER_LENGTH, crop_area, cut
 from skycount_ground.surveys.frames.views import SightingView
@@ -58,7 +59,8 @@ def list_animals(
         if len(few) < FEW_ANIMALS:
             query = select(Animal).where(Animal.id.in_(few))
         rows, cursor = paging.rows(session, query, *key, descending=order == "-score")
-    return Page(items=[AnimalView.of(animal, caller.blurred) for animal in rows], next_cursor=cursor)
+        blur = survey_blur(session, survey_id, caller.blurred)
+    return Page(items=[AnimalView.of(animal, blur) for animal in rows], next_cursor=cursor)
 
 
 @router.get("/animals/{animal_id}")
@@ -69,7 +71,7 @@ def get_animal(station: StationDep, caller: Viewer, animal_id: Id) -> AnimalDeta
         its_own = Sighting.animal_id == animal.id
         sightings = session.scalars(select(Sighting).where(its_own).order_by(Sighting.score.desc(), Sighting.id)).all()
         reviews = session.scalars(select(Review).join(Sighting).where(its_own).order_by(Review.id)).all()
-        view = AnimalView.of(animal, caller.blurred)
+        view = AnimalView.of(animal, survey_blur(session, animal.survey_id, caller.blurred))
         return AnimalDetail.model_validate({**dict(view), "sightings": sightings, "reviews": reviews})
 
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from pydantic import Field
 
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.rest.fields import View
 from skycount_ground.base.store.tables import Animal, Status, Verdict
+from skycount_ground.surveys.blur import Blur
 
 
 class AnimalView(View):
@@ -28,10 +28,9 @@ class AnimalView(View):
     flight_id: str
 
     @classmethod
-    def of(cls, animal: Animal, blurred: bool) -> "AnimalView":
+    def of(cls, animal: Animal, blur: Blur) -> "AnimalView":
         view = cls.model_validate(animal)
-        if blurred:
-            view.lat, view.lon = blur_deg(view.lat), blur_deg(view.lon)
+        view.lat, view.lon = blur(view.lat, view.lon)
         return view
 
 

@@ -15,6 +15,7 @@ from skycount_ground.estimates.population.results import Availability, Estimate
 from skycount_ground.geometry.effort.routes import NarrowingDep
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.surveys.areas.routes import FeatureCollection
+from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.service import asks_about, model_species
 
 router = APIRouter(tags=["estimates"])
@@ -46,7 +47,7 @@ def get_density(
     narrowing: NarrowingDep,
     species: Name | None = None,
     cell_m: Annotated[
-        float | None, Query(ge=1, le=100_000, description="A cell's side; viewers get 0.1 degrees")
+        float | None, Query(ge=1, le=100_000, description="A cell's side; viewers get one cell for the whole survey")
     ] = None,
 ) -> FeatureCollection:
     """Squares of searched ground, each with `count`, `searched_km2` and `density_per_km2`, not corrected."""
@@ -54,11 +55,12 @@ def get_density(
         survey = fetch(session, Survey, survey_id)
         inventory = survey_inventory(session, survey, survey_ground(session, survey, narrowing))
         counted = service.counted_on_ground(session, survey_id, inventory)
+        blur = survey_blur(session, survey_id, caller.blurred)
     wanted = [name.casefold() == species.casefold() for name in counted.species] if species else slice(None)
     points_m = inventory.position_m[counted.animals[wanted]]
     points_m = points_m[np.isfinite(points_m[:, 0])]
     grid = (
-        blurred_density_grid(inventory.ground, points_m)
+        blurred_density_grid(inventory.ground, len(points_m), blur)
         if caller.blurred
         else density_grid(inventory.ground, points_m, cell_m)
     )

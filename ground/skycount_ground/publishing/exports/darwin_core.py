@@ -6,12 +6,12 @@ from pathlib import Path
 
 import shapely
 
-from skycount_ground.base.accounts.blur import BLUR_DEG, blur_deg
 from skycount_ground.estimates.statistics.wording import interval_text
 from skycount_ground.publishing.exports.sheets import write_table
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.areas.kml import xml_text
 from skycount_ground.surveys.areas.shapes import M2_PER_KM2
+from skycount_ground.surveys.blur import BLURRED_NOTE
 
 TERMS = "http://rs.tdwg.org/dwc/terms/"
 BLURRED_UNCERTAINTY_M = 7900  # from the middle of a blurred cell to its corner
@@ -52,11 +52,15 @@ def _protocol(source: Source) -> str:
 
 
 def _place(source: Source, lat: float | None, lon: float | None, reach_m: float = 0.0) -> tuple:
+    """`reach_m` is how far the searched ground reaches from its middle. The blurred cell may hold only its edge."""
     if lat is None:
         return (None,) * len(PLACE)
-    uncertainty_m = round(reach_m + (BLURRED_UNCERTAINTY_M if source.blurred else EXACT_UNCERTAINTY_M))
-    note = f"position given as the middle of its {BLUR_DEG:g} degree cell" if source.blurred else None
-    return lat, lon, "EPSG:4326", uncertainty_m, note
+    uncertainty_m = round(2 * reach_m + BLURRED_UNCERTAINTY_M if source.blurred else reach_m + EXACT_UNCERTAINTY_M)
+    return lat, lon, "EPSG:4326", uncertainty_m, BLURRED_NOTE if source.blurred else None
+
+
+def _reach_m(source: Source) -> float:
+    return float(shapely.minimum_bounding_radius(source.inventory.ground.effort.searched.convex_hull))
 
 
 def _event(source: Source) -> Iterator[tuple]:
@@ -66,8 +70,7 @@ def _event(source: Source) -> Iterator[tuple]:
     if not ground.effort.searched.is_empty:
         circle = shapely.minimum_bounding_circle(ground.effort.searched.convex_hull)
         lat, lon = ground.frames.plane.to_lat_lon(circle.centroid.coords[0]).round(6).tolist()
-        reach_m = (circle.bounds[2] - circle.bounds[0]) / 2
-        place = _place(source, blur_deg(lat, source.blurred), blur_deg(lon, source.blurred), reach_m)
+        place = _place(source, *source.blur(lat, lon), _reach_m(source))
     size = round(effort.searched_km2 * M2_PER_KM2), "square metre"
     yield source.survey.id, "/".join(times), _protocol(source), *size, " ".join(source.estimate.notes), *place
 
@@ -87,10 +90,11 @@ def _occurrences(source: Source) -> Iterator[tuple]:
             species,
         )
 
+    reach_m = _reach_m(source) * source.blurred
     for animal in source.animals():
         if animal.stratum is not None:
             checked = "verified by a person" if animal.status == "confirmed" else "unverified"
-            place = _place(source, animal.lat, animal.lon)
+            place = _place(source, animal.lat, animal.lon, reach_m)
             yield *record(animal.animal_id, "present", animal.species), 1, checked, animal.time, *place
     for number, figures in enumerate(source.estimate.species):
         # An absence of "Animalia" would be false.

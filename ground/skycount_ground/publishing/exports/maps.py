@@ -12,6 +12,7 @@ from skycount_ground.surveys.areas.kml import kml_lines
 
 def write_geojson(source: Source, path: Path) -> None:
     about = {"type": "FeatureCollection", "name": source.survey.name, "provisional": source.estimate.provisional}
+    about["blurred"] = source.blurred
     with path.open("w", encoding="utf-8") as file:
         file.write(f'{json.dumps(about)[:-1]}, "features": ')
         write_json_list(file, _features(source))
@@ -19,7 +20,7 @@ def write_geojson(source: Source, path: Path) -> None:
 
 
 def write_kml(source: Source, path: Path) -> None:
-    name = source.survey.name + " (provisional)" * source.estimate.provisional
+    name = source.survey.name + " (provisional)" * source.estimate.provisional + " (positions blurred)" * source.blurred
     with path.open("w", encoding="utf-8") as file:
         file.writelines(kml_lines(name, _features(source)))
 

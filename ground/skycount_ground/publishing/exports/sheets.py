@@ -10,17 +10,17 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.store.tables import FrameRow, Review, Sighting
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.results import Figures, StratumFigures
 from skycount_ground.estimates.sampling.review_sample import read_sample
 from skycount_ground.publishing.source import Source
 from skycount_ground.review.samples.draws import Kind
+from skycount_ground.surveys.blur import BLURRED_NOTE
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", *"\uff1d\uff0b\uff0d\uff20")
 POSITION = {
-    "lat": "Latitude, WGS84 degrees; the middle of a 0.1 degree cell if blurred",
+    "lat": "Latitude, WGS84 degrees",
     "lon": "Longitude, likewise",
 }
 FIGURES = {
@@ -74,6 +74,7 @@ DICTIONARY = {
         "views": "Its sightings",
         "stratum": "Empty if it lies off the searched ground, and so is not in the estimate",
         "line": "Its transect's line, in a sample",
+        "blurred": f"True if this holds. {BLURRED_NOTE}",
     },
     "sightings": {
         "sighting_id": "One row for each box, counted or not",
@@ -96,6 +97,7 @@ DICTIONARY = {
         "height_m": "The camera's height, metres",
         "cm_per_px": "Ground resolution",
         "gap": "Why it was not searched; empty if it was",
+        "blurred": f"True if this holds. {BLURRED_NOTE}",
     },
     "reviews": {
         "review_id": "One row for each verdict, in order, undone ones included",
@@ -179,7 +181,7 @@ def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
     yield (
         "frames",
         (
-            (*row[:4], blur_deg(row.lat, source.blurred), blur_deg(row.lon, source.blurred), *row[6:])
+            (*row[:4], *source.blur(row.lat, row.lon), *row[6:], source.blurred)
             for row in source.rows(frames.where(FrameRow.survey_id == survey_id).order_by(FrameRow.time, FrameRow.name))
         ),
     )

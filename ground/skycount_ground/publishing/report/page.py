@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import func, select
 
 from skycount_ground.animals.counts.service import count_survey
-from skycount_ground.base.accounts.blur import BLUR_DEG, blur_deg
 from skycount_ground.base.store.tables import Flight, FrameRow, Model, Review, WindowSearch
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.service import counted_on_ground
 from skycount_ground.estimates.statistics.wording import area_text, counted, interval_text, number_text
 from skycount_ground.publishing.report.map import draw_map
 from skycount_ground.publishing.source import Source
+from skycount_ground.surveys.blur import BLUR_DEG
 
 _templates = Environment(
     loader=PackageLoader("skycount_ground.publishing.report", "."), autoescape=True, undefined=StrictUndefined
@@ -60,7 +60,9 @@ def write_report(source: Source, path: Path) -> None:
 def _place(source: Source) -> str:
     ground = source.inventory.ground
     middle = ground.area.plane if ground.area else ground.frames.plane
-    lat, lon = (blur_deg(degrees, source.blurred) or 0.0 for degrees in (middle.lat, middle.lon))
+    lat, lon = source.blur(middle.lat, middle.lon)
+    if lat is None or lon is None:
+        return ""
     digits = 2 if source.blurred else 5
     return f"{abs(lat):.{digits}f}° {'NS'[lat < 0]}, {abs(lon):.{digits}f}° {'EW'[lon < 0]}"
 

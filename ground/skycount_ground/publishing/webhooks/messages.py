@@ -12,6 +12,7 @@ from skycount_ground.base.store.database import insert_new
 from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Animal, Sighting, Status, Survey
 from skycount_ground.publishing.webhooks.tables import Announced, Webhook
+from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.service import spellings
 
 ANIMALS_PER_MESSAGE = 100
@@ -54,6 +55,7 @@ def compose(session: Session, webhook: Webhook, survey: Survey) -> None:
         return
     shown = session.scalars(select(Sighting.id).where(Sighting.animal_id.in_([animal.id for animal in animals])))
     insert_new(session, Announced, [{"webhook_id": webhook.id, "sighting_id": one} for one in shown.all()])
-    views = [AnimalView.of(animal, blurred=not webhook.exact_positions) for animal in animals]
+    blur = survey_blur(session, survey.id, not webhook.exact_positions)
+    views = [AnimalView.of(animal, blur) for animal in animals]
     webhook.message = Message(survey_id=survey.id, survey_name=survey.name, animals=views).model_dump_json()
     webhook.message_id = f"msg_{random_id()}{random_id()}"

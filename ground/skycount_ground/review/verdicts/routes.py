@@ -16,6 +16,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.review.verdicts.service import Opinion, add_sighting, once, record_reviews
+from skycount_ground.surveys.blur import survey_blur
 
 router = APIRouter(tags=["reviews"])
 
@@ -119,8 +120,9 @@ def _record(
     judged = select(Sighting.animal_id).where(Sighting.id.in_({review.sighting_id for review in reviews}))
     with station.read() as session:
         animals = session.scalars(select(Animal).where(Animal.id.in_(judged)).order_by(Animal.id))
+        blur = survey_blur(session, survey_id, caller.blurred)
         return Reviewed(
             reviews=list(map(ReviewView.model_validate, reviews)),
-            animals=[AnimalView.of(animal, caller.blurred) for animal in animals],
+            animals=[AnimalView.of(animal, blur) for animal in animals],
             count=count_survey(session, survey_id),
         )

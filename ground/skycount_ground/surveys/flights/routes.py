@@ -6,13 +6,13 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_core.widening import MAX_WIDENING
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.accounts.roles import Caller, Operator, Viewer
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
 from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
+from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.service import edit_survey
 
 router = APIRouter(tags=["flights"])
@@ -56,7 +56,7 @@ def _view(session: Session, flight: Flight, caller: Caller) -> FlightView:
     of_frames = select(func.count(), func.min(FrameRow.time)).where(FrameRow.flight_id == flight.id)
     view.frames, view.flown_at = session.execute(of_frames).one()
     if beat := view.heartbeat:
-        beat.lat, beat.lon = blur_deg(beat.lat, caller.blurred), blur_deg(beat.lon, caller.blurred)
+        beat.lat, beat.lon = survey_blur(session, flight.survey_id, caller.blurred)(beat.lat, beat.lon)
     return view
 
 

@@ -13,6 +13,7 @@ from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.rest.responses import PICTURE, picture_response, stored_picture
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import FrameRow, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.frames.cutting import cut
 from skycount_ground.surveys.frames.views import FrameView, SightingView, WindowView
 from skycount_ground.surveys.service import edit_survey
@@ -50,13 +51,15 @@ def list_frames(
     with station.read() as session:
         fetch(session, Survey, survey_id)
         rows, cursor = paging.rows(session, query, FrameRow.name, FrameRow.id)
-    return Page(items=[FrameView.of(frame, caller.blurred) for frame in rows], next_cursor=cursor)
+        blur = survey_blur(session, survey_id, caller.blurred)
+    return Page(items=[FrameView.of(frame, blur) for frame in rows], next_cursor=cursor)
 
 
 @router.get("/frames/{frame_id}")
 def get_frame(station: StationDep, caller: Viewer, frame_id: Id) -> FrameDetail:
     with station.read() as session:
-        view = FrameView.of(fetch(session, FrameRow, frame_id), caller.blurred)
+        frame = fetch(session, FrameRow, frame_id)
+        view = FrameView.of(frame, survey_blur(session, frame.survey_id, caller.blurred))
         windows = session.scalars(select(WindowRow).where(WindowRow.frame_id == frame_id).order_by(WindowRow.id))
         sightings = session.scalars(select(Sighting).where(Sighting.frame_id == frame_id).order_by(Sighting.id))
         return FrameDetail.model_validate({**dict(view), "windows": windows.all(), "sightings": sightings.all()})
@@ -100,8 +103,9 @@ def request_whole_frame(station: StationDep, caller: Operator, frame_id: Id) -> 
         if frame.gap is not None:
             raise ConflictError(f"{frame.name} is a gap; `skycount reconcile` fills gaps from the card")
         frame.whole_wanted = frame.widening < MAX_WIDENING
+        blur = survey_blur(session, frame.survey_id, caller.blurred)
     station.changes.publish(frame.survey_id, "frames")
-    return FrameView.of(frame, caller.blurred)
+    return FrameView.of(frame, blur)
 
 
 @router.get("/surveys/{survey_id}/windows")

@@ -5,9 +5,9 @@ from datetime import datetime
 from pydantic import Field
 
 from skycount_core.frames import WindowKind
-from skycount_ground.base.accounts.blur import blur_deg
 from skycount_ground.base.rest.fields import View
 from skycount_ground.base.store.tables import FrameRow, WindowState
+from skycount_ground.surveys.blur import Blur
 
 
 class FrameView(View):
@@ -36,11 +36,11 @@ class FrameView(View):
     whole_wanted: bool
 
     @classmethod
-    def of(cls, frame: FrameRow, blurred: bool) -> "FrameView":
+    def of(cls, frame: FrameRow, blur: Blur) -> "FrameView":
         view = cls.model_validate(frame)
         view.has_overview = frame.overview is not None
-        if blurred:
-            view.lat, view.lon, view.footprint = blur_deg(view.lat), blur_deg(view.lon), None
+        view.lat, view.lon = blur(view.lat, view.lon)
+        view.footprint = None if blur.blurred else view.footprint
         return view
 
 

@@ -41,7 +41,7 @@ def test_a_viewer_gets_blurred_clusters_alone(client_as, make):
     make.animal(make.frame(make.flight(survey)))
     viewer = client_as("viewer")
 
-    clusters = [{"at": [53.55, 8.05], "animals": 1}]
+    clusters = [{"at": [53.45, 8.05], "animals": 1}]
     assert viewer.get(f"/surveys/{survey.id}/map").json() == {
         "animals": [],
         "clusters": clusters,

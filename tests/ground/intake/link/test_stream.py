@@ -203,7 +203,7 @@ def test_the_latest_heartbeat_is_shown_and_blurred_for_viewers(aircraft, survey,
         for role in ("operator", "viewer")
     )
     assert (exact["lat"], exact["backlog_bytes"], exact["temperature_c"]) == (53.5123, 900, None)
-    assert (blurred["lat"], blurred["lon"]) == (53.55, 8.15)
+    assert (blurred["lat"], blurred["lon"]) == (None, None)  # the survey has no frame yet to give it a cell
 
 
 def test_flights_find_their_survey_by_name_or_get_one_of_their_own(aircraft, make):

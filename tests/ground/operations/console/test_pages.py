@@ -77,7 +77,7 @@ def test_a_viewer_sees_results_and_crops_but_no_place(console_of, colony):
     console.open(survey.id, "review")
     console.button("unreviewed").click()
 
-    expect(console.page.get_by_text("53.55, 8.05")).to_be_visible()
+    expect(console.page.get_by_text("53.45, 8.05")).to_be_visible()
     expect(console.button("Reject")).to_have_count(0)
     assert not [answer.url for answer in answers if f"{animal.lat:.7f}"[:7] in answer.text()]
 

@@ -64,7 +64,7 @@ def test_each_new_animal_of_a_chosen_species_is_told_once_signed_and_blurred(cli
 
     [(headers, body)] = receiver.posts
     [animal] = read_webhook(created["secret"], headers, body)["animals"]
-    assert (animal["id"], animal["lat"], created["unknown_species"]) == (new.id, 53.55, ["seel"])
+    assert (animal["id"], animal["lat"], created["unknown_species"]) == (new.id, 53.45, ["seel"])
     assert "secret" not in client.get("/webhooks").text
     with pytest.raises(SkycountError, match="not signed"):
         read_webhook(created["secret"], headers, body + b" ")
