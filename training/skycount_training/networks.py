@@ -43,7 +43,7 @@ def trunk_of(network: Model) -> nn.Module:
 def title(spec: Spec) -> str:
     if isinstance(spec, GateSpec):
         name = "Gate"
-    elif set(spec.without) == set(spec.paper.changes):
+    elif set(spec.without) >= set(spec.paper.changes):
         name = spec.paper.baseline
     else:
         name = spec.paper.title + (f" without {', '.join(spec.without)}" if spec.without else "")
@@ -66,16 +66,19 @@ def spec_of(model: ModelFile) -> Spec:
 def load_network(model: ModelFile, species: Sequence[str] | None = None) -> Model:
     """The network in a model file. Given other `species`, those that it knows keep their weights."""
     spec, weights = spec_of(model), stored_tensors(model, WEIGHT_PREFIX)
-    if species is None or isinstance(spec, GateSpec):
-        network = build(spec)
-    else:
-        network = build(replace(spec, classes=len(species)))
-        known = [kind.name for kind in model.info.species]
-        weights = _with_species(network, spec, weights, known, species)
     try:
+        if species is None or isinstance(spec, GateSpec):
+            network = build(spec)
+        else:
+            network = build(replace(spec, classes=len(species)))
+            known = [kind.name for kind in model.info.species]
+            weights = _with_species(network, spec, weights, known, species)
         network.load_state_dict({name: weights[name] for name in network.state_dict()})
     except (KeyError, RuntimeError):
-        raise ModelFileError(f"{model.path}: its weights do not fit the network that it describes") from None
+        raise ModelFileError(
+            f"{model.path}: its weights do not fit this version's {title(spec)}, so it can detect but not be trained "
+            "further; train a new one with --architecture"
+        ) from None
     return network.eval()
 
 

@@ -68,6 +68,35 @@ def normalised(x, norm):
     return (x - column(norm.running_mean)) / spread * column(norm.weight) + column(norm.bias)
 
 
+def silu(x):
+    return x / (1 + torch.exp(-x))
+
+
+def leaky(x):
+    return torch.maximum(x, 0.1 * x)
+
+
+def conv_norm(layer, x, kernel, act=silu):
+    """What a `Conv` must be, from its weights alone. The caller says which kernel and activation the paper has."""
+    assert layer.conv.weight.shape[2:] == (kernel, kernel)
+    x = normalised(convolve(x, layer.conv.weight), layer.norm)
+    return act(x) if act else x
+
+
+def partial(x, convolution):
+    """`convolution` of the first quarter of the channels, and the rest as they are."""
+    return torch.cat([convolution(x[: len(x) // 4]), x[len(x) // 4 :]])
+
+
+def bin_means(x, bins):
+    """Adaptive average pooling: bin i of n spans floor(i size / n) to ceil((i + 1) size / n)."""
+
+    def span(number, size):
+        return slice(math.floor(number * size / bins), math.ceil((number + 1) * size / bins))
+
+    return each_pixel(bins, bins, lambda r, c: x[:, span(r, x.shape[1]), span(c, x.shape[2])].mean((1, 2)))
+
+
 def along_channels(vector, across):
     """The 1-D convolution of an `AcrossChannels`."""
     taps = across.conv.weight.flatten()

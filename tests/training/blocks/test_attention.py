@@ -15,6 +15,8 @@ from tests.training.blocks.literal import (
     along_channels,
     assert_same,
     bilinear,
+    bin_means,
+    conv_norm,
     convolve,
     each_picture,
     each_pixel,
@@ -41,6 +43,15 @@ def test_ieca_weights_channels_by_their_mean_and_their_maximum(batch):
         return x * (along_channels(mean, layer.across) + along_channels(peak, layer.across)).sigmoid()[:, None, None]
 
     assert_same(layer(batch), each_picture(batch, literal))
+
+
+def test_ieca_starts_with_every_gate_at_a_half(batch):
+    assert_same(Ieca(16)(batch), batch / 2)
+
+
+def test_focal_modulation_starts_by_passing_its_input_on():
+    x = torch.randn(4, 256, 8, 8)
+    assert FocalModulation(256)(x).std((0, 2, 3)).mean() > 0.25
 
 
 @pytest.mark.parametrize(("channels", "kernel"), [(16, 3), (64, 3), (128, 5), (512, 5), (2048, 7)])
@@ -87,53 +98,62 @@ def test_partial_attention_leaves_half_the_channels_alone(batch):
     assert_same(layer(batch), layer.fuse(torch.cat([halves[:, :8], fed], 1)))
 
 
-def test_mlca_mixes_local_and_global_channel_attention(batch):
-    layer = scrambled(Mlca(16, local_share=0.3))
-
-    def literal(x):
-        patches = F.adaptive_avg_pool2d(x, 5)
-        overall = along_channels(patches.mean((1, 2)), layer.overall).sigmoid()
-        mixed = each_pixel(
-            5, 5, lambda r, c: 0.3 * along_channels(patches[:, r, c], layer.local).sigmoid() + 0.7 * overall
-        )
-        return x * F.adaptive_avg_pool2d(mixed, (4, 7))
-
-    assert_same(layer(batch), each_picture(batch, literal))
+def literal_mlca(layer, x, local_share):
+    """Equation 5."""
+    patches = bin_means(x, 5)
+    overall = along_channels(patches.mean((1, 2)), layer.overall).sigmoid()
+    local = each_pixel(5, 5, lambda r, c: along_channels(patches[:, r, c], layer.local).sigmoid())
+    return x * F.adaptive_avg_pool2d(local_share * local + (1 - local_share) * overall[:, None, None], x.shape[1:])
 
 
-def test_ema_weights_each_group_by_crossing_its_directional_and_local_branches(batch):
-    layer = scrambled(Ema(16))
+def literal_ema(layer, x):
+    """Equation 6, for a map of 4 x 7."""
 
     def one_group(x):
         strip = torch.cat([x.mean(2), x.mean(1)], 1)[:, :, None]  # the 4 rows' means, then the 7 columns'
         gates = alone(layer.directions, strip).sigmoid()[:, :, 0]
         directional = alone(layer.norm, x * gates[:, :4, None] * gates[:, None, 4:])
-        local = alone(layer.local, x)
+        local = convolve(x, layer.local.weight) + layer.local.bias[:, None, None]
         weights = directional.mean((1, 2)).softmax(0) @ local.flatten(1)
         weights += local.mean((1, 2)).softmax(0) @ directional.flatten(1)
         return x * weights.sigmoid().reshape(4, 7)
 
-    assert_same(layer(batch), each_picture(batch, lambda x: torch.cat([one_group(x[:8]), one_group(x[8:])])))
+    return torch.cat([one_group(group) for group in x.split(8)])
+
+
+def test_mlca_mixes_local_and_global_channel_attention(batch):
+    layer = scrambled(Mlca(16, local_share=0.3))
+    assert_same(layer(batch), each_picture(batch, lambda x: literal_mlca(layer, x, 0.3)))
+
+
+def test_ema_weights_each_group_by_crossing_its_directional_and_local_branches(batch):
+    layer = scrambled(Ema(16))
+    assert_same(layer(batch), each_picture(batch, lambda x: literal_ema(layer, x)))
 
 
 def test_pmgha_adds_the_fused_sum_of_its_two_branches_to_its_input(batch):
     layer = scrambled(Pmgha(16))
 
-    def pointwise(conv, x):
-        return F.silu(conv.norm(F.conv2d(x, conv.conv.weight)))
+    def literal(x):
+        base = conv_norm(layer.align, x, 1)  # equation 3
+        return x + conv_norm(layer.fuse, literal_mlca(layer.mlca, base, 0.5) + literal_ema(layer.ema, base), 1)
 
-    base = pointwise(layer.align, batch)
-    assert_same(layer(batch), batch + pointwise(layer.fuse, layer.mlca(base) + layer.ema(base)))
+    assert_same(layer(batch), each_picture(batch, literal))
 
 
-def test_cfc_lets_each_pixel_attend_to_a_pyramid_of_pools():
-    layer, batch = scrambled(Cfc(16)), torch.randn(2, 16, 6, 12)
+@pytest.mark.parametrize(("height_px", "width_px"), [(128, 128), (192, 192), (256, 256), (352, 352), (64, 320)])
+def test_cfc_lets_each_pixel_attend_to_a_cascade_of_pools_at_the_sizes_of_crops(height_px, width_px):
+    height, width = height_px // 32, width_px // 32
+    layer, batch = scrambled(Cfc(16)), torch.randn(1, 16, height, width)
+    narrow, widen, _ = layer.recalibrate
 
     def literal(x):
-        contexts = torch.cat([F.adaptive_avg_pool2d(x, grid).flatten(1) for grid in (6, 3, 2, 1)], 1).T
+        finest = bin_means(x, 6)
+        contexts = torch.cat([bin_means(finest, grid).flatten(1) for grid in (6, 3, 2, 1)], 1).T
         keys, values, queries = layer.key(contexts), layer.value(contexts), alone(layer.query, x)
-        context = each_pixel(6, 12, lambda r, c: (keys @ queries[:, r, c] / 2**0.5).softmax(0) @ values)
-        return x + context + context * alone(layer.recalibrate, context)
+        context = each_pixel(height, width, lambda r, c: (keys @ queries[:, r, c] / 2**0.5).softmax(0) @ values)
+        gates = (convolve(conv_norm(narrow, context, 1), widen.weight) + widen.bias[:, None, None]).tanh()
+        return x + context + context * gates
 
     assert_same(layer(batch), each_picture(batch, literal))
 

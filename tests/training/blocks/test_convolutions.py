@@ -13,6 +13,7 @@ from tests.training.blocks.literal import (
     alone,
     assert_same,
     bilinear,
+    conv_norm,
     convolve,
     each_picture,
     each_pixel,
@@ -129,9 +130,13 @@ def test_dwr_reads_three_groups_at_dilations_one_three_and_five():
     layer, batch = scrambled(Dwr(8)), torch.randn(1, 8, 7, 6)
 
     def literal(x):
-        regions = alone(layer.regions, x)
-        groups = zip((regions[:4], regions[4:6], regions[6:]), layer.dilated, (1, 3, 5), strict=True)
+        regions = conv_norm(layer.regions, x, 3, torch.relu)
+        groups = zip(regions.split([8, 4, 4]), layer.dilated, (1, 3, 5), strict=True)
         read = [normalised(convolve(group, conv.conv.weight, dilation), conv.norm) for group, conv, dilation in groups]
-        return x + alone(layer.fuse, torch.cat(read))
+        return x + conv_norm(layer.fuse, torch.cat(read), 1, None)
 
     assert_same(layer(batch), each_picture(batch, literal))
+
+
+def test_dwr_starts_as_the_identity(batch):
+    assert_same(Dwr(8)(batch), batch)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -65,6 +67,14 @@ def test_a_shipped_detector_loads_as_the_network_that_it_runs_and_takes_new_spec
     [widened] = predict(load_network(model, ["walrus", "sheep", "seal", "tern"]))
     torch.testing.assert_close(widened.class_logits[..., 1:3], known.class_logits[..., [2, 0]], atol=1e-3, rtol=0)
     torch.testing.assert_close(widened.boxes, known.boxes, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("species", [None, ["walrus"]])
+def test_a_file_whose_network_has_other_layers_now_says_that_it_cannot_be_trained(species):
+    model = read_model("ff-yolov10")
+    model = replace(model, info=replace(model.info, network=model.info.network | {"architecture": "rcaf-net"}))
+    with pytest.raises(ModelFileError, match="can detect but not be trained"):
+        load_network(model, species)
 
 
 def test_the_shipped_files_fit_their_allowance():

@@ -33,6 +33,19 @@ def test_varifocal_weighs_positives_by_quality_and_negatives_by_score():
     assert negative == pytest.approx(-0.75 * p**2 * math.log(1 - p))
 
 
+def test_varifocal_starts_by_pulling_on_positives_as_hard_as_cross_entropy():
+    torch.manual_seed(0)
+    spec = NetworkSpec("uav-yolov7", 1, width=0.25)
+    [prediction] = build_network(spec)(torch.rand(1, 3, 256, 256))
+    flock = labels_of(*[(x, y, x + 21, y + 13) for x in range(3, 230, 29) for y in range(5, 230, 37)])
+
+    def pull(spec):
+        [gradient] = torch.autograd.grad(DetectionLoss(spec, 256)([prediction], flock), prediction.object_logits)
+        return gradient.clamp(max=0).sum().item()
+
+    assert pull(spec) == pytest.approx(pull(spec.baseline()), rel=0.1)
+
+
 def test_a_distance_is_shared_between_its_two_bins():
     chances = torch.tensor([0.1, 0.2, 0.3, 0.4])
     loss = distribution_focal(chances.log()[None], torch.tensor([1.25]))

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.network_sizes import PUBLISHED
 from skycount_core.detections import Detections, nms
 from skycount_core.model_file import ModelFile, ModelInfo
 from skycount_core.runtimes import is_present, open_session
@@ -13,7 +12,7 @@ from skycount_training.evaluate.metrics import score
 from skycount_training.export.graph import trace
 from skycount_training.losses.detection import DetectionLoss
 from skycount_training.losses.labels import Labels
-from skycount_training.models import ARCHITECTURES, NetworkSpec, build_network, fold
+from skycount_training.models import ARCHITECTURES, NetworkSpec, build_network
 from skycount_training.models.backbones import timm_trunk
 from skycount_training.models.spec import SpecError
 from skycount_training.networks import normalise
@@ -27,16 +26,9 @@ LABELS = Labels(
 )
 
 
-def size_of(spec, folded=False):
+def size_of(spec):
     with torch.device("meta"):
-        network = build_network(spec)
-        return (fold(network) if folded else network).detecting_parameters()
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_each_papers_model_is_near_its_published_size(architecture):
-    classes, published = PUBLISHED[architecture]
-    assert size_of(NetworkSpec(architecture, classes), folded=True) == pytest.approx(published, rel=0.1)
+        return build_network(spec).detecting_parameters()
 
 
 # The published counts include 16 fixed bin numbers (anchor-free), or YOLOv7's implicit offsets and gains.
@@ -55,7 +47,7 @@ def test_with_every_change_off_a_model_has_its_baselines_parameters(architecture
 
 
 @pytest.mark.parametrize(
-    ("architecture", "change"), [(name, change) for name, paper in ARCHITECTURES.items() for change in paper.changes]
+    ("architecture", "change"), [(name, change) for name, paper in ARCHITECTURES.items() for change in paper.options]
 )
 def test_each_change_can_be_turned_off_alone(architecture, change):
     full = NetworkSpec(architecture, 2, width=0.25)

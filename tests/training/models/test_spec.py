@@ -21,6 +21,12 @@ def test_a_change_is_on_only_in_its_own_paper_and_unless_turned_off():
     assert not NetworkSpec("uav-yolov7", 1).has("nwd")
 
 
+@pytest.mark.parametrize("architecture", ["ieca-yolov7", "uav-yolov7"])
+def test_a_baseline_keeps_the_k_means_anchors_unless_they_are_turned_off(architecture):
+    assert NetworkSpec(architecture, 1).baseline().has("kmeans-anchors")
+    assert not NetworkSpec(architecture, 1, without=("kmeans-anchors",)).has("kmeans-anchors")
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [

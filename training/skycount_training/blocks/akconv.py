@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from skycount_training.blocks.conv import Conv
-from skycount_training.blocks.resample import sample_shifted
+from skycount_training.blocks.resample import OffsetConv, sample_shifted
 
 
 class AkConv(nn.Module):
@@ -16,9 +16,7 @@ class AkConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, points: int = 5) -> None:
         super().__init__()
-        self.offsets = nn.Conv2d(inputs, 2 * points, 3, padding=1)
-        for parameter in self.offsets.parameters():
-            nn.init.zeros_(parameter)
+        self.offsets = OffsetConv(inputs, 2 * points)
         # The points start by filling the rows of a near-square, which is centred on the pixel.
         side, number = round(math.sqrt(points)), torch.arange(points)
         start = torch.stack([number % side, number // side]).float()

@@ -1,4 +1,7 @@
-"""Focal modulation (Yang et al. 2022), as equations 1 to 6 of the seal paper give it."""
+"""Focal modulation (Yang et al. 2022), as equations 1 to 6 of the seal paper give it.
+
+Equation 6 omits Yang's output projection, `mix`, but the paper's Table 4 counts its parameters.
+"""
 
 from torch import Tensor, nn
 
@@ -13,6 +16,8 @@ class FocalModulation(nn.Module):
             for k in kernels
         )
         self.modulator = nn.Conv2d(channels, channels, 1)
+        assert self.modulator.bias is not None
+        nn.init.ones_(self.modulator.bias)  # the query passes at the start, where a product of small terms would not
         self.mix = nn.Conv2d(channels, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:

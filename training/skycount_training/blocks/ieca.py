@@ -21,6 +21,7 @@ class Ieca(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.across = AcrossChannels(channels)
+        nn.init.zeros_(self.across.conv.weight)  # every gate starts at a half; random taps would shut some channels
 
     def forward(self, x: Tensor) -> Tensor:
         # The convolution is linear and shared, so the two pooled vectors can be added before it.

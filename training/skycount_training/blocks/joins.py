@@ -9,7 +9,7 @@ class Concat(nn.Module):
         return torch.cat(maps, 1)
 
 
-class WeightedConcat(nn.Module):
+class WeightedSum(nn.Module):
     """BiFPN's fast normalised fusion (Tan et al. 2020): each input has a learnt share, and the shares add up to one."""
 
     EPSILON = 1e-4
@@ -18,10 +18,10 @@ class WeightedConcat(nn.Module):
         super().__init__()
         self.shares = nn.Parameter(torch.ones(inputs))
 
-    def forward(self, *maps: Tensor) -> Tensor:
+    def forward(self, first: Tensor, *others: Tensor) -> Tensor:
         shares = self.shares.relu()
         shares = shares / (shares.sum() + self.EPSILON)
-        return torch.cat([x * shares[number] for number, x in enumerate(maps)], 1)
+        return sum((x * shares[number] for number, x in enumerate(others, 1)), first * shares[0])
 
 
 class UpConcat(nn.Module):

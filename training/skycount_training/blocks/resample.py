@@ -1,7 +1,7 @@
 """Pooling and sampling in forms that export with a free picture size."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 
@@ -16,6 +16,21 @@ def bin_means(cells: int, bins: int, like: Tensor) -> Tensor:
 def adaptive_mean(x: Tensor, height: int, width: int) -> Tensor:
     """`adaptive_avg_pool2d`, which ONNX has only for sizes that are known in advance."""
     return bin_means(x.shape[2], height, x) @ (x @ bin_means(x.shape[3], width, x).T)
+
+
+class OffsetConv(nn.Conv2d):
+    """A 3x3 that predicts shifts in pixels, and starts by predicting none.
+
+    Adam moves each of its many weights by about the learning rate, which together would throw samples off the map
+    in tens of steps. There they read zeros, and no gradient brings them back. So it learns at a share of the rate.
+    """
+
+    RATE_SHARE = 0.01
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=1)
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
 
 
 def sample_shifted(x: Tensor, dx_px: Tensor, dy_px: Tensor) -> Tensor:

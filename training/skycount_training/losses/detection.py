@@ -65,5 +65,6 @@ class DetectionLoss:
         logits = logits.flatten().float()
         wanted = torch.zeros_like(logits).scatter_reduce(0, index.flatten(), quality.flatten(), "amax")
         if self.spec.has("varifocal"):
-            return varifocal(logits, wanted).sum()
+            # Weighting positives by their quality would weaken this term against the boxes', most of all at the start.
+            return varifocal(logits, wanted).sum() * (1 + wanted.sum()) / (1 + wanted.square().sum())
         return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum")

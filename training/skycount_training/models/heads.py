@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from skycount_training.blocks.conv import Conv, PartialConv, RepConv
-from skycount_training.blocks.dwr import Dwr
 from skycount_training.models.spec import ANCHORS_PER_LEVEL, NetworkSpec
 
 BINS = 16
-ELGH_GROUPS = 16
+ELGH_GROUP_WIDTH = 16
 PRIOR_LOGIT = math.log(0.005 / 0.995)
 
 
@@ -88,29 +87,27 @@ def _anchor_stem(spec: NetworkSpec, inputs: int) -> nn.Module:
     outputs = 2 * inputs
     if spec.paper.baseline == "YOLOv7":
         return RepConv(inputs, outputs)
+    stem = nn.Sequential(Conv(inputs, outputs, 3, act="leaky"))
     if spec.has("partial-head"):  # Partial_C_Detect
-        stem = nn.Sequential(PartialConv(inputs), Conv(inputs, outputs, act="leaky"))
-    else:
-        stem = nn.Sequential(Conv(inputs, outputs, 3, act="leaky"))
-    return stem.append(Dwr(outputs)) if spec.has("dwr") else stem
+        stem.extend([PartialConv(outputs), Conv(outputs, outputs, act="leaky")])
+    return stem
 
 
 class AnchorFreeHead(nn.Module):
-    """Separate box and class branches. A side's distance is the mean of a distribution over bins (Li et al. 2020)."""
+    """Separate box and class branches. A side's distance is the mean of a distribution over bins (Li et al. 2020).
+
+    As ELGH, each level has one stem of two group convolutions, and each branch is only its last 1x1.
+    """
 
     def __init__(self, spec: NetworkSpec, inputs: Sequence[int]) -> None:
         super().__init__()
         self.strides, self.classes = spec.strides, spec.classes
-        inner = spec.channels(64)
-        # Falling biases start each side about two strides out, near a small animal's size, instead of 7.5.
-        bins_bias = (torch.arange(BINS) * -0.4).repeat(4)
-        self.box_levels = nn.ModuleList(
-            nn.Sequential(Conv(width, inner, 3), Conv(inner, inner, 3), _predictor(inner, bins_bias.clone()))
-            for width in inputs
-        )
+        self.stems = nn.ModuleList(_group_stem(width) if spec.has("elgh") else nn.Identity() for width in inputs)
+        self.box_levels = nn.ModuleList(_box_branch(spec, width) for width in inputs)
         self.class_levels = nn.ModuleList(_class_branch(spec, width) for width in inputs)
 
     def forward(self, maps: Sequence[Tensor]) -> list[Prediction]:
+        maps = [stem(x) for stem, x in zip(self.stems, maps, strict=True)]
         class_logits = torch.cat(_rows(self.class_levels, maps, self.classes), 1).float()
         bin_logits = torch.cat(_rows(self.box_levels, maps, 4 * BINS), 1).float()
         bin_logits = bin_logits.reshape(bin_logits.shape[0], -1, 4, BINS)
@@ -121,15 +118,31 @@ class AnchorFreeHead(nn.Module):
         return [Prediction(boxes, class_logits, None, points_px, strides_px[:, 0], None, bin_logits)]
 
 
-def _class_branch(spec: NetworkSpec, inputs: int) -> nn.Module:
-    inner = max(spec.channels(64), min(spec.classes, 100))
+def _group_stem(channels: int) -> nn.Module:
+    return nn.Sequential(*(Conv(channels, channels, 3, groups=channels // ELGH_GROUP_WIDTH) for _ in range(2)))
+
+
+def _box_branch(spec: NetworkSpec, inputs: int) -> nn.Module:
+    # Falling biases start each side about two strides out, near a small animal's size, instead of 7.5.
+    bias = (torch.arange(BINS) * -0.4).repeat(4)
     if spec.has("elgh"):
-        groups = math.gcd(ELGH_GROUPS, inputs // 4, inner // 4, inner)  # four channels or more to a group
-        layers = [Conv(inputs, inner, 3, groups=groups), Conv(inner, inner, 3, groups=groups)]
-    else:
-        layers = [Conv(inputs, inputs, 3, groups=inputs), Conv(inputs, inner)]
-        layers += [Conv(inner, inner, 3, groups=inner), Conv(inner, inner)]
-    return nn.Sequential(*layers, _predictor(inner, torch.full((spec.classes,), PRIOR_LOGIT)))
+        return _predictor(inputs, bias)
+    inner = spec.channels(64)
+    return nn.Sequential(Conv(inputs, inner, 3), Conv(inner, inner, 3), _predictor(inner, bias))
+
+
+def _class_branch(spec: NetworkSpec, inputs: int) -> nn.Module:
+    bias = torch.full((spec.classes,), PRIOR_LOGIT)
+    if spec.has("elgh"):
+        return _predictor(inputs, bias)
+    inner = max(spec.channels(64), min(spec.classes, 100))
+    return nn.Sequential(
+        Conv(inputs, inputs, 3, groups=inputs),
+        Conv(inputs, inner),
+        Conv(inner, inner, 3, groups=inner),
+        Conv(inner, inner),
+        _predictor(inner, bias),
+    )
 
 
 class DualHead(nn.Module):

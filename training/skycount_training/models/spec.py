@@ -23,6 +23,11 @@ class Architecture:
     changes: tuple[str, ...]
     anchor_based: bool
     strides: tuple[int, ...] = (8, 16, 32)  # with every change on
+    settings: tuple[str, ...] = ()  # of training: they can be turned off too, but the baseline shares them
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.changes + self.settings
 
 
 ARCHITECTURES = {
@@ -31,14 +36,18 @@ ARCHITECTURES = {
         "PP-YOLOv7", "YOLOv7", ("stride-4-head", "partial-conv"), anchor_based=True, strides=(4, 8, 16, 32)
     ),
     "ieca-yolov7": Architecture(
-        "IECA-YOLOv7", "YOLOv7-tiny", ("ieca", "carafe", "nwd", "kmeans-anchors"), anchor_based=True
+        "IECA-YOLOv7", "YOLOv7-tiny", ("ieca", "carafe", "nwd"), anchor_based=True, settings=("kmeans-anchors",)
     ),
     "uav-yolov7": Architecture(
-        "UAV-YOLOv7", "YOLOv7-tiny", ("varifocal", "bifpn", "partial-head", "akconv", "dwr"), anchor_based=True
+        "UAV-YOLOv7",
+        "YOLOv7-tiny",
+        ("varifocal", "bifpn", "partial-head", "akconv", "dwr"),
+        anchor_based=True,
+        settings=("kmeans-anchors",),
     ),
     "rcaf-net": Architecture("RCAF-Net", "YOLO11n", ("pmgha", "rfaconv", "csfcn", "elgh"), anchor_based=False),
 }
-CHANGES = {change for architecture in ARCHITECTURES.values() for change in architecture.changes}
+CHANGES = {change for architecture in ARCHITECTURES.values() for change in architecture.options}
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,7 @@ class NetworkSpec:
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
             raise SpecError(f"no architecture is called {self.architecture!r}; choose from {', '.join(ARCHITECTURES)}")
-        changes = self.paper.changes
+        changes = self.paper.options
         if unknown := [name for name in self.without if name not in changes]:
             raise SpecError(f"{self.architecture} has no change {unknown[0]!r}; its changes are {', '.join(changes)}")
         if self.classes < 1:
@@ -84,7 +93,7 @@ class NetworkSpec:
         """Whether this network's paper makes the change, and it is on."""
         if change not in CHANGES:
             raise ValueError(f"no paper makes a change called {change!r}")
-        return change in self.paper.changes and change not in self.without
+        return change in self.paper.options and change not in self.without
 
     def baseline(self) -> "NetworkSpec":
         return replace(self, without=self.paper.changes, anchors_px=())

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from skycount_core.errors import SkycountError
 from skycount_training.augment.bank import Dice
 from skycount_training.augment.crops import Crops
+from skycount_training.blocks.resample import OffsetConv
 from skycount_training.datasets import Tile
 from skycount_training.losses.detection import DetectionLoss
 from skycount_training.losses.gate import GateLoss
@@ -156,9 +157,13 @@ def _optimiser(network: Model, recipe: Recipe) -> torch.optim.Optimizer:
     for weights in trunk[: round(len(trunk) * recipe.frozen_share)]:
         weights.requires_grad_(False)
     in_trunk = set(trunk)
+    of_offsets = {
+        weights for layer in network.modules() if isinstance(layer, OffsetConv) for weights in layer.parameters()
+    }
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for weights in network.parameters():
         rate = recipe.learning_rate * (recipe.trunk_rate_share if weights in in_trunk else 1)
+        rate *= OffsetConv.RATE_SHARE if weights in of_offsets else 1
         if weights.requires_grad:
             groups.setdefault((rate, recipe.weight_decay if weights.ndim > 1 else 0), []).append(weights)
     return torch.optim.AdamW(
