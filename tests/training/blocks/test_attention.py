@@ -161,7 +161,8 @@ def test_cfc_lets_each_pixel_attend_to_a_cascade_of_pools_at_the_sizes_of_crops(
 def test_sfc_adds_the_two_maps_through_gates_after_warping_each_group():
     layer, coarse, fine = scrambled(Sfc(6, 4, 8)), torch.randn(2, 6, 2, 3), torch.randn(2, 4, 4, 6)
     high, low = F.interpolate(layer.coarse(coarse), (4, 6), mode="bilinear"), layer.fine(fine)
-    predicted = layer.predict(torch.cat([high, low], 1))
+    joint = layer.joint(torch.cat([high, low], 1))
+    predicted = torch.cat([layer.offsets(joint), layer.gates(joint)], 1)
 
     def calibrated(x, shifts):
         def value(row, column):

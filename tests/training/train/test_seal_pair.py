@@ -15,7 +15,7 @@ from tests.toy_models import CM_PER_PX, paint
 from tests.toy_shore import SIDE_PX, toy_shore
 
 SPECIES, TILE_PX = ("seal", "gull"), 96
-TOY = Recipe(crops=1600, batch=8, sides_px=(64,), learning_rate=1e-2, paste_share=0, mine_negatives=False)
+TOY = Recipe(crops=1000, batch=8, sides_px=(64,), learning_rate=1e-2, paste_share=0, mine_negatives=False)
 
 
 def shore_tiles(count):

@@ -9,7 +9,7 @@ import torch
 from skycount import main
 from skycount_core.errors import SkycountError
 from skycount_core.model_file import read_model
-from skycount_training.blocks.akconv import AkConv
+from skycount_training.blocks.resample import OffsetConv
 from skycount_training.models import NetworkSpec, build_network
 from skycount_training.train.loop import Trainer
 from skycount_training.train.plan import Request, plan_jobs, resize_factor
@@ -49,14 +49,15 @@ def test_an_interrupted_run_resumes_and_learns_new_species(tmp_path):
     assert info.provenance["validation"]["map50"] > 0.5
 
 
-def test_akconvs_samples_stay_near_their_pixels_while_training_begins(tmp_path):
+@pytest.mark.parametrize("architecture", ["uav-yolov7", "rcaf-net"])
+def test_learnt_offsets_keep_samples_near_their_pixels_while_training_begins(tmp_path, architecture):
     torch.manual_seed(0)
-    network = build_network(NetworkSpec("uav-yolov7", 2, width=0.25))
+    network = build_network(NetworkSpec(architecture, 2, width=0.25))
     Trainer(network, square_dataset().train, 1.0, replace(QUICK, crops=120), CPU).run(tmp_path / "c.pt", lambda _: None)
     shifts_px = []
     for layer in network.modules():
-        if isinstance(layer, AkConv):
-            layer.offsets.register_forward_hook(lambda _, __, shifts: shifts_px.append(shifts.abs().mean().item()))
+        if isinstance(layer, OffsetConv):
+            layer.register_forward_hook(lambda _, __, shifts: shifts_px.append(shifts.abs().mean().item()))
     network(torch.rand(2, 3, 64, 64))
     assert min(shifts_px) > 0 and max(shifts_px) < 0.2
 

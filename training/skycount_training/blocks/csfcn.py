@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from skycount_training.blocks.conv import Conv
-from skycount_training.blocks.resample import adaptive_mean, sample_shifted
+from skycount_training.blocks.resample import OffsetConv, adaptive_mean, sample_shifted
 
 
 class Cfc(nn.Module):
@@ -38,15 +38,16 @@ class Sfc(nn.Module):
         self.groups, self.group_width = groups, outputs // groups
         self.coarse = Conv(coarse, outputs, 3)
         self.fine = Conv(fine, outputs, 3)
-        last = nn.Conv2d(outputs, 4 * groups + 2, 3, padding=1, bias=False)
-        nn.init.zeros_(last.weight)  # so that it starts as a plain sum
-        self.predict = nn.Sequential(Conv(2 * outputs, outputs), last)
+        self.joint = Conv(2 * outputs, outputs)
+        self.offsets = OffsetConv(outputs, 4 * groups)
+        self.gates = nn.Conv2d(outputs, 2, 3, padding=1, bias=False)
+        nn.init.zeros_(self.gates.weight)  # so that it starts as a plain sum
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         coarse = F.interpolate(self.coarse(coarse), scale_factor=2.0, mode="bilinear")
         fine = self.fine(fine)
-        predicted = self.predict(torch.cat([coarse, fine], 1))
-        coarse_px, fine_px, coarse_gate, fine_gate = predicted.split([2 * self.groups, 2 * self.groups, 1, 1], 1)
+        joint = self.joint(torch.cat([coarse, fine], 1))
+        (coarse_px, fine_px), (coarse_gate, fine_gate) = self.offsets(joint).chunk(2, 1), self.gates(joint).chunk(2, 1)
         coarse, fine = self._warp(coarse, coarse_px), self._warp(fine, fine_px)
         return (1 + coarse_gate.tanh()) * coarse + (1 + fine_gate.tanh()) * fine
 
