@@ -26,12 +26,38 @@ class Pose:
     above_ground: bool = False  # `height_m` is over the terrain below, not over the take-off point
 
 
+class Band(str, Enum):
+    """The light that a picture shows, and that a model knows."""
+
+    VISIBLE = "visible"
+    THERMAL = "thermal"
+    MULTISPECTRAL = "multispectral"
+
+
+@dataclass(frozen=True)
+class Distortion:
+    """The Brown-Conrady model as OpenCV has it, for the upright picture, in units of the focal length.
+
+    `centre_x` and `centre_y` are the principal point's offset from the middle of the picture, right and down.
+    """
+
+    k1: float = 0.0
+    k2: float = 0.0
+    p1: float = 0.0
+    p2: float = 0.0
+    k3: float = 0.0
+    centre_x: float = 0.0
+    centre_y: float = 0.0
+
+
 @dataclass(frozen=True)
 class Camera:
     width_px: int
     height_px: int
     focal_px: float | None = None
     name: str = ""
+    distortion: Distortion | None = None  # None if it is unknown, or the camera has removed it
+    band: Band = Band.VISIBLE
 
 
 @dataclass(frozen=True)

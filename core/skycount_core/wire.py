@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple, fields
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Camera, Frame, Pose, Rect, Window, WindowKind
+from skycount_core.frames import Band, Camera, Distortion, Frame, Pose, Rect, Window, WindowKind
 from skycount_proto.v1 import link_pb2 as pb
 
 MAX_MESSAGE_BYTES = 32 << 20
@@ -15,6 +15,7 @@ MAX_WINDOWS_PER_FRAME = 20_000
 MAX_TEXT_CHARS = 1024
 MAX_SIDE_PX = 65_535
 MAX_LOOKUP_FRAMES = 100
+MAX_DISTORTION = 100.0
 ID_BYTES = 16
 KEEPALIVE_MS = 10_000  # the aircraft pings this often, and the station must allow it
 
@@ -30,17 +31,27 @@ class WireError(SkycountError):
 def frame_record(
     frame: Frame, windows: Sequence[Window] = (), widening: int = 0, cm_per_px: float | None = None
 ) -> pb.FrameRecord:
-    camera = {**asdict(frame.camera), "name": clean_text(frame.camera.name)} if frame.camera else None
     return pb.FrameRecord(
         id=bytes.fromhex(frame.id),
         name=clean_text(frame.name),
         time_us=None if frame.time is None else (frame.time - _EPOCH) // _MICROSECOND,
         pose=asdict(frame.pose),
-        camera=camera,
+        camera=frame.camera and _camera_message(frame.camera),
         gap=None if frame.gap is None else clean_text(frame.gap),
         windows=[window_message(window) for window in windows],
         widening=widening,
         cm_per_px=cm_per_px,
+    )
+
+
+def _camera_message(camera: Camera) -> pb.Camera:
+    return pb.Camera(
+        width_px=camera.width_px,
+        height_px=camera.height_px,
+        focal_px=camera.focal_px,
+        name=clean_text(camera.name),
+        distortion=astuple(camera.distortion) if camera.distortion else (),
+        band="" if camera.band is Band.VISIBLE else camera.band.value,
     )
 
 
@@ -117,7 +128,11 @@ def _read_camera(message: pb.Camera) -> Camera:
     sides_px, focal_px = (message.width_px, message.height_px), optional(message, "focal_px")
     _require(all(0 < side <= MAX_SIDE_PX for side in sides_px), f"a frame's sides must be 1 to {MAX_SIDE_PX} pixels")
     _require(_is_positive(focal_px), "a focal length must be positive")
-    return Camera(*sides_px, focal_px, read_text(message.name))
+    _require(len(message.distortion) in (0, len(fields(Distortion))), "a lens's distortion has seven numbers")
+    _require(all(abs(value) <= MAX_DISTORTION for value in message.distortion), "a lens's distortion is out of range")
+    _require(message.band in ("", *Band), "a band that this station does not know; upgrade the station")
+    distortion = Distortion(*message.distortion) if message.distortion else None
+    return Camera(*sides_px, focal_px, read_text(message.name), distortion, Band(message.band or Band.VISIBLE))
 
 
 def _read_rect(values: Sequence[int], bounds: Rect) -> Rect:

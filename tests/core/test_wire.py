@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skycount_core import wire
-from skycount_core.frames import Camera, Frame, Pose, Window, WindowKind
+from skycount_core.frames import Band, Camera, Distortion, Frame, Pose, Window, WindowKind
 from skycount_proto.v1 import link_pb2 as pb
 
 FRAME = Frame("ab" * 16, "a.jpg", camera=Camera(400, 300, 280.5, "M3E"))
@@ -49,3 +49,13 @@ def test_any_file_name_can_be_sent():
 def test_a_record_that_breaks_a_rule_is_refused(changes, windows, rule):
     with pytest.raises(wire.WireError, match=rule):
         wire.read_record(wire.frame_record(replace(FRAME, **changes), windows))
+
+
+def test_a_cameras_distortion_and_band_cross_the_link():
+    lens = Distortion(-0.27, 0.11, 1e-4, -3e-4, -0.03, 0.002, -0.01)
+    frame = Frame("ab" * 16, "a.jpg", camera=Camera(640, 512, 758.0, "M3T", lens, Band.THERMAL))
+    record = wire.frame_record(frame)
+    assert wire.read_record(record)[0] == frame
+    record.camera.distortion[0] = float("nan")
+    with pytest.raises(wire.WireError, match="distortion"):
+        wire.read_record(record)

@@ -90,16 +90,20 @@ class Pose(_message.Message):
     def __init__(self, lat: _Optional[float] = ..., lon: _Optional[float] = ..., height_m: _Optional[float] = ..., yaw_deg: _Optional[float] = ..., pitch_deg: _Optional[float] = ..., roll_deg: _Optional[float] = ..., above_ground: bool = ...) -> None: ...
 
 class Camera(_message.Message):
-    __slots__ = ("width_px", "height_px", "focal_px", "name")
+    __slots__ = ("width_px", "height_px", "focal_px", "name", "distortion", "band")
     WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
     FOCAL_PX_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    DISTORTION_FIELD_NUMBER: _ClassVar[int]
+    BAND_FIELD_NUMBER: _ClassVar[int]
     width_px: int
     height_px: int
     focal_px: float
     name: str
-    def __init__(self, width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., focal_px: _Optional[float] = ..., name: _Optional[str] = ...) -> None: ...
+    distortion: _containers.RepeatedScalarFieldContainer[float]
+    band: str
+    def __init__(self, width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., focal_px: _Optional[float] = ..., name: _Optional[str] = ..., distortion: _Optional[_Iterable[float]] = ..., band: _Optional[str] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("audit", "xyxy_px", "context_xyxy_px", "score", "probability")
@@ -170,12 +174,14 @@ class Close(_message.Message):
     def __init__(self) -> None: ...
 
 class LookupRequest(_message.Message):
-    __slots__ = ("frame_ids", "survey")
+    __slots__ = ("frame_ids", "survey", "brief")
     FRAME_IDS_FIELD_NUMBER: _ClassVar[int]
     SURVEY_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
     frame_ids: _containers.RepeatedScalarFieldContainer[bytes]
     survey: str
-    def __init__(self, frame_ids: _Optional[_Iterable[bytes]] = ..., survey: _Optional[str] = ...) -> None: ...
+    brief: bool
+    def __init__(self, frame_ids: _Optional[_Iterable[bytes]] = ..., survey: _Optional[str] = ..., brief: bool = ...) -> None: ...
 
 class LookupReply(_message.Message):
     __slots__ = ("frames",)
@@ -184,15 +190,19 @@ class LookupReply(_message.Message):
     def __init__(self, frames: _Optional[_Iterable[_Union[HeldFrame, _Mapping]]] = ...) -> None: ...
 
 class HeldFrame(_message.Message):
-    __slots__ = ("id", "flight_id", "record", "overview_px", "windows")
+    __slots__ = ("id", "flight_id", "record", "overview_px", "windows", "unsent_windows", "survey")
     ID_FIELD_NUMBER: _ClassVar[int]
     FLIGHT_ID_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     OVERVIEW_PX_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    UNSENT_WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    SURVEY_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     flight_id: bytes
     record: FrameRecord
     overview_px: int
     windows: _containers.RepeatedCompositeFieldContainer[Window]
-    def __init__(self, id: _Optional[bytes] = ..., flight_id: _Optional[bytes] = ..., record: _Optional[_Union[FrameRecord, _Mapping]] = ..., overview_px: _Optional[int] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...
+    unsent_windows: int
+    survey: str
+    def __init__(self, id: _Optional[bytes] = ..., flight_id: _Optional[bytes] = ..., record: _Optional[_Union[FrameRecord, _Mapping]] = ..., overview_px: _Optional[int] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., unsent_windows: _Optional[int] = ..., survey: _Optional[str] = ...) -> None: ...
