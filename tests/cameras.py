@@ -30,8 +30,10 @@ def ground(width=64, height=48, seed=0):
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
-def still_bytes(second=0, size=(64, 48), seed=None, lat_lon=(53.5, -1.25), exif=(), xmp=(), prefix="drone-dji"):
-    """A JPEG. `exif` holds tags by their names, and `xmp` the properties of one namespace."""
+def still_bytes(
+    second=0, size=(64, 48), seed=None, lat_lon=(53.5, -1.25), exif=(), xmp=(), prefix="drone-dji", gps=(), pixels=None
+):
+    """A JPEG. `exif` holds tags by name, `gps` by number, and `xmp` the properties of one namespace."""
     tags = Image.Exif()
     named = {
         "Make": "DJI",
@@ -39,17 +41,26 @@ def still_bytes(second=0, size=(64, 48), seed=None, lat_lon=(53.5, -1.25), exif=
         "DateTimeOriginal": f"{START + timedelta(seconds=second):%Y:%m:%d %H:%M:%S}",
     }
     for name, value in (named | dict(exif)).items():
-        fields = tags if name in ("Make", "Model", "Orientation") else tags.get_ifd(ExifTags.IFD.Exif)
+        fields = (
+            tags if name in ("Make", "Model", "Orientation", "ImageDescription") else tags.get_ifd(ExifTags.IFD.Exif)
+        )
         fields[ExifTags.Base[name]] = value
     if lat_lon:
         lat, lon = ((abs(degrees), 0, 0) for degrees in lat_lon)
-        gps = {1: "NS"[lat_lon[0] < 0], 2: lat, 3: "EW"[lat_lon[1] < 0], 4: lon, 6: 812.0}
-        tags.get_ifd(ExifTags.IFD.GPSInfo).update(gps)
+        gps = {1: "NS"[lat_lon[0] < 0], 2: lat, 3: "EW"[lat_lon[1] < 0], 4: lon, 6: 812.0} | dict(gps)
+        tags.get_ifd(ExifTags.IFD.GPSInfo).update({tag: value for tag, value in gps.items() if value is not None})
     properties = " ".join(f'{prefix}:{name}="{value}"' for name, value in dict(xmp).items())
     packet = f'<rdf:Description xmlns:{prefix}="{NAMESPACES[prefix]}" {properties}/>'
     file = io.BytesIO()
-    Image.fromarray(ground(*size, second if seed is None else seed)).save(file, "JPEG", exif=tags, xmp=packet.encode())
+    pixels = ground(*size, second if seed is None else seed) if pixels is None else pixels
+    Image.fromarray(pixels).save(file, "JPEG", exif=tags, xmp=packet.encode())
     return file.getvalue()
+
+
+def with_segments(jpeg, *segments):
+    """Each segment is the number of its APP marker, and its data."""
+    added = b"".join(struct.pack(">BBH", 255, 0xE0 + number, len(data) + 2) + data for number, data in segments)
+    return jpeg[:2] + added + jpeg[2:]
 
 
 def write_still(path, *arguments, **keywords):

@@ -14,6 +14,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from skycount_core.deep_pixels import to_8_bits
 from skycount_core.errors import SkycountError
+from skycount_core.thermal import is_thermal, white_hot
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), BGR
 
@@ -61,12 +62,16 @@ def open_header(data: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
 
 
 def decode(data: bytes, factor: float = 1.0, max_pixels: int = MAX_PIXELS) -> Pixels:
-    """The upright picture with its sides multiplied by `factor`. A JPEG is decoded no larger than that needs."""
+    """The upright picture with its sides multiplied by `factor`. A JPEG is decoded no larger than that needs.
+
+    A JPEG that says that it is thermal comes as white-hot grey.
+    """
     header = open_header(data, max_pixels)
     if header.format != "JPEG":
         return resize(_decode_any(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH), factor)
     reduction = max((k for k in _REDUCED if k * factor <= 1), default=1)
-    return _upright(resize(_decode_jpeg(data, header, reduction), factor * reduction), header)
+    pixels = _decode_jpeg(data, header, reduction)
+    return _upright(resize(white_hot(pixels, header) if is_thermal(header) else pixels, factor * reduction), header)
 
 
 def _decode_any(data: bytes, flags: int) -> Pixels:

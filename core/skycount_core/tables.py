@@ -35,6 +35,7 @@ _TIME = re.compile(
 )
 
 Aliases = Mapping[str, Sequence[str]]
+_Header = tuple[str, int, list[str], list[str]]  # the separator, the header's line, its columns and their titles
 
 
 class TableError(SkycountError):
@@ -53,6 +54,7 @@ class Table:
     rows: list[list[str]]
     lines: list[int]  # each row's line in the file
     separator: str
+    titles: Sequence[str] = ()  # the columns' keys before any alias was applied; none without a header
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -103,9 +105,12 @@ class Table:
             "remove thousands marks, or show another decimal place",
         )
 
-    def times(self, column: str) -> list[datetime]:
-        """Dates with a time of day, with a zone only where one is written."""
+    def times(self, column: str, date_column: str | None = None) -> list[datetime]:
+        """Dates with a time of day, with a zone only where one is written. The date may have a column of its own."""
         cells = self.texts(column)
+        if date_column:
+            dates = (re.sub(r"[T ]0?0:00(:00)?$", "", date) for date in self.texts(date_column))
+            cells = [f"{date} {time}" for date, time in zip(dates, cells, strict=True)]
         day_first, month_first = ([_time(_plain(cell), first) for cell in cells] for first in (True, False))
         times = min(day_first, month_first, key=lambda times: times.count(None))
         if None in times:
@@ -117,20 +122,28 @@ class Table:
         return [time for time in times if time]
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Aliases | None = None) -> Table:
+def read_table(
+    path: Path, required: Sequence[str], aliases: Aliases | None = None, unnamed: Sequence[str] = ()
+) -> Table:
     with Path(path).open("rb") as file:
-        return parse_table(file.read(MAX_TABLE_BYTES + 1), str(path), required, aliases)
+        return parse_table(file.read(MAX_TABLE_BYTES + 1), str(path), required, aliases, unnamed)
 
 
-def parse_table(data: bytes, name: str, required: Sequence[str], aliases: Aliases | None = None) -> Table:
-    """The header is the first row that names every `required` column. `aliases` lists a column's other names."""
+def parse_table(
+    data: bytes, name: str, required: Sequence[str], aliases: Aliases | None = None, unnamed: Sequence[str] = ()
+) -> Table:
+    """The header is the first row that names every `required` column. `aliases` lists a column's other names.
+
+    With `unnamed`, a file whose first row is a name and then only numbers has no header, and starts with those columns.
+    """
     if len(data) > MAX_TABLE_BYTES:
         raise TableError(f"{name}: a table may be at most {MAX_TABLE_BYTES >> 20} MiB")
     text = decode_text(data, name, TableError)
-    separator, header_line, columns = _find_header(text, name, [column_key(key) for key in required], aliases or {})
+    header = _no_header(text, unnamed) or _find_header(text, name, list(map(column_key, required)), aliases or {})
+    separator, header_line, columns, titles = header
     lines = itertools.islice(io.StringIO(text, newline=None), header_line, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    table = Table(name, columns, [], [], separator)
+    table = Table(name, columns, [], [], separator, titles)
     line = header_line + 1
     try:
         for cells in reader:
@@ -152,24 +165,35 @@ def parse_table(data: bytes, name: str, required: Sequence[str], aliases: Aliase
     return table
 
 
-def _find_header(text: str, name: str, required: list[str], aliases: Aliases) -> tuple[str, int, list[str]]:
-    """The separator, the header's line and its columns."""
+def _no_header(text: str, unnamed: Sequence[str]) -> _Header | None:
+    first = next(io.StringIO(text[:100_000].lstrip(), newline=None), "")
+    for separator in SEPARATORS if unnamed else ():
+        cells = [cell.strip() for cell in next(csv.reader([first], delimiter=separator, skipinitialspace=True), [])]
+        numeric = [any(_number(_plain(cell), mark) is not None for mark in ".,") for cell in cells if cell]
+        if len(numeric) >= len(unnamed) and not numeric[0] and all(numeric[1:]):
+            return separator, 0, [*unnamed, *[""] * (len(cells) - len(unnamed))], []
+    return None
+
+
+def _find_header(text: str, name: str, required: list[str], aliases: Aliases) -> _Header:
+    keys = {column_key(wanted): list(map(column_key, (wanted, *others))) for wanted, others in aliases.items()}
     headers = []
     for line, content in enumerate(itertools.islice(io.StringIO(text, newline=None), MAX_TITLE_ROWS + 1), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([content[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            columns = [column_key(cell) for cell in cells]
-            for wanted, others in aliases.items():
-                found = next((key for key in map(column_key, (wanted, *others)) if key in columns), None)
-                columns = [column_key(wanted) if key == found else key for key in columns]
-            headers.append((sum(key in columns for key in required), len(columns) > 1, -line, separator, columns))
+            columns = titles = [column_key(cell) for cell in cells]
+            for wanted, others in keys.items():
+                found = next((key for key in others if key in columns), None)
+                columns = [wanted if key == found else key for key in columns]
+            rank = sum(key in columns for key in required), len(columns) > 1, -line, len(columns)
+            headers.append((rank, (separator, line, columns, titles)))
     if not text.strip():
         raise TableError(f"{name}: the file is empty")
-    _, _, minus_line, separator, columns = max(headers, key=lambda found: (*found[:3], len(found[4])))
+    separator, line, columns, titles = max(headers, key=lambda found: found[0])[1]
     if missing := [key for key in required if key not in columns]:
         has = ", ".join(filter(None, columns))[:200]
         raise TableError(f"{name}: no column named {' or '.join(missing)}; it has {has}")
-    return separator, -minus_line, columns
+    return separator, line, columns, titles
 
 
 def _plain(cell: str) -> str:

@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_core.frames import Band
 
 
 class Lens(str, Enum):
@@ -15,6 +16,10 @@ class Lens(str, Enum):
     ZOOM = "zoom"
     THERMAL = "thermal"
     MULTISPECTRAL = "multispectral"
+
+    @property
+    def band(self) -> Band:
+        return Band.VISIBLE if self is Lens.ZOOM else Band(self.value)
 
 
 RANGES = {
@@ -59,6 +64,10 @@ class SourceOptions:
         if isinstance(self.telemetry, Path):
             object.__setattr__(self, "telemetry", str(self.telemetry))
         object.__setattr__(self, "lens", Lens(self.lens))
+
+    def for_band(self, band: Band) -> "SourceOptions":
+        """With the twin that a model of this band can search, unless the user chose one."""
+        return replace(self, lens=Lens(band.value)) if self.lens is Lens.VISIBLE else self
 
     @property
     def states_geometry(self) -> bool:

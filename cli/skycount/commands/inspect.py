@@ -16,7 +16,9 @@ SHOWN_ROWS = 40
 
 @app.command()
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A still, a video, an .srt, .tlog or .csv file, or a folder of them.")],
+    path: Annotated[
+        Path, typer.Argument(help="A still, a video, an .srt, .tlog, .bin or .csv file, or a folder of them.")
+    ],
     every_row: Annotated[bool, typer.Option("--all", help="Show every row of a long table.")] = False,
     as_json: AsJson = False,
 ) -> None:

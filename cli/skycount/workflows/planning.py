@@ -6,8 +6,8 @@ from pathlib import Path
 from skycount.display import terminal
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Camera
+from skycount_core.presets import find_preset
 from skycount_edge.sources import open_source
-from skycount_edge.sources.cameras import find_preset
 from skycount_ground.estimates.plans.design import Request, check_range, design_survey
 from skycount_ground.estimates.plans.files import kml_plan, qgroundcontrol_plan
 from skycount_ground.estimates.plans.summary import PlanSummary, summarise_plan

@@ -3,43 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from skycount_core.frames import Band, Distortion
+from skycount_core.presets import FULL_FRAME_DIAGONAL_MM, Preset, find_preset, preset_of
 from skycount_edge.source_options import SourceOptions
-from skycount_edge.sources.base import SourceError
 
-FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 AGREEMENT = 1.15  # a 35 mm equivalent is rounded and loosely defined, but not by more than this
-
-
-@dataclass(frozen=True)
-class Preset:
-    """The makers' nominal figures."""
-
-    sensor_width_mm: float
-    sensor_height_mm: float
-    focal_mm: float
-    exif_models: tuple[str, ...] = ()
-
-
-PRESETS = {
-    "phantom-3": Preset(6.24, 4.68, 3.61, ("FC300S", "FC300X", "FC300C")),
-    "phantom-4": Preset(6.24, 4.68, 3.61, ("FC330",)),
-    "phantom-4-pro": Preset(13.2, 8.8, 8.8, ("FC6310", "FC6310S", "FC6310R")),
-    "mavic-pro": Preset(6.24, 4.68, 4.73, ("FC220",)),
-    "mavic-2-pro": Preset(13.2, 8.8, 10.26, ("L1D-20c",)),
-    "mavic-3": Preset(17.3, 13.0, 12.29, ("L2D-20c",)),
-    "mavic-3e": Preset(17.3, 13.0, 12.29, ("M3E",)),
-    "air-2s": Preset(13.2, 8.8, 8.38, ("FC3411",)),
-    "mini-2": Preset(6.24, 4.68, 4.49, ("FC7203", "FC7303")),
-    "mini-3": Preset(9.6, 7.2, 6.72, ("FC3582", "FC3682", "FC8482")),
-    "zenmuse-p1-35mm": Preset(35.9, 24.0, 35.0, ("ZenmuseP1",)),
-    "sensefly-soda": Preset(13.2, 8.8, 10.6, ("S.O.D.A.",)),
-    "sony-a6000-16mm": Preset(23.5, 15.6, 16.0, ("ILCE-6000", "ILCE-5100")),
-    "sony-rx1r-2": Preset(35.9, 24.0, 35.0, ("DSC-RX1RM2",)),
-    "pi-camera-2": Preset(3.68, 2.76, 3.04, ("RP_imx219", "imx219")),
-    "pi-camera-3": Preset(6.45, 3.63, 4.74, ("imx708",)),
-    "pi-hq-6mm": Preset(6.287, 4.712, 6.0, ("RP_imx477", "imx477")),
-}
-BY_EXIF_MODEL = {model: preset for preset in PRESETS.values() for model in preset.exif_models}
+USUAL_FOCAL_35MM = 25.0  # of a drone's or a phone's main camera
 
 
 @dataclass(frozen=True)
@@ -52,39 +21,55 @@ class Optics:
     focal_35mm: float | None = None
     focal_mm: float | None = None
     px_per_mm: float | None = None  # of the full-size picture
-
-
-def find_preset(name: str) -> Preset:
-    key = "-".join(name.lower().replace("_", " ").split())
-    if key not in PRESETS:
-        raise SourceError(f"no camera preset is named {name!r}; there are {', '.join(PRESETS)}")
-    return PRESETS[key]
+    digital_zoom: float = 1.0
+    distortion: Distortion | None = None
+    band: Band | None = None  # None if the file names no camera
 
 
 def focal_length_px(size_px: tuple[int, int], optics: Optics, options: SourceOptions) -> float | None:
     long_px, short_px = max(size_px), min(size_px)
-    stated = _stated_px(long_px, short_px, optics)
+    preset = preset_of(optics.model, optics.band or Band.VISIBLE, long_px / short_px)
+    stated = _stated_px(long_px, short_px, optics, preset)
     supplied = _supplied_px(long_px, short_px, optics, options)
-    focal_px = (supplied or stated) if options.override_tags else (stated or supplied)
-    if focal_px is None and optics.focal_mm and (preset := BY_EXIF_MODEL.get(optics.model)):
-        return optics.focal_mm * _px_per_mm(long_px, short_px, preset.sensor_width_mm, preset.sensor_height_mm)
-    return focal_px
+    if options.override_tags:
+        return supplied or stated or _nominal_px(long_px, short_px, optics, preset)
+    return stated or supplied or _nominal_px(long_px, short_px, optics, preset)
 
 
-def _stated_px(long_px: int, short_px: int, optics: Optics) -> float | None:
-    precise = optics.calibrated_px or (optics.focal_mm or 0) * (optics.px_per_mm or 0) or None
-    if precise and optics.full_size_px:
-        precise *= long_px / optics.full_size_px
+def _nominal_px(long_px: int, short_px: int, optics: Optics, preset: Preset | None) -> float | None:
+    if not (preset and optics.focal_mm):
+        return None
+    return optics.focal_mm * preset.px_per_mm(long_px, short_px) * optics.digital_zoom
+
+
+def _stated_px(long_px: int, short_px: int, optics: Optics, preset: Preset | None) -> float | None:
+    """The most exact of the file's statements that agrees with its 35 mm equivalent."""
+    calibrated, by_resolution = optics.calibrated_px or 0.0, (optics.focal_mm or 0) * (optics.px_per_mm or 0)
+    resized = long_px / optics.full_size_px if optics.full_size_px else 1.0
+    precise = [focal_px * resized for focal_px in (calibrated, by_resolution) if focal_px]
     if not optics.focal_35mm:
-        return precise
+        return precise[0] * optics.digital_zoom if precise else None
     # The equivalent is by the whole sensor's diagonal, and a 16:9 picture is a crop of the sensor.
-    preset = BY_EXIF_MODEL.get(optics.model)
     aspect = long_px / short_px if long_px / short_px < 1.6 else 4 / 3
     aspect = preset.sensor_width_mm / preset.sensor_height_mm if preset else aspect
-    height_mm = FULL_FRAME_DIAGONAL_MM / math.hypot(aspect, 1)
-    rough = optics.focal_35mm * _px_per_mm(long_px, short_px, aspect * height_mm, height_mm)
+    px_per_mm = max(long_px / aspect, short_px) * math.hypot(aspect, 1) / FULL_FRAME_DIAGONAL_MM
+    rough = _zoomed_35mm(optics.focal_35mm, optics, preset) * px_per_mm
+    exact = [focal_px * zoom for focal_px in precise for zoom in (optics.digital_zoom, 1.0)]
+    exact.append(_nominal_px(long_px, short_px, optics, preset) or 0.0)
     # Resizing keeps the full-size calibration, and may leave no trace but this disagreement.
-    return precise if precise and 1 / AGREEMENT < precise / rough < AGREEMENT else rough
+    return next((focal_px for focal_px in exact if _agree(focal_px, rough)), rough)
+
+
+def _zoomed_35mm(stated: float, optics: Optics, preset: Preset | None) -> float:
+    """Some cameras' equivalent holds the digital zoom already: it is then that many times the lens's own."""
+    zoom = optics.digital_zoom
+    own = preset.focal_35mm * (optics.focal_mm or preset.focal_mm) / preset.focal_mm if preset else USUAL_FOCAL_35MM
+    holds_zoom = _agree(stated / zoom, own) and abs(stated / zoom - own) < abs(stated - own)
+    return stated if holds_zoom else stated * zoom
+
+
+def _agree(value: float, other: float) -> bool:
+    return 1 / AGREEMENT < value / other < AGREEMENT
 
 
 def _supplied_px(long_px: int, short_px: int, optics: Optics, options: SourceOptions) -> float | None:
@@ -93,14 +78,8 @@ def _supplied_px(long_px: int, short_px: int, optics: Optics, options: SourceOpt
     if options.hfov_deg:
         return long_px / 2 / math.tan(math.radians(options.hfov_deg) / 2)
     if options.sensor_width_mm and optics.focal_mm:
-        return optics.focal_mm * long_px / options.sensor_width_mm
+        return optics.focal_mm * long_px / options.sensor_width_mm * optics.digital_zoom
     if options.camera:
         preset = find_preset(options.camera)
-        px_per_mm = _px_per_mm(long_px, short_px, preset.sensor_width_mm, preset.sensor_height_mm)
-        return (optics.focal_mm or preset.focal_mm) * px_per_mm
+        return (optics.focal_mm or preset.focal_mm) * preset.px_per_mm(long_px, short_px) * optics.digital_zoom
     return None
-
-
-def _px_per_mm(long_px: int, short_px: int, sensor_width_mm: float, sensor_height_mm: float) -> float:
-    """A picture of another shape than the sensor keeps the whole of one of its sides."""
-    return max(long_px / sensor_width_mm, short_px / sensor_height_mm)

@@ -1,7 +1,7 @@
 """What the tags and the telemetry say, before any option or correction is applied."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ from skycount_edge.sources.opening import list_files
 from skycount_edge.sources.posing import frame_pose
 from skycount_edge.sources.stills import fault_of
 from skycount_edge.sources.twins import Twins
-from skycount_edge.telemetry.opening import TABLE_SUFFIXES, read_log
+from skycount_edge.telemetry.opening import TABLE_SUFFIXES, is_dataflash, read_log
 from skycount_edge.telemetry.readings import Reading
 from skycount_edge.telemetry.track import Log, TelemetryError
 
-LOG_SUFFIXES = frozenset({".srt", ".tlog"})
+LOG_SUFFIXES = frozenset({".srt", ".tlog", ".bin"})
 AS_WRITTEN = SourceOptions()
 
 Item = dict[str, Any]
@@ -34,6 +34,7 @@ def inspect_path(root: Path) -> Inspection:
     """A still, a video, a file of telemetry, or a folder of them. Fails if none of it can be read."""
     stills, videos = list_files(root)
     logs = [Path(path) for path in walk(root, LOG_SUFFIXES if root.is_dir() else LOG_SUFFIXES | TABLE_SUFFIXES)]
+    logs = [path for path in logs if path == root or path.suffix.lower() != ".bin" or is_dataflash(path)]
     video_stems = {str(path.with_suffix("")).lower() for path in videos}
     logs = [path for path in logs if str(path.with_suffix("")).lower() not in video_stems]
     if not (stills or videos or logs):
@@ -63,6 +64,8 @@ def _add_stills(found: Inspection, paths: list[Path], root: Path) -> None:
         item = _item(still.name, Reading(Pose()), None, Optics())
         if tags := still.tags:
             item = _item(still.name, tags.reading, tags.size_px, tags.optics) | {"camera": tags.camera_name or None}
+            if tags.caveat:
+                pose_notes.setdefault(tags.caveat)
             frame_pose(tags.reading, AS_WRITTEN, lambda line: pose_notes.setdefault(line))
         item["left_out"] = twins.reason_left_out(still)
         item["gap"] = None if item["left_out"] else twins.reason_unsearched(still) or fault_of(still)
@@ -103,6 +106,9 @@ def _item(name: str, reading: Reading, size_px: tuple[int, int] | None, optics: 
         "width_px": size_px and size_px[0],
         "height_px": size_px and size_px[1],
         "camera": None,
+        "band": optics.band and optics.band.value,
+        "above_ground": None if pose.height_m is None else pose.above_ground,
+        "distortion": optics.distortion and asdict(optics.distortion),
         "gap": None,
         "left_out": None,
     }

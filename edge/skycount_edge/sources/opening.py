@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from skycount_core.presets import find_preset
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.base import LeftOut, Source, SourceError
-from skycount_edge.sources.cameras import find_preset
 from skycount_edge.sources.card import PICTURE_SUFFIXES, VIDEO_SUFFIXES, relative_name, walk
 from skycount_edge.sources.stills import Stills
 from skycount_edge.sources.watching import WatchedFolder

@@ -1,16 +1,19 @@
 """From what the tags and the telemetry say to the pose and camera that a frame carries."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from skycount_core.frames import Camera, Pose
+from skycount_core.frames import Band, Camera, Pose
 from skycount_core.geometry import MIN_HEIGHT_M
+from skycount_core.presets import find_preset
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.cameras import Optics, focal_length_px
 from skycount_edge.telemetry.attitude import fixed_camera, to_angles, wrap_deg
 from skycount_edge.telemetry.readings import Reading
 
 MAX_HEIGHT_M = 500.0  # a drone's ceiling; above it the barometer was zeroed somewhere else
+SAME_PLACE_DEG = 0.001
 
 Note = Callable[[str], None]
 
@@ -45,17 +48,30 @@ def _with_height(pose: Pose, options: SourceOptions, note: Note) -> Pose:
 
 
 def frame_camera(size_px: tuple[int, int], optics: Optics, options: SourceOptions, name: str = "") -> Camera:
-    return Camera(*size_px, focal_length_px(size_px, optics, options), name or options.camera or "")
+    """A picture that names no camera is taken to be of the band that the user's options speak of."""
+    preset_band = find_preset(options.camera).band if options.camera else Band.VISIBLE
+    band = optics.band or (options.lens.band if preset_band is Band.VISIBLE else preset_band)
+    focal_px = focal_length_px(size_px, optics, options)
+    return Camera(*size_px, focal_px, name or options.camera or "", optics.distortion if focal_px else None, band)
 
 
 def with_telemetry(reading: Reading, logged: Pose) -> Reading:
-    """Telemetry that the user chose gives the position and height. A camera knows its own angles best."""
+    """Telemetry that the user chose gives the position and height. A camera knows its own angles and range best."""
     pose = reading.pose
-    if logged.lat is not None:
+    if logged.lat is not None and not _is_garbled(logged, pose):
         pose = replace(pose, lat=logged.lat, lon=logged.lon)
-    if logged.height_m is not None:
+    if logged.height_m is not None and (logged.above_ground or not pose.above_ground):
         pose = replace(pose, height_m=logged.height_m, above_ground=logged.above_ground)
     if pose.pitch_deg is None:
         pose = replace(pose, pitch_deg=logged.pitch_deg, roll_deg=logged.roll_deg)
         pose = pose if logged.yaw_deg is None else replace(pose, yaw_deg=logged.yaw_deg)
     return replace(reading, pose=pose)
+
+
+def _is_garbled(logged: Pose, tagged: Pose) -> bool:
+    """Whether a table holds the tags' own position with its signs lost, or with its columns exchanged."""
+    if logged.lat is None or logged.lon is None or tagged.lat is None or tagged.lon is None:
+        return False
+    given = logged.lat, logged.lon
+    garbled = (abs(tagged.lat), abs(tagged.lon)), (tagged.lon, tagged.lat)
+    return math.dist(given, (tagged.lat, tagged.lon)) > SAME_PLACE_DEG > min(math.dist(given, one) for one in garbled)

@@ -12,7 +12,7 @@ from skycount_edge.source_options import Lens, SourceOptions
 from skycount_edge.sources.base import LeftOut, Shot, Source, content_id, gap_shot
 from skycount_edge.sources.card import Still, in_flight_order, read_header
 from skycount_edge.sources.posing import frame_camera, frame_pose, with_telemetry
-from skycount_edge.sources.twins import Twins
+from skycount_edge.sources.twins import THERMAL_LEFT_OUT, Twins
 from skycount_edge.telemetry.clocks import TRIGGER_S, find_offset_s, misses_s
 from skycount_edge.telemetry.opening import open_log
 from skycount_edge.telemetry.positions import still_key
@@ -43,6 +43,8 @@ class Stills(Source):
         self._twins.add(stills)
         reasons = [self._twins.reason_left_out(still) for still in stills]
         self.left_out += [LeftOut(still.name, why) for still, why in zip(stills, reasons, strict=True) if why]
+        if self.options.lens is not Lens.THERMAL and any(why and why.startswith("thermal") for why in reasons):
+            self.note(THERMAL_LEFT_OUT)
         return [still for still, why in zip(stills, reasons, strict=True) if not why]
 
     def _match(self, log: Log) -> None:
@@ -90,12 +92,12 @@ class Stills(Source):
         if logged and logged.lat is None:
             self.note(f"{self.options.telemetry} has no position for some stills")
         reading = with_telemetry(tags.reading, logged) if logged else tags.reading
+        if tags.caveat and reading.pose.lat is None:
+            self.note(tags.caveat)
         pose = frame_pose(reading, self.options, self.note, tags.roll_to_upright_deg)
         encoded = self._twins.reason_unsearched(still) or _read_whole(still)
         if isinstance(encoded, str):
             return gap_shot(still.name, encoded, still.time, pose, still.path)
-        if tags.lens in (Lens.THERMAL, Lens.MULTISPECTRAL) and tags.lens is not self.options.lens:
-            self.note(f"{tags.lens.value} pictures were searched; they need a model that was trained on their kind")
         camera = frame_camera(tags.size_px, tags.optics, self.options, tags.camera_name)
         return Shot(Frame(content_id(encoded), still.name, still.time, pose, camera), encoded, path=still.path)
 

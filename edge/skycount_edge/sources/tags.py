@@ -3,31 +3,32 @@
 import re
 import struct
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO
 
 from PIL import BmpImagePlugin, Image, ImageFile, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
-from PIL.ExifTags import GPS, IFD, Base
+from PIL.ExifTags import IFD, Base
 
-from skycount_core.frames import Pose
+from skycount_core.frames import Band, Distortion
+from skycount_core.thermal import is_thermal
+from skycount_core.wire import MAX_DISTORTION
 from skycount_edge.source_options import Lens
 from skycount_edge.sources.base import SourceError
 from skycount_edge.sources.cameras import Optics
+from skycount_edge.sources.pose_tags import NO_HEMISPHERE, Fields, Properties, lacks_hemisphere, read_pose
 from skycount_edge.sources.xmp import read_properties
-from skycount_edge.telemetry.attitude import wrap_deg
-from skycount_edge.telemetry.readings import Reading, finite, position
+from skycount_edge.telemetry.readings import Reading, finite
 
 warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # a damaged tag is only an unknown value
 
 MM_PER_FOCAL_PLANE_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 ROLL_TO_UPRIGHT_DEG = {3: 180.0, 6: -90.0, 8: 90.0}
-SILENT_GIMBALS = ("FC7203", "FC7303")  # Mavic Mini and Mini 2, whose gimbal angles may all read 0
 DJI_NAME = re.compile(
     r"(?P<shot>.*DJI_[\d_]+)_(?:(?P<thermal>T)|(?P<zoom>Z)|(?P<multispectral>MS_[A-Z]+)|[VWDSR])$", re.IGNORECASE
 )
+AUTEL_THERMAL_NAME = re.compile(r"IRX_\d+$", re.IGNORECASE)
 MALFORMED = (SyntaxError, ValueError, TypeError, IndexError, KeyError, EOFError, OSError, struct.error)
 
 PLUGINS = (
@@ -37,8 +38,6 @@ PLUGINS = (
     BmpImagePlugin.BmpImageFile,
     WebPImagePlugin.WebPImageFile,
 )
-
-Fields = Mapping[int, Any]
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class StillTags:
     camera_name: str
     lens: Lens
     scan_offset: int | None  # where a JPEG's picture data starts
+    caveat: str | None = None
 
 
 def read_tags(file: IO[bytes], name: str) -> StillTags:
@@ -57,18 +57,22 @@ def read_tags(file: IO[bytes], name: str) -> StillTags:
     image = _open(file)
     scan_offset = file.tell() if image.format == "JPEG" else None
     main, exif, gps = _exif_fields(image)
-    xmp = read_properties(image.info.get("xmp") or b"")
+    xmp = read_properties(image.info.get("xmp") or main.get(Base.XMLPacket) or exif.get(Base.XMLPacket) or b"")
     make, model = _text(main.get(Base.Make)), _text(main.get(Base.Model))
     orientation = int(finite(main.get(Base.Orientation)) or 1)
     turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # Pillow gives a TIFF's upright size
+    camera_name = model if model.startswith(make) else f"{make} {model}".strip()
+    reading, lens = read_pose(gps, xmp, camera_name), _lens(image, xmp, make, name)
+    band = lens.band if camera_name or lens is not Lens.VISIBLE else None
     return StillTags(
-        reading=replace(_reading(gps, xmp, model), time=_time(main, exif)),
-        optics=_optics(exif, xmp, model),
+        reading=replace(reading, time=_time(main, exif)),
+        optics=_optics(exif, xmp, model, band, orientation),
         size_px=(image.height, image.width) if turned else image.size,
         roll_to_upright_deg=ROLL_TO_UPRIGHT_DEG.get(orientation, 0.0),
-        camera_name=model if model.startswith(make) else f"{make} {model}".strip(),
-        lens=_lens(image, xmp, make, name),
+        camera_name=camera_name,
+        lens=lens,
         scan_offset=scan_offset,
+        caveat=NO_HEMISPHERE if lacks_hemisphere(gps, reading.pose) else None,
     )
 
 
@@ -95,10 +99,6 @@ def _text(value: object) -> str:
     return value.strip("\0 ")[:64] if isinstance(value, str) else ""
 
 
-def _number(xmp: Mapping[str, str], *names: str) -> float | None:
-    return next((number for name in names if (number := finite(xmp.get(name))) is not None), None)
-
-
 def _positive(value: object) -> float | None:
     number = finite(value)
     return number if number and 1e-3 < number < 1e7 else None
@@ -117,46 +117,12 @@ def _time(main: Fields, exif: Fields) -> datetime | None:
         return None
 
 
-def _degrees(value: object, hemisphere: object) -> float | None:
-    parts = [finite(part) for part in (value if isinstance(value, tuple) else (value,))]
-    if not parts or parts[0] is None:
-        return None
-    degrees = sum((part or 0.0) / 60**index for index, part in enumerate(parts[:3]))
-    return -abs(degrees) if _text(hemisphere).upper().startswith(("S", "W")) else degrees
-
-
-def _reading(gps: Fields, xmp: Mapping[str, str], model: str) -> Reading:
-    lat, lon = position(
-        _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef)),
-        _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef)),
-    )
-    if lat is None:
-        lat, lon = position(
-            _number(xmp, "GpsLatitude", "Latitude"), _number(xmp, "GpsLongitude", "GpsLongtitude", "Longitude")
-        )
-    height_m = _number(xmp, "RelativeAltitude", "sensefly:Height", "AboveGroundAltitude")
-    heading_deg = _number(xmp, "FlightYawDegree", "sensefly:Heading")
-    if heading_deg is None:
-        heading_deg = finite(gps.get(GPS.GPSImgDirection))
-
-    yaw, pitch, roll = (_number(xmp, f"Gimbal{a}Degree", f"Camera{a}Degree") for a in ("Yaw", "Pitch", "Roll"))
-    from_down = _number(xmp, "pix4d:Pitch", "sensefly:PitchAngle")
-    banked = pitch is None and from_down is not None
-    if pitch is None and from_down is not None:
-        yaw, pitch, roll = _number(xmp, "pix4d:Yaw"), from_down - 90, _number(xmp, "pix4d:Roll", "sensefly:RollAngle")
-    elif model in SILENT_GIMBALS and yaw == pitch == roll == 0:
-        yaw = pitch = roll = None
-    elif yaw == 0 and heading_deg and abs(wrap_deg(heading_deg)) > 30:  # a gimbal yaw that ignores the heading
-        yaw = None
-    yaw = heading_deg if yaw is None else yaw
-    if not banked and pitch is not None and pitch < -80 and roll is not None and abs(wrap_deg(roll)) > 135:
-        yaw, pitch, roll = wrap_deg((yaw or 0.0) + 180), -180 - pitch, wrap_deg(roll + 180)
-    return Reading(Pose(lat, lon, height_m, yaw, pitch, roll), banked=banked)
-
-
-def _optics(exif: Fields, xmp: Mapping[str, str], model: str) -> Optics:
-    dewarp_px = _positive(xmp.get("DewarpData", "").partition(";")[2].partition(",")[0])
-    calibrated_px = _positive(xmp.get("CalibratedFocalLength")) or dewarp_px
+def _optics(exif: Fields, xmp: Properties, model: str, band: Band | None, orientation: int) -> Optics:
+    """`DewarpData` is this very lens's calibration, and `CalibratedFocalLength` only its design."""
+    designed_px = _positive(xmp.get("CalibratedFocalLength") or xmp.get("CalibratedFocalLength.X"))
+    measured_px, distortion = _dewarp_data(xmp.get("DewarpData", ""), orientation)
+    is_dewarped = finite(xmp.get("DewarpFlag")) == 1
+    calibrated_px = (designed_px or measured_px) if is_dewarped else (measured_px or designed_px)
     centre_px = _positive(xmp.get("CalibratedOpticalCenterX"))
     recorded_px = max(_positive(exif.get(tag)) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight))
     resolution = _positive(exif.get(Base.FocalPlaneXResolution))
@@ -168,13 +134,26 @@ def _optics(exif: Fields, xmp: Mapping[str, str], model: str) -> Optics:
         focal_35mm=_positive(exif.get(Base.FocalLengthIn35mmFilm)),
         focal_mm=_positive(exif.get(Base.FocalLength)),
         px_per_mm=resolution / unit_mm if resolution and unit_mm else None,
+        digital_zoom=max(_positive(exif.get(Base.DigitalZoomRatio)) or 1.0, 1.0),
+        distortion=None if is_dewarped else distortion,
+        band=band,
     )
 
 
-def _lens(image: ImageFile.ImageFile, xmp: Mapping[str, str], make: str, name: str) -> Lens:
-    segments = getattr(image, "applist", ())
-    radiometric = any(data.startswith(b"FLIR\0") or data[4:8] == b"iirp" for _, data in segments)
-    if radiometric or xmp.get("ImageSource") == "InfraredCamera" or make.startswith("FLIR"):
+def _dewarp_data(written: str, orientation: int) -> tuple[float | None, Distortion | None]:
+    """From DJI's `date;fx,fy,cx,cy,k1,k2,p1,p2,k3`, in which the principal point is from the picture's middle."""
+    numbers = [number for part in written.partition(";")[2].split(",") if (number := finite(part)) is not None]
+    if len(numbers) != 9 or not (_positive(numbers[0]) and _positive(numbers[1])):
+        return None, None
+    fx, fy, cx, cy, k1, k2, p1, p2, k3 = numbers
+    turn = {3: -1, 6: 1j, 8: -1j}.get(orientation, 1)  # (p2, p1) turns with the picture, as a vector does
+    centre, tangential = complex(cx / fx, cy / fy) * turn, complex(p2, p1) * turn
+    values = k1, k2, tangential.imag, tangential.real, k3, centre.real, centre.imag
+    return (fx + fy) / 2, Distortion(*values) if max(map(abs, values)) <= MAX_DISTORTION else None
+
+
+def _lens(image: ImageFile.ImageFile, xmp: Properties, make: str, name: str) -> Lens:
+    if is_thermal(image) or xmp.get("ImageSource") == "InfraredCamera" or make.startswith("FLIR"):
         return Lens.THERMAL
     if xmp.get("ImageSource") == "ZoomCamera":
         return Lens.ZOOM
@@ -182,8 +161,15 @@ def _lens(image: ImageFile.ImageFile, xmp: Mapping[str, str], make: str, name: s
 
 
 def lens_by_name(name: str) -> Lens:
+    if AUTEL_THERMAL_NAME.match(PurePath(name).stem):
+        return Lens.THERMAL
     match = DJI_NAME.match(PurePath(name).stem)
     return Lens(match.lastgroup) if match and match.lastgroup != "shot" else Lens.VISIBLE
+
+
+def band_by_name(name: str) -> Band | None:
+    lens = lens_by_name(name)
+    return lens.band if lens is not Lens.VISIBLE or DJI_NAME.match(PurePath(name).stem) else None
 
 
 def shot_stem(path: PurePath) -> str:

@@ -9,6 +9,7 @@ from skycount_edge.sources.card import UNREAD_SUFFIXES, Still
 from skycount_edge.sources.tags import shot_stem
 
 TWIN_S = 2  # a payload's cameras stamp one shot up to this far apart
+THERMAL_LEFT_OUT = "thermal twins were left out; a model taught on thermal pictures, or --lens thermal, searches them"
 
 
 class Twins:

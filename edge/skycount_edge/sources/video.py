@@ -16,7 +16,8 @@ from skycount_edge.sources.card import natural_key
 from skycount_edge.sources.clips import Clip, open_video, own_telemetry, read_clip, start_time
 from skycount_edge.sources.posing import frame_camera, frame_pose, with_telemetry
 from skycount_edge.sources.sampling import Sample, Sampler, Selection
-from skycount_edge.sources.tags import lens_by_name, shot_stem
+from skycount_edge.sources.tags import band_by_name, lens_by_name, shot_stem
+from skycount_edge.sources.twins import THERMAL_LEFT_OUT
 from skycount_edge.telemetry.clocks import find_offset_s
 from skycount_edge.telemetry.opening import open_log
 from skycount_edge.telemetry.readings import Reading
@@ -58,6 +59,8 @@ class Videos(Source):
             twin = by_shot.setdefault(clip.path.parent / shot_stem(clip.path), clip)
             if twin is not clip:
                 self.left_out.append(LeftOut(clip.name, f"twin of {twin.name}"))
+                if lens_by_name(clip.name) is Lens.THERMAL:
+                    self.note(THERMAL_LEFT_OUT)
             elif clip.id and (first := by_id.setdefault(clip.id, clip)) is not clip:
                 self.left_out.append(LeftOut(clip.name, f"copy of {first.name}"))
             else:
@@ -113,12 +116,12 @@ class Videos(Source):
             yield from self._shots_of(self._sampler.flush())
 
     def _play(self, part: _Part, played_s: float) -> Iterator[Shot]:
-        due_s = 0.0
+        due_s, band = 0.0, band_by_name(part.clip.name)
         for picture, offset_s, length_s in self._pictures(part.clip):
             if offset_s - due_s > MISSING_S:
                 yield from self._missing(part, due_s, f"{offset_s - due_s:.0f} s of the video is missing or damaged")
             due_s = offset_s + length_s
-            optics = Optics(focal_35mm=_focal_35mm(part.own or self._log, offset_s))
+            optics = Optics(focal_35mm=_focal_35mm(part.own or self._log, offset_s), band=band)
             camera = frame_camera((picture.width, picture.height), optics, self.options)
             sample = Sample(picture, played_s + offset_s, self._pose(part, offset_s), camera, (part, offset_s))
             selected = (

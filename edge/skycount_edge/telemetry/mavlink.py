@@ -2,22 +2,22 @@
 
 import math
 import re
-from bisect import insort
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import numpy as np
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from skycount_core.frames import Pose
 from skycount_edge.source_options import SourceOptions
-from skycount_edge.telemetry.attitude import from_angles, from_quaternion, to_angles
+from skycount_edge.telemetry.attitude import from_quaternion, to_angles
 from skycount_edge.telemetry.readings import Reading, position
-from skycount_edge.telemetry.track import Log, Rotations, Series, TelemetryError, Track
+from skycount_edge.telemetry.systems import Systems
+from skycount_edge.telemetry.track import Log, TelemetryError
+from skycount_edge.telemetry.vehicle import VehicleTrack
 
 MAX_TLOG_BYTES = 1 << 30
 UNKNOWN_HEADING = 65535
@@ -28,7 +28,7 @@ WANTED_IDS = frozenset(
     getattr(dialect, f"MAVLINK_MSG_ID_{name}")
     for name in (
         *("GLOBAL_POSITION_INT", "ATTITUDE", "SYSTEM_TIME", "TERRAIN_REPORT", "DISTANCE_SENSOR"),
-        *("GIMBAL_DEVICE_ATTITUDE_STATUS", "CAMERA_IMAGE_CAPTURED", "CAMERA_FEEDBACK"),
+        *("GIMBAL_DEVICE_ATTITUDE_STATUS", "CAMERA_IMAGE_CAPTURED", "CAMERA_FEEDBACK", "HEARTBEAT"),
     )
 )
 _PACKET_START = re.compile(b"[\xfd\xfe]")
@@ -36,72 +36,34 @@ _PACKET_START = re.compile(b"[\xfd\xfe]")
 Message = Any
 
 
-class MavlinkTrack(Track):
-    """Without a gimbal's reports, the camera is fixed to the airframe and looks down."""
-
-    def __init__(self, options: SourceOptions) -> None:
-        super().__init__()
-        self._mount = from_angles(options.mount_yaw_deg, -90.0 if options.pitch_deg is None else options.pitch_deg, 0)
-        self.airframe, self.gimbal_from_nose, self.range_m = Rotations(), Rotations(), Series()
-        self.system: int | None = None  # the first aircraft to report a position; a radio may carry others
+class MavlinkTrack(VehicleTrack):
+    """Of one system's messages."""
 
     def take(self, message: Message, time_s: float) -> None:
         kind = message.get_type()
-        if self.system is None and kind == "GLOBAL_POSITION_INT":
-            self.system = message.get_srcSystem()
-        if self.system not in (None, message.get_srcSystem()):
-            return
         if kind == "GLOBAL_POSITION_INT":
             self.add(time_s, position_of(message))
         elif kind == "ATTITUDE":
-            self._add_airframe(time_s, *map(math.degrees, (message.yaw, message.pitch, message.roll)))
+            self.add_airframe(time_s, *map(math.degrees, (message.yaw, message.pitch, message.roll)))
         elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS" and any(message.q):
             from_north = message.flags & YAW_FROM_NORTH or message.flags & (YAW_FROM_VEHICLE | YAW_LOCK) == YAW_LOCK
-            (self.camera if from_north else self.gimbal_from_nose).add(time_s, from_quaternion(*message.q))
+            which = message.get_srcComponent(), getattr(message, "gimbal_device_id", 0)
+            self.add_gimbal(time_s, which, from_quaternion(*message.q), bool(from_north))
         elif kind == "TERRAIN_REPORT" and message.spacing:
             self.ground_height_m.add(time_s, message.current_height)
         elif kind == "DISTANCE_SENSOR" and message.orientation == dialect.MAV_SENSOR_ROTATION_PITCH_270:
             if message.min_distance < message.current_distance < message.max_distance and message.signal_quality != 1:
                 self.range_m.add(time_s, message.current_distance / 100)
         elif kind == "CAMERA_FEEDBACK":
-            self._add_trigger(time_s, message.lat, message.lng, message.alt_rel)
-            self._add_airframe(time_s, message.yaw, message.pitch, message.roll)
+            self.add_trigger(time_s, message.lat / 1e7, message.lng / 1e7, message.alt_rel)
+            self.add_airframe(time_s, message.yaw, message.pitch, message.roll)
         elif kind == "CAMERA_IMAGE_CAPTURED" and message.capture_result == 1:
-            self._add_trigger(time_s, message.lat, message.lon, message.relative_alt / 1000)
+            self.add_trigger(time_s, message.lat / 1e7, message.lon / 1e7, message.relative_alt / 1000)
             # Cameras that do not know how they point send zeros or no rotation.
             if any(message.q[1:]):
                 yaw_deg, pitch_deg, roll_deg = to_angles(from_quaternion(*message.q))
                 if pitch_deg < -30:
                     self.add(time_s, Pose(yaw_deg=yaw_deg, pitch_deg=pitch_deg, roll_deg=roll_deg))
-
-    def _add_airframe(self, time_s: float, yaw_deg: float, pitch_deg: float, roll_deg: float) -> None:
-        if math.isfinite(yaw_deg + pitch_deg + roll_deg):
-            self.yaw.add_deg(time_s, yaw_deg)
-            self.airframe.add(time_s, from_angles(yaw_deg, pitch_deg, roll_deg))
-
-    def _add_trigger(self, time_s: float, lat_e7: int, lon_e7: int, height_m: float) -> None:
-        if (place := position(lat_e7 / 1e7, lon_e7 / 1e7))[0] is not None:
-            self.add(time_s, Pose(*place, height_m))
-        if not self.triggers_s or abs(time_s - self.triggers_s[-1]) > 0.2:  # camera and autopilot may both report it
-            insort(self.triggers_s, time_s)
-
-    def _over_ground_m(self, time_s: float) -> np.ndarray | None:
-        if (range_m := self.range_m.at(time_s)) is None:
-            return self.ground_height_m.at(time_s)
-        airframe = self.airframe.at(time_s)
-        return range_m if airframe is None else range_m * airframe[2, 2]
-
-    def _rotation(self, time_s: float) -> np.ndarray | None:
-        if (rotation := self.camera.at(time_s)) is not None:
-            return rotation
-        heading = from_angles(self.yaw.deg_at(time_s) or 0.0, 0, 0)
-        if (rotation := self.gimbal_from_nose.at(time_s)) is not None:
-            return heading @ rotation
-        if self.gimbal_from_nose.times_s or (self.camera.times_s and not self.triggers_s):
-            return None  # there is a gimbal, and it has fallen silent
-        if (airframe := self.airframe.at(time_s)) is None:
-            return None if self.yaw.at(time_s) is None else heading @ self._mount
-        return airframe @ self._mount
 
 
 def position_of(message: Message) -> Pose:
@@ -164,12 +126,16 @@ def read_tlog(path: Path, options: SourceOptions) -> Log:
     if path.stat().st_size > MAX_TLOG_BYTES:
         raise TelemetryError(f"{path}: a MAVLink log may be at most {MAX_TLOG_BYTES >> 20} MiB")
     packets = list(_packets(path.read_bytes()))
-    positions = (m for _, m in packets if m.get_type() == "GLOBAL_POSITION_INT" and position_of(m).lat is not None)
-    if (first := next(positions, None)) is None:
-        raise TelemetryError(f"{path}: no usable telemetry; no GLOBAL_POSITION_INT message holds a position")
+    systems = Systems()
+    for _, message in packets:
+        systems.hear(message)
+    if (aircraft := systems.aircraft) is None:
+        raise TelemetryError(
+            f"{path}: no usable telemetry; no GLOBAL_POSITION_INT message holds an aircraft's position"
+        )
     track = MavlinkTrack(options)
     log = Log(str(path), [], track, dated=True)
-    for boot in _boots(packets, (first.get_srcSystem(), first.get_srcComponent())):
+    for boot in _boots(packets, aircraft):
         offset_s = median(boot.utc_minus_boot_s or boot.stamp_minus_boot_s or [0.0])
         if not boot.utc_minus_boot_s and not log.notes:
             log.notes.append(f"{path}: no SYSTEM_TIME dates the flight, so times are by the recorder's clock")
@@ -179,13 +145,7 @@ def read_tlog(path: Path, options: SourceOptions) -> Log:
             track.take(message, time_s)
             if message.get_type() == "GLOBAL_POSITION_INT":
                 log.readings.append(Reading(position_of(message), datetime.fromtimestamp(time_s, timezone.utc)))
-    if track.camera.times_s or track.gimbal_from_nose.times_s:
-        log.readings = [_with_gimbal(reading, track) for reading in log.readings]
+    log.readings = track.with_camera_angles(log.readings)
+    if systems.flying > 1:
+        log.notes.append(f"{path}: several aircraft flew; the camera is taken to be on system {aircraft[0]}")
     return log
-
-
-def _with_gimbal(reading: Reading, track: Track) -> Reading:
-    assert reading.time
-    seen = track.pose_at(reading.time.timestamp())
-    pose = replace(reading.pose, yaw_deg=seen.yaw_deg, pitch_deg=seen.pitch_deg, roll_deg=seen.roll_deg)
-    return replace(reading, pose=pose)

@@ -1,10 +1,12 @@
 """From what the user named to telemetry. pymavlink is imported only where MAVLink is read."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skycount_edge.source_options import SourceOptions
+from skycount_edge.telemetry.dataflash import RECORD_START, read_dataflash
 from skycount_edge.telemetry.positions import read_positions
 from skycount_edge.telemetry.subtitles import read_subtitles
 from skycount_edge.telemetry.track import Log, TelemetryError
@@ -19,6 +21,15 @@ def is_live(telemetry: str | None) -> bool:
     return bool(telemetry and re.match(r"udp(in)?:|/dev/|COM\d+(,|$)", telemetry))
 
 
+def is_dataflash(path: Path) -> bool:
+    """A camera's card holds other .bin files."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(RECORD_START)) == RECORD_START
+    return False
+
+
 def read_log(path: Path, options: SourceOptions) -> Log:
     suffix = path.suffix.lower()
     if suffix == ".srt":
@@ -29,7 +40,9 @@ def read_log(path: Path, options: SourceOptions) -> Log:
         from skycount_edge.telemetry.mavlink import read_tlog
 
         return read_tlog(path, options)
-    raise TelemetryError(f"{path}: telemetry is an .srt, .tlog or .csv file, udp:HOST:PORT or a serial device")
+    if suffix == ".bin":
+        return read_dataflash(path, options)
+    raise TelemetryError(f"{path}: telemetry is an .srt, .tlog, .bin or .csv file, udp:HOST:PORT or a serial device")
 
 
 def open_log(options: SourceOptions) -> Log | None:

@@ -16,15 +16,6 @@ NADIR = {"RelativeAltitude": "+50.00", "GimbalYawDegree": "+30", "GimbalPitchDeg
 CALIBRATED = {"CalibratedFocalLength": 50}
 
 
-@pytest.fixture
-def frame_of(tmp_path):
-    def read(options=None, **tags):
-        (shot,) = open_source(write_still(tmp_path / "a.jpg", **tags), options)
-        return shot.frame
-
-    return read
-
-
 def test_a_dji_still_gives_its_time_and_pose(frame_of):
     frame = frame_of(lat_lon=(-20.5, -43.25), xmp=NADIR | {"FlightYawDegree": 100})
     pose = frame.pose
@@ -113,7 +104,7 @@ def test_turning_a_picture_upright_keeps_its_pixels_on_their_ground(tmp_path, or
             {},
             280,
         ),
-        ((400, 300), {}, {"DewarpData": " 2020-01-01;281.5,281.2,1,-2,-0.2,0.1,0,0,0"}, {}, 281.5),
+        ((400, 300), {}, {"DewarpData": " 2020-01-01;281.5,281.2,1,-2,-0.2,0.1,0,0,0"}, {}, 281.35),
         ((400, 300), {"FocalLength": 5, "FocalPlaneXResolution": 600, "FocalPlaneResolutionUnit": 3}, {}, {}, 300),
         ((450, 300), {"FocalLength": 8.8, "Model": "FC6310"}, {}, {}, 300),
         ((400, 300), {"FocalLength": 4.5}, {}, {"sensor_width_mm": 6}, 300),

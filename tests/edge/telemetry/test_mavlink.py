@@ -1,11 +1,14 @@
 import math
 import os
+import socket
 import time
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from skycount_core import geometry
 from skycount_core.frames import Camera, Pose
@@ -15,6 +18,7 @@ from skycount_edge.telemetry.autopilot import Autopilot
 from skycount_edge.telemetry.mavlink import read_tlog
 from skycount_edge.telemetry.track import TelemetryError, Track
 from tests.cameras import START, packet, position_packet, time_packet, write_tlog
+from tests.servers import free_ports, wait_until
 
 COS, SIN = math.cos(math.radians(15)), math.sin(math.radians(15))
 DOWN_TURNED_30 = [c / math.sqrt(2) for c in (COS, SIN, -COS, SIN)]
@@ -128,3 +132,64 @@ def test_mavlink_is_read_from_a_noisy_serial_line():
     autopilot.close()
     os.close(aircraft), os.close(agent)
     assert (pose.lat, pose.height_m) == (53, 50)
+
+
+@pytest.mark.parametrize("unknown_mm", [-1000, 0])
+def test_a_capture_without_a_height_takes_the_tracks(log_of, unknown_mm):
+    place = {"lat": 530_000_000, "lon": 10_000_000, "relative_alt": unknown_mm, "capture_result": 1}
+    assert pose_at(log_of(packet("CAMERA_IMAGE_CAPTURED", time_boot_ms=10_000, **place))).height_m == 50
+
+
+def heartbeat(system=1, kind=dialect.MAV_TYPE_QUADROTOR):
+    return packet("HEARTBEAT", system, type=kind, autopilot=dialect.MAV_AUTOPILOT_ARDUPILOTMEGA)
+
+
+@pytest.mark.parametrize(
+    "tracker",
+    [
+        [position_packet(9, 20, 20, 0, system=2)],
+        [position_packet(9, 20, 20, 12, system=2)],
+        [heartbeat(2, dialect.MAV_TYPE_ANTENNA_TRACKER), *(position_packet(9, n, 20, 80, system=2) for n in (20, 21))],
+    ],
+)
+def test_a_tracker_that_speaks_first_is_not_the_aircraft(tmp_path, tracker):
+    flown = time_packet(10, START), position_packet(10, 53, 1), position_packet(12, 53.002, 1)
+    log = read_tlog(write_tlog(tmp_path / "a.tlog", [*tracker, *flown]), SourceOptions())
+    assert (pose_at(log, 1).lat, log.notes) == (pytest.approx(53.001), [])
+
+
+@pytest.mark.parametrize("senders", [[(1, 1), (1, 2)], [(1, 2), (1, 1)], [(171, 0), (154, 0)]])
+@pytest.mark.parametrize(("options", "pitch_deg"), [({}, -90), ({"pitch_deg": -10}, 0)])
+def test_of_two_gimbals_the_one_that_looks_down_is_the_cameras(log_of, senders, options, pitch_deg):
+    statuses = [
+        packet(
+            "GIMBAL_DEVICE_ATTITUDE_STATUS", 1, component, time_boot_ms=10_000, flags=44, q=q, gimbal_device_id=number
+        )
+        for (component, number), q in zip(senders, ([1, 0, 0, 0], DOWN_TURNED_30), strict=True)
+    ]
+    assert pose_at(log_of(*statuses, *statuses[::-1], **options)).pitch_deg == pytest.approx(pitch_deg, abs=1e-3)
+
+
+def test_a_silent_autopilot_is_asked_for_its_streams_and_heard_beside_a_tracker(monkeypatch):
+    monkeypatch.setattr("skycount_edge.telemetry.autopilot.SILENCE_S", 0)
+    port, asked = free_ports(1)[0], {}
+    with (
+        closing(Autopilot(f"udp:127.0.0.1:{port}", SourceOptions())) as autopilot,
+        socket.socket(type=socket.SOCK_DGRAM) as radio,
+    ):
+        radio.connect(("127.0.0.1", port))
+        radio.settimeout(30)
+        radio.send(heartbeat(7))
+        while len(asked) < 3:
+            [command] = dialect.MAVLink(None).parse_buffer(radio.recv(999))
+            assert (command.target_system, command.command) == (7, dialect.MAV_CMD_SET_MESSAGE_INTERVAL)
+            asked[command.param1] = command.param2
+        while (pose := autopilot.pose_at(time.monotonic(), 0.1)).lat is None:
+            radio.send(position_packet(1, 20, 20, 0, system=2) + position_packet(1, 53, 1, system=7))
+    assert (asked, pose.lat) == ({33: 200_000, 30: 100_000, 2: 1_000_000}, 53)
+
+
+def test_an_autopilot_that_stays_silent_has_its_parameters_named(monkeypatch, caplog):
+    monkeypatch.setattr("skycount_edge.telemetry.autopilot.ADVICE_AFTER_S", 0)
+    with closing(Autopilot(f"udp:127.0.0.1:{free_ports(1)[0]}", SourceOptions())):
+        wait_until(lambda: "SRn_POSITION" in caplog.text)
