@@ -14,7 +14,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import lock
 from skycount_ground.base.store.tables import Review, Survey
-from skycount_ground.publishing.webhooks.messages import compose, new_animals
+from skycount_ground.publishing.webhooks.messages import compose, new_animals, retracted_ids
 from skycount_ground.publishing.webhooks.tables import Webhook
 
 TIMEOUT_S = 10
@@ -50,7 +50,7 @@ class Sender:
         for survey, review_id in session.execute(select(Survey, last_review)).all():
             state = survey.revision, survey.linked_revision, review_id
             if self._told.get((webhook.id, survey.id)) != state:
-                if new_animals(session, webhook, survey):
+                if new_animals(session, webhook, survey) or retracted_ids(session, webhook, survey):
                     return survey.id
                 self._told[webhook.id, survey.id] = state
         return None

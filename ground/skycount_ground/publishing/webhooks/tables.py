@@ -34,3 +34,4 @@ class Announced(Base):
 
     webhook_id: Mapped[str] = owned_by("webhooks.id", primary_key=True)
     sighting_id: Mapped[str] = mapped_column(primary_key=True)
+    animal_id: Mapped[str | None]  # as the receiver knows it; None for an animal that is older than the webhook

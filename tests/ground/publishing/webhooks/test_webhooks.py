@@ -1,14 +1,15 @@
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from skycount.client import read_webhook
 from skycount_core.errors import SkycountError
 from skycount_core.signatures import signature
 from skycount_ground.base.store.base import now
-from skycount_ground.base.store.tables import Survey
+from skycount_ground.base.store.tables import Animal, Sighting, Survey
 from skycount_ground.publishing.webhooks.sending import Sender, check_url
 from skycount_ground.publishing.webhooks.tables import Webhook
 from skycount_ground.surveys.service import want_association
@@ -120,3 +121,35 @@ def test_a_message_is_sent_again_unchanged_until_it_is_taken(client, receiver, m
 def test_a_url_that_is_malformed_or_would_be_read_on_the_way_is_refused(url):
     with pytest.raises(SkycountError, match="url"):
         check_url(url)
+
+
+def news(receiver):
+    messages, receiver.posts = [json.loads(body) for _, body in receiver.posts], []
+    return [(one["type"], [animal["id"] for animal in one["animals"]] + one["retracted_ids"]) for one in messages]
+
+
+def test_a_rejected_animal_is_retracted_once_and_told_again_if_it_is_confirmed(client, receiver, make, frame, send):
+    older = make.animal(frame)
+    client.post("/webhooks", json={"url": receiver.url})
+    animal = make.animal(frame, (900, 900, 975, 940))
+    send()
+    assert news(receiver) == [("animals.found", [animal.id])]
+    for verdict, kind in (("reject", "animals.retracted"), ("confirm", "animals.found")):
+        client.post(f"/animals/{animal.id}/reviews", json={"verdict": verdict}).raise_for_status()
+        send()
+        assert news(receiver) == [(kind, [animal.id])]
+    client.post(f"/animals/{older.id}/reviews", json={"verdict": "reject"})
+    send()
+    assert news(receiver) == []
+
+
+def test_a_double_is_retracted_when_it_is_joined_to_its_animal(client, receiver, make, frame, send, station):
+    client.post("/webhooks", json={"url": receiver.url})
+    kept, double = make.animal(frame), make.animal(frame)
+    send()
+    news(receiver)
+    with station.write() as session:
+        session.execute(update(Sighting).values(animal_id=kept.id))
+        session.execute(delete(Animal).where(Animal.id == double.id))
+    send()
+    assert news(receiver) == [("animals.retracted", [double.id])]
