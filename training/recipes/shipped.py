@@ -12,9 +12,9 @@ from skycount_training.datasets import TILE_PX, Tile, read_dataset
 from skycount_training.models import NetworkSpec
 from skycount_training.models.gate import GateSpec
 from skycount_training.networks import Spec
+from skycount_training.train.process_group import join_process_group
 from skycount_training.train.recipe import Recipe
 from skycount_training.train.run import Job, train_model
-from skycount_training.train.team import join_team
 
 CM_PER_PX = 4.0
 GENERATED_TILES, FIRST_SEED = 200, 1000  # the demo flies over scenes with smaller seeds
@@ -56,12 +56,14 @@ def main() -> None:
     dataset = read_dataset(args.tiles)
     generated = [generated_tile(number, dataset.species.index("seal")) for number in range(GENERATED_TILES)]
     dataset = replace(dataset, train=dataset.train + generated)
-    with join_team() as team:
+    with join_process_group() as process_group:
         for name in args.only:
             spec, recipe = MODELS[name]
             start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
             job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
-            if info := train_model(job, dataset, CM_PER_PX, team, DATA_NAME, lambda state: print(state, end="\r")):
+            if info := train_model(
+                job, dataset, CM_PER_PX, process_group, DATA_NAME, lambda state: print(state, end="\r")
+            ):
                 print(f"\n{job.out}: {info.provenance}")
 
 

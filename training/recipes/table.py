@@ -20,9 +20,9 @@ from skycount_training.export.graph import trace
 from skycount_training.export.write import detect_tiles
 from skycount_training.models import ARCHITECTURES, NetworkSpec, build_network
 from skycount_training.networks import title
+from skycount_training.train.process_group import join_process_group
 from skycount_training.train.recipe import Recipe
 from skycount_training.train.run import Job, train_model
-from skycount_training.train.team import join_team
 
 RECIPE = Recipe(crops=32_000)
 # A few minutes of one CPU core for each network. Pasting, mining and calibrating in full would take longer than that.
@@ -36,9 +36,9 @@ SPECS = {title(spec): spec for paper in PAPERS for spec in (paper.baseline(), pa
 def train_and_score(
     spec: NetworkSpec, dataset: Dataset, tiles: Path, out: Path, recipe: Recipe
 ) -> dict[str, dict[str, float | None]]:
-    with join_team() as team:
+    with join_process_group() as process_group:
         torch.backends.cudnn.benchmark = False  # tuning kernels would take longer than these runs
-        train_model(Job(spec, out, recipe), dataset, 4.0, team)
+        train_model(Job(spec, out, recipe), dataset, 4.0, process_group)
     figures = {}
     for split in ("test", "newsite"):
         species, held_out = read_split(tiles, split)

@@ -12,8 +12,8 @@ from skycount_core.model_file import ModelFile, ModelInfo
 from skycount_training.datasets import Dataset, SplitBy, read_dataset
 from skycount_training.train.loop import State
 from skycount_training.train.plan import Request, plan_jobs, resize_factor
+from skycount_training.train.process_group import ProcessGroup, join_process_group
 from skycount_training.train.run import Job, train_model
-from skycount_training.train.team import Team, join_team
 
 PLAIN_REPORTS = 10
 
@@ -24,18 +24,21 @@ def train(request: Request, data: Path, cm_per_px: float, split_by: SplitBy, dev
     for out, start in starts.items():
         if isinstance(start, ModelFile) and out.resolve() == start.path.resolve():
             raise SkycountError(f"{out}: this would write over the model that it starts from; choose another --out")
-    with join_team(device) as team:
+    with join_process_group(device) as process_group:
         factor = resize_factor(data, cm_per_px)
         dataset = read_dataset(data, factor=factor, split_by=split_by, seed=request.seed)
-        jobs = plan_jobs(request, starts, len(dataset.train), team.device.type == "cuda")
-        if team.leads:
+        jobs = plan_jobs(request, starts, len(dataset.train), process_group.device.type == "cuda")
+        if process_group.is_main:
             for note in dataset.notes:
                 terminal.note(note)
             terminal.note(
                 f"{len(dataset.train):,} training and {len(dataset.val):,} validation tiles of "
-                f"{', '.join(dataset.species)}, at {cm_per_px / factor:.3g} cm per pixel, on {team.device.type}"
+                f"{', '.join(dataset.species)}, at {cm_per_px / factor:.3g} cm per pixel, "
+                f"on {process_group.device.type}"
             )
-        written = {job.out: info for job in jobs if (info := _run(job, dataset, cm_per_px / factor, team, data))}
+        written = {
+            job.out: info for job in jobs if (info := _run(job, dataset, cm_per_px / factor, process_group, data))
+        }
     if not written:
         return
     for job in jobs:
@@ -46,10 +49,10 @@ def train(request: Request, data: Path, cm_per_px: float, split_by: SplitBy, dev
         _show(written)
 
 
-def _run(job: Job, dataset: Dataset, cm_per_px: float, team: Team, data: Path) -> ModelInfo | None:
+def _run(job: Job, dataset: Dataset, cm_per_px: float, process_group: ProcessGroup, data: Path) -> ModelInfo | None:
     name = (data.resolve() if data.is_dir() else data.resolve().parent).name
-    if not team.leads:
-        return train_model(job, dataset, cm_per_px, team, name)
+    if not process_group.is_main:
+        return train_model(job, dataset, cm_per_px, process_group, name)
     with terminal.progress() as bars:
         task, shown = bars.add_task(job.out.stem, total=100, detail="preparing"), 0
 
@@ -62,7 +65,7 @@ def _run(job: Job, dataset: Dataset, cm_per_px: float, team: Team, data: Path) -
                 terminal.note(f"{job.out.stem}: {state.progress:.0%}, {detail}")
 
         try:
-            return train_model(job, dataset, cm_per_px, team, name, report)
+            return train_model(job, dataset, cm_per_px, process_group, name, report)
         except KeyboardInterrupt:
             terminal.note("Add --resume to the same command to go on.")
             raise

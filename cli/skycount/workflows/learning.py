@@ -17,7 +17,7 @@ from skycount_ground.surveys.service import find_survey, require_open
 from skycount_training.learn.compare import Standing, standing
 from skycount_training.learn.lessons import gather_lessons
 from skycount_training.learn.successor import successor
-from skycount_training.train.team import join_team
+from skycount_training.train.process_group import join_process_group
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,10 @@ def learn(
     report("Reading the reviews", None)
     lessons = gather_lessons(windows(), [kind.name for kind in old.info.species], survey.name)
     report("Remembering what was rejected", None)
-    with join_team() as team:
-        new, now = successor(old, lessons, out, judge, minutes, team, lambda state: report("Training", state.progress))
+    with join_process_group() as process_group:
+        new, now = successor(
+            old, lessons, out, judge, minutes, process_group, lambda state: report("Training", state.progress)
+        )
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(new.onnx.SerializeToString())
     was = judge(old)

@@ -6,11 +6,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skycount_training.augment.bank import Dice
+from skycount_training.augment.clutter import cut_clutter
 from skycount_training.augment.crops import Crops, balanced_weights
 from skycount_training.augment.cutouts import cut_animals
-from skycount_training.augment.decoys import make_decoys
-from skycount_training.augment.lumps import cut_lumps
+from skycount_training.augment.distractors import make_distractors
+from skycount_training.augment.rng import TensorRng
 from skycount_training.train.mining import mine_negatives
 from tests.training.squares import square_dataset, square_tile
 
@@ -18,7 +18,7 @@ TILES = square_dataset().train
 
 
 def crops_of(seed, zoom=1.0, paste_share=0.0):
-    return Crops(TILES, zoom, paste_share, Dice(seed, torch.device("cpu")))
+    return Crops(TILES, zoom, paste_share, TensorRng(seed, torch.device("cpu")))
 
 
 @settings(max_examples=15)
@@ -56,9 +56,9 @@ def test_an_animal_is_cut_out_along_its_outline():
     assert alpha[15, 26] > 250 and alpha[0, 0] == 0
 
 
-def test_decoys_are_visible_and_unlabelled():
-    for decoy in make_decoys(TILES, 20, np.random.default_rng(0)):
-        assert decoy.picture[..., 3].max() > 200 and not len(decoy.species)
+def test_distractors_are_visible_and_unlabelled():
+    for distractor in make_distractors(TILES, 20, np.random.default_rng(0)):
+        assert distractor.picture[..., 3].max() > 200 and not len(distractor.species)
 
 
 def empty_tile(*stones):
@@ -73,17 +73,17 @@ def empty_tile(*stones):
 
 def test_stones_are_cut_from_empty_tiles_alone():
     stony = empty_tile((60, 60), (200, 100), (2, 200))
-    lumps = cut_lumps([stony] * 4, 100, np.random.default_rng(0))
-    middles = [lump.picture[len(lump.picture) // 2, lump.picture.shape[1] // 2] for lump in lumps]
-    assert len(lumps) >= 2 and np.min(middles) > 200 and not any(len(lump.species) for lump in lumps)
+    pieces = cut_clutter([stony] * 4, 100, np.random.default_rng(0))
+    middles = [piece.picture[len(piece.picture) // 2, piece.picture.shape[1] // 2] for piece in pieces]
+    assert len(pieces) >= 2 and np.min(middles) > 200 and not any(len(piece.species) for piece in pieces)
     labelled = replace(stony, xyxy_px=TILES[1].xyxy_px, species=TILES[1].species)
-    assert cut_lumps([labelled], 100, np.random.default_rng(0)) == []
+    assert cut_clutter([labelled], 100, np.random.default_rng(0)) == []
 
 
 def test_the_seams_of_a_mosaic_cut_no_animal():
     y, x = np.mgrid[10:300:30, 10:300:30].reshape(2, -1)
     flock = replace(empty_tile(), xyxy_px=np.column_stack([x, y, x + 20, y + 20]), species=np.zeros(100, np.int64))
-    boxes = Crops([flock], 1.0, 0.0, Dice(0, torch.device("cpu")))._mosaic(8, 320).xyxy_px.flatten(0, 1)
+    boxes = Crops([flock], 1.0, 0.0, TensorRng(0, torch.device("cpu")))._mosaic(8, 320).xyxy_px.flatten(0, 1)
     inner = boxes[(boxes.amin(1) > 0.5) & (boxes.amax(1) < 319.5)]
     width, height = (inner[:, 2:] - inner[:, :2]).T
     assert len(inner) > 200 and torch.maximum(width / height, height / width).max() < 1.3  # a squash alone gives 1.21
@@ -91,7 +91,7 @@ def test_the_seams_of_a_mosaic_cut_no_animal():
 
 @pytest.mark.parametrize("zoom", [1.0, 0.5])
 def test_mining_draws_what_raises_alarms_more_often_and_animals_as_often(zoom):
-    crops = Crops([empty_tile(), empty_tile((60, 60))] * 8 + TILES[1:2], zoom, 0.5, Dice(0, torch.device("cpu")))
+    crops = Crops([empty_tile(), empty_tile((60, 60))] * 8 + TILES[1:2], zoom, 0.5, TensorRng(0, torch.device("cpu")))
     ground, cutouts = crops.ground.weights.clone(), crops.cutouts.weights.clone()
     mine_negatives(crops, lambda pictures: (pictures.amin(1).amax((1, 2)) > 200).float(), 4)
     assert crops.ground.weights[1] > 20 * crops.ground.weights[0] and crops.ground.weights[-1] == ground[-1]

@@ -16,7 +16,7 @@ from skycount_training.learn.remember import confirmed_features
 from skycount_training.learn.successor import successor
 from skycount_training.models import NetworkSpec
 from skycount_training.networks import build, describe, load_network, stored_tensors
-from skycount_training.train.team import join_team
+from skycount_training.train.process_group import join_process_group
 from tests.toy_models import SPECIES, paint
 from tests.training.learn.test_lessons import GROUND, TRAINED, sighting, window
 
@@ -51,9 +51,11 @@ def taught(old, rejected, confirmed=("seal",), standings=(FLAWLESS,)):
     shown += [(TRAINED[10 + n], "rejected", colour) for n, colour in enumerate(rejected)]
     windows = [window((sighting(name, 100, 100, verdict), colour)) for name, verdict, colour in shown]
     verdicts = iter(standings)
-    with join_team() as team:
+    with join_process_group() as process_group:
         lessons = gather_lessons(windows, ["seal"])
-        return successor(old, lessons, Path("new.onnx"), lambda _: next(verdicts), 0.002, team, lambda _: None).model
+        return successor(
+            old, lessons, Path("new.onnx"), lambda _: next(verdicts), 0.002, process_group, lambda _: None
+        ).model
 
 
 def silenced(old, new, runtime="onnxruntime"):

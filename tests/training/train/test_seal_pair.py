@@ -9,9 +9,9 @@ from skycount.simulator.card import write_stills
 from skycount.simulator.scene import paint_scene
 from skycount_training.datasets import Dataset, Tile
 from skycount_training.models import NetworkSpec
+from skycount_training.train.process_group import ProcessGroup
 from skycount_training.train.recipe import Recipe
 from skycount_training.train.run import Job, train_model
-from skycount_training.train.team import Team
 from tests.toy_models import CM_PER_PX, paint
 from tests.toy_shore import SIDE_PX, toy_shore
 
@@ -37,7 +37,7 @@ def test_the_pair_trains_at_a_toy_size_and_counts_a_simulated_flight(tmp_path):
     dataset, models = Dataset(("seal",), tiles[:64], tiles[64:], ()), {}
     for tier, architecture in (("screener", "ff-yolov10"), ("model", "pp-yolov7")):
         job = Job(NetworkSpec(architecture, 1, width=0.0625), tmp_path / f"{architecture}.onnx", TOY)
-        train_model(job, dataset, CM_PER_PX, Team(torch.device("cpu")))
+        train_model(job, dataset, CM_PER_PX, ProcessGroup(torch.device("cpu")))
         models[tier] = job.out
     flight, truth = toy_shore()
     write_stills(flight, tmp_path / "card")

@@ -13,12 +13,12 @@ from skycount_training.blocks.resample import OffsetConv
 from skycount_training.models import NetworkSpec, build_network
 from skycount_training.train.loop import Trainer
 from skycount_training.train.plan import Request, plan_jobs, resize_factor
+from skycount_training.train.process_group import ProcessGroup
 from skycount_training.train.recipe import Recipe
 from skycount_training.train.run import Job, train_model
-from skycount_training.train.team import Team
 from tests.training.squares import square_dataset, write_yolo
 
-CPU = Team(torch.device("cpu"))
+CPU = ProcessGroup(torch.device("cpu"))
 TINY = NetworkSpec("ieca-yolov7", 1, width=0.25)
 QUICK = Recipe(crops=1600, batch=8, sides_px=(64,), learning_rate=8e-3, paste_share=0)
 

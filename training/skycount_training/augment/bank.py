@@ -8,32 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from skycount_training.augment.rng import TensorRng
 from skycount_training.datasets import Tile
-
-
-class Dice:
-    """Seeded random tensors on one device."""
-
-    def __init__(self, seed: int, device: torch.device) -> None:
-        self.device = device
-        self.generator = torch.Generator(device).manual_seed(seed)
-
-    def uniform(self, low: float, high: float, *shape: int) -> Tensor:
-        return torch.empty(shape, device=self.device).uniform_(low, high, generator=self.generator)
-
-    def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, device=self.device, generator=self.generator)
-
-    def factor(self, most: float, *shape: int) -> Tensor:
-        """Between 1 / `most` and `most`, evenly in ratio."""
-        return most ** self.uniform(-1, 1, *shape)
-
-    def chance(self, probability: float, *shape: int) -> Tensor:
-        return self.uniform(0, 1, *shape) < probability
-
-    def pick(self, weights: Tensor, count: int) -> Tensor:
-        cumulative = weights.cumsum(0)
-        return torch.searchsorted(cumulative, self.uniform(0, 1, count) * cumulative[-1]).clamp(max=len(weights) - 1)
 
 
 class Placement(NamedTuple):
@@ -48,11 +24,11 @@ class Placement(NamedTuple):
         return torch.where(swap, xy.flip(-1), xy)
 
 
-def random_turn(dice: Dice, zoom: Tensor) -> Placement:
+def random_turn(rng: TensorRng, zoom: Tensor) -> Placement:
     """Any of the eight orientations, slightly squashed, at each `zoom` (n, 1); not yet moved from the origin."""
     count = len(zoom)
-    stretch = zoom * dice.factor(1.1, count, 2) * (dice.chance(0.5, count, 2) * 2 - 1)
-    return Placement(dice.chance(0.5, count, 1), stretch, torch.zeros_like(stretch))
+    stretch = zoom * rng.log_uniform(1.1, count, 2) * (rng.bernoulli(0.5, count, 2) * 2 - 1)
+    return Placement(rng.bernoulli(0.5, count, 1), stretch, torch.zeros_like(stretch))
 
 
 class Bank:

@@ -1,4 +1,4 @@
-"""Training crops: one tile or a mosaic of four, with animals and decoys pasted on, under other light."""
+"""Training crops: one tile or a mosaic of four, with animals and distractors pasted on, under other light."""
 
 import math
 from collections.abc import Sequence
@@ -11,20 +11,21 @@ from torch import Tensor
 from torch.nn import functional
 
 from skycount_core.tiling import PADDING_GREY, round_up
-from skycount_training.augment.bank import Bank, Dice, random_turn
-from skycount_training.augment.colour import relight, rephotograph
+from skycount_training.augment.bank import Bank, random_turn
+from skycount_training.augment.clutter import cut_clutter
+from skycount_training.augment.colour import blur_and_noise, jitter_colour
 from skycount_training.augment.cutouts import cut_animals
-from skycount_training.augment.decoys import make_decoys
-from skycount_training.augment.lumps import cut_lumps
+from skycount_training.augment.distractors import make_distractors
+from skycount_training.augment.rng import TensorRng
 from skycount_training.datasets import TILE_PX, Tile
 from skycount_training.losses.boxes import areas, centres, intersection, sizes
 from skycount_training.losses.labels import Labels
 
 ZOOM_RANGE, PASTE_ZOOM_RANGE = 1.55, 1.35
 MIN_VISIBLE_SHARE, MIN_BOX_PX = 0.35, 3.0
-PASTES_PER_TILE, DECOY_SHARE = 9, 0.6
+PASTES_PER_TILE, DISTRACTOR_SHARE = 9, 0.6
 SHADOWS_PX = ((2, 1), (-1, 2), (-3, -2), (1, -1), (0, 3), (-2, 0))
-CUTOUTS_PER_SPECIES, DECOYS = 2500, 5000  # as many generated decoys as real ones
+CUTOUTS_PER_SPECIES, DISTRACTORS = 2500, 5000  # as many generated distractors as real ones
 TRIAL_PX = 96
 
 
@@ -43,27 +44,32 @@ def balanced_weights(tiles: Sequence[Tile]) -> np.ndarray:
 class Crops:
     """Makes batches of square crops in which the tiles appear at about `zoom` times their own size."""
 
-    def __init__(self, tiles: Sequence[Tile], zoom: float, paste_share: float, dice: Dice) -> None:
-        self.dice, self.paste_share = dice, paste_share
+    def __init__(self, tiles: Sequence[Tile], zoom: float, paste_share: float, rng: TensorRng) -> None:
+        self.rng, self.paste_share = rng, paste_share
         # Bilinear sampling aliases when it shrinks a lot, so a small zoom is drawn large and averaged down.
         self.oversample = max(1, round(1 / zoom))
         self.zoom = zoom * self.oversample
-        self.ground = Bank(tiles, balanced_weights(tiles), dice.device)
+        self.ground = Bank(tiles, balanced_weights(tiles), rng.device)
         if paste_share:
-            rng = np.random.default_rng(0)
-            animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, rng)
-            each = min(DECOYS, 2 * len(tiles))
-            decoys = make_decoys(tiles, each, rng) + cut_lumps(tiles, each, rng)
+            numpy_rng = np.random.default_rng(0)
+            animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, numpy_rng)
+            each = min(DISTRACTORS, 2 * len(tiles))
+            distractors = make_distractors(tiles, each, numpy_rng) + cut_clutter(tiles, each, numpy_rng)
             weights = balanced_weights(animals) if animals else np.zeros(0)
-            shares = [*(weights / weights.sum() * (1 - DECOY_SHARE)), *[DECOY_SHARE / len(decoys)] * len(decoys)]
-            self.cutouts = Bank(animals + decoys, np.array(shares), dice.device)
+            shares = [
+                *(weights / weights.sum() * (1 - DISTRACTOR_SHARE)),
+                *[DISTRACTOR_SHARE / len(distractors)] * len(distractors),
+            ]
+            self.cutouts = Bank(animals + distractors, np.array(shares), rng.device)
 
     def batches(self, batches: int, crops: int, side_px: int) -> list[tuple[Tensor, Labels]]:
         count = batches * crops
         scene = self._mosaic(count, side_px * self.oversample)
         if pasted := round(count * self.paste_share):
             scene = self._paste(scene, pasted)
-        pictures = rephotograph(functional.avg_pool2d(relight(scene.pictures, self.dice), self.oversample), self.dice)
+        pictures = blur_and_noise(
+            functional.avg_pool2d(jitter_colour(scene.pictures, self.rng), self.oversample), self.rng
+        )
         made = []
         for dealt in (slice(first, None, batches) for first in range(batches)):
             xyxy, species = scene.xyxy_px[dealt], scene.species[dealt]
@@ -71,12 +77,12 @@ class Crops:
             made.append((pictures[dealt], Labels(crop, xyxy[crop, row] / self.oversample, species[crop, row])))
         return made
 
-    def decoy_trials(self, index: Tensor) -> tuple[Tensor, Tensor]:
+    def distractor_trials(self, index: Tensor) -> tuple[Tensor, Tensor]:
         """Each of these cutouts alone on some ground, and whether that ground has no animals."""
         side = round_up(TRIAL_PX * self.zoom / self.oversample) * self.oversample
         scene = self._mosaic(2 * len(index), side)
         empty, order = (areas(scene.xyxy_px).amax(1) == 0).int().topk(len(index))
-        placement = random_turn(self.dice, self.zoom * self.dice.factor(PASTE_ZOOM_RANGE, len(index), 1))
+        placement = random_turn(self.rng, self.zoom * self.rng.log_uniform(PASTE_ZOOM_RANGE, len(index), 1))
         placement = placement._replace(centre_px=placement.centre_px + side / 2)
         colour, alpha = self.cutouts.draw(index, placement, side).split([3, 1], 1)
         return functional.avg_pool2d(torch.lerp(scene.pictures[order], colour, alpha / 255), self.oversample), empty > 0
@@ -86,22 +92,22 @@ class Crops:
 
         Data sets differ on whether half an animal gets a label, and a seam of our own making would contradict some.
         """
-        dice, bank = self.dice, self.ground
+        rng, bank = self.rng, self.ground
         tiles_covered = (side / self.zoom / TILE_PX) ** 2
-        mosaic = dice.chance(tiles_covered, count, 1)
-        split = torch.where(mosaic, dice.uniform(0.25, 0.75, count, 2) * side, side).round()
+        mosaic = rng.bernoulli(tiles_covered, count, 1)
+        split = torch.where(mosaic, rng.uniform(0.25, 0.75, count, 2) * side, side).round()
         x, y = (torch.stack([split * 0, split, split * 0 + side], -1)).unbind(1)
-        pictures = torch.full((count, 3, side, side), float(PADDING_GREY), device=dice.device)
+        pictures = torch.full((count, 3, side, side), float(PADDING_GREY), device=rng.device)
         boxes, species = [], []
         for column, row in np.ndindex(2, 2):
             quarter = torch.stack([x[:, column], y[:, row], x[:, column + 1], y[:, row + 1]], -1)
-            index = dice.pick(bank.weights, count)
+            index = rng.choice(bank.weights, count)
             placement = random_turn(
-                dice, self.zoom * dice.factor(ZOOM_RANGE, count, 1) ** dice.uniform(0.3, 1, count, 1)
+                rng, self.zoom * rng.log_uniform(ZOOM_RANGE, count, 1) ** rng.uniform(0.3, 1, count, 1)
             )
             size = placement.turned(bank.wh_px[index]) * placement.stretch.abs()
             play = (size - sizes(quarter)).abs() / 2 + 6
-            anywhere = centres(quarter) + play * dice.uniform(-1, 1, count, 2)
+            anywhere = centres(quarter) + play * rng.uniform(-1, 1, count, 2)
             centre = torch.where(mosaic, split + size * size.new_tensor([column - 0.5, row - 0.5]), anywhere)
             placement = placement._replace(centre_px=centre)
             shown = intersection(quarter, torch.cat([centre - size / 2, centre + size / 2], -1))
@@ -112,26 +118,26 @@ class Crops:
 
     def _paste(self, scene: Scene, count: int) -> Scene:
         """Lay cutouts, with their shadows, on the free ground of the first `count` crops."""
-        dice, side, bank = self.dice, scene.pictures.shape[-1], self.cutouts
+        rng, side, bank = self.rng, scene.pictures.shape[-1], self.cutouts
         pictures, xyxy, species = (part[:count] for part in scene)
         taken, light = xyxy, pictures.mean((2, 3), keepdim=True)
-        shadow_depth = dice.uniform(0, 0.7, count, 1, 1, 1)
+        shadow_depth = rng.uniform(0, 0.7, count, 1, 1, 1)
         pastes = math.ceil(PASTES_PER_TILE * min(1, (side / self.zoom / TILE_PX) ** 2))
         for shadow_px in islice(cycle(SHADOWS_PX), pastes):
-            index = dice.pick(bank.weights, count)
-            centre = dice.uniform(0.06 * side, 0.94 * side, count, 2)
-            placement = random_turn(dice, self.zoom * dice.factor(PASTE_ZOOM_RANGE, count, 1))._replace(
+            index = rng.choice(bank.weights, count)
+            centre = rng.uniform(0.06 * side, 0.94 * side, count, 2)
+            placement = random_turn(rng, self.zoom * rng.log_uniform(PASTE_ZOOM_RANGE, count, 1))._replace(
                 centre_px=centre
             )
             box = bank.boxes(index, placement)
             reach = sizes(box).clamp(min=36 * self.zoom) / 2
             room = torch.cat([centre[:, None] - reach, centre[:, None] + reach], -1)
-            free = (areas(intersection(room, taken)).amax(1) == 0) & dice.chance(0.9, count)
+            free = (areas(intersection(room, taken)).amax(1) == 0) & rng.bernoulli(0.9, count)
             colour, alpha = bank.draw(index, placement, side).split([3, 1], 1)
             shadow = alpha.roll(shadow_px, (2, 3))
             opacity = free.view(-1, 1, 1, 1) / 255
             # Part of the ground's own light falls on the cutout, and a pelt may be darker or paler than the original.
-            gain = (light / 128).clamp(0.3, 2) ** dice.uniform(0, 0.5, count, 1, 1, 1) * dice.factor(
+            gain = (light / 128).clamp(0.3, 2) ** rng.uniform(0, 0.5, count, 1, 1, 1) * rng.log_uniform(
                 1.6, count, 1, 1, 1
             )
             pictures = pictures * (1 - shadow * (opacity * shadow_depth))

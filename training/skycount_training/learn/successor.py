@@ -22,7 +22,7 @@ from skycount_training.learn.tune import fine_tune
 from skycount_training.models import Network
 from skycount_training.networks import Model, describe, load_network, stored_tensors
 from skycount_training.train.loop import State
-from skycount_training.train.team import Team
+from skycount_training.train.process_group import ProcessGroup
 
 MIN_CONFIRMED = 10
 VIEWS_PER_SPECIMEN, MAX_SPECIMENS = 7, 10_000  # confirmed animals join the specimens, for the next learning
@@ -39,7 +39,7 @@ def successor(
     out: Path,
     judge: Callable[[ModelFile], Standing],
     minutes: float,
-    team: Team,
+    process_group: ProcessGroup,
     report: Callable[[State], None],
 ) -> Successor:
     """The old model with a memory of the rejected things, and with new weights too if those are clearly better.
@@ -81,11 +81,11 @@ def successor(
         return Successor(model := ModelFile(out, info, graph), judge(model))
 
     if len(lessons.species) > len(old.info.species):
-        return made_of(*fine_tune(old, lessons, minutes, team, report))
+        return made_of(*fine_tune(old, lessons, minutes, process_group, report))
     cautious = made_of(network, None)
     if not cautious.standing.can_be_clearly_beaten:
         return cautious
-    tuned = made_of(*fine_tune(old, lessons, minutes, team, report))
+    tuned = made_of(*fine_tune(old, lessons, minutes, process_group, report))
     return tuned if tuned.standing.clearly_beats(cautious.standing) else cautious
 
 

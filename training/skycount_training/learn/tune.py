@@ -13,8 +13,8 @@ from skycount_core.model_file import ModelFile
 from skycount_training.learn.lessons import Lessons, pack_tiles
 from skycount_training.networks import Model, load_network
 from skycount_training.train.loop import State, Trainer
+from skycount_training.train.process_group import ProcessGroup
 from skycount_training.train.recipe import Recipe
-from skycount_training.train.team import Team
 
 CROPS_PER_TILE, MIN_CROPS = 15, 2000
 NEW_WEIGHT_SHARE = 0.65  # the rest is the old weights', which keep the animals that no review shows (WiSE-FT)
@@ -32,13 +32,13 @@ RECIPE = Recipe(
 
 
 def fine_tune(
-    old: ModelFile, lessons: Lessons, minutes: float, team: Team, report: Callable[[State], None]
+    old: ModelFile, lessons: Lessons, minutes: float, process_group: ProcessGroup, report: Callable[[State], None]
 ) -> tuple[Model, dict[str, Any]]:
     """The network, and the recipe as it ran. It stops after `minutes`, or sooner if there is little to learn from."""
     torch.manual_seed(RECIPE.seed)
     tiles = pack_tiles(lessons)
     recipe = replace(RECIPE, minutes=minutes, crops=max(MIN_CROPS, CROPS_PER_TILE * len(tiles)))
-    trainer = Trainer(load_network(old, lessons.species), tiles, 1.0, recipe, team)
+    trainer = Trainer(load_network(old, lessons.species), tiles, 1.0, recipe, process_group)
     for layer in trainer.network.modules():
         if isinstance(layer, nn.BatchNorm2d):  # packed patches would give statistics unlike any real window's
             layer.eval()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from skycount_training.models import Prediction
 from skycount_training.networks import Model, normalise
-from skycount_training.train.team import Team
+from skycount_training.train.process_group import ProcessGroup
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -46,13 +46,17 @@ class _Flattened(nn.Module):
 class Forward:
     """Takes BGR crops from 0 to 255, in one of `shapes`."""
 
-    def __init__(self, network: Model, team: Team, shapes: Sequence[tuple[int, ...]], cuda_graph: bool) -> None:
-        self.autocast = mixed_precision(team.device)
-        self._shared = team.share(network)
+    def __init__(
+        self, network: Model, process_group: ProcessGroup, shapes: Sequence[tuple[int, ...]], cuda_graph: bool
+    ) -> None:
+        self.autocast = mixed_precision(process_group.device)
+        self._shared = process_group.data_parallel(network)
         self._graphs: dict[tuple[int, ...], _Flattened] = {}
-        if cuda_graph and team.device.type == "cuda" and team.size == 1:
+        if cuda_graph and process_group.device.type == "cuda" and process_group.world_size == 1:
             self._graphs = {shape: _Flattened(network) for shape in shapes}
-            samples = tuple((_prepared(255 * torch.rand(shape, device=team.device)),) for shape in self._graphs)
+            samples = tuple(
+                (_prepared(255 * torch.rand(shape, device=process_group.device)),) for shape in self._graphs
+            )
             # Capture runs on a side stream, which PyTorch would warn of at the first backward pass.
             torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
             with self.autocast:

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from skycount_core.errors import SkycountError
-from skycount_training.augment.bank import Dice
 from skycount_training.augment.crops import Crops
+from skycount_training.augment.rng import TensorRng
 from skycount_training.blocks.resample import OffsetConv
 from skycount_training.datasets import Tile
 from skycount_training.losses.detection import DetectionLoss
@@ -24,8 +24,8 @@ from skycount_training.models.gate import Gate
 from skycount_training.networks import Model, normalise, trunk_of
 from skycount_training.train.forward import Forward
 from skycount_training.train.mining import mine_negatives
+from skycount_training.train.process_group import ProcessGroup
 from skycount_training.train.recipe import Recipe, rate_share
-from skycount_training.train.team import Team
 
 AVERAGED_SHARE = 0.08  # the weights are averaged over about this last share of the steps so far
 BATCHES_MADE_TOGETHER = 4  # on a GPU, where augmenting costs launches rather than arithmetic
@@ -45,20 +45,24 @@ class State:
 
 
 class Trainer:
-    def __init__(self, network: Model, tiles: Sequence[Tile], zoom: float, recipe: Recipe, team: Team) -> None:
-        self.recipe, self.team, self.state = recipe, team, State()
-        self.network = network.to(team.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    def __init__(
+        self, network: Model, tiles: Sequence[Tile], zoom: float, recipe: Recipe, process_group: ProcessGroup
+    ) -> None:
+        self.recipe, self.process_group, self.state = recipe, process_group, State()
+        self.network = network.to(process_group.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average: Model = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.optimiser = _optimiser(self.network, recipe)
-        self.dice = Dice(recipe.seed * team.size + team.rank, team.device)
-        self.crops = Crops(tiles, zoom, recipe.paste_share, self.dice)
+        self.rng = TensorRng(recipe.seed * process_group.world_size + process_group.rank, process_group.device)
+        self.crops = Crops(tiles, zoom, recipe.paste_share, self.rng)
         self.losses = {
             side: GateLoss(side) if isinstance(network, Gate) else DetectionLoss(network.spec, side)
             for side in recipe.sides_px
         }
         shapes = [(recipe.batch_at(side), 3, side, side) for side in recipe.sides_px]
-        self.forward = Forward(self.network, team, shapes, recipe.cuda_graph)
-        self.scaler = torch.amp.GradScaler(team.device.type, enabled=self.forward.autocast.fast_dtype == torch.float16)
+        self.forward = Forward(self.network, process_group, shapes, recipe.cuda_graph)
+        self.scaler = torch.amp.GradScaler(
+            process_group.device.type, enabled=self.forward.autocast.fast_dtype == torch.float16
+        )
         self._batches = self._endless_batches()
         self._parameters = list(self.network.parameters())
         self._averaged, self._trained = _real_tensors(self.average), _real_tensors(self.network)
@@ -75,7 +79,7 @@ class Trainer:
         try:
             while state.progress < 1:
                 loss = self._step()
-                state.seconds = self.team.agree(time.monotonic() - started)
+                state.seconds = self.process_group.broadcast(time.monotonic() - started)
                 state.progress = self.recipe.progress(state.crops, state.seconds)
                 if self.recipe.mine_negatives and mined < int(state.progress * MINING_ROUNDS) < MINING_ROUNDS:
                     mined = int(state.progress * MINING_ROUNDS)
@@ -95,7 +99,7 @@ class Trainer:
         return self.average
 
     def _endless_batches(self) -> Iterator[tuple[Tensor, Labels]]:
-        together = BATCHES_MADE_TOGETHER if self.team.device.type == "cuda" else 1
+        together = BATCHES_MADE_TOGETHER if self.process_group.device.type == "cuda" else 1
         while True:
             made = [self.crops.batches(together, self.recipe.batch_at(side), side) for side in self.recipe.sides_px]
             yield from chain.from_iterable(zip(*made, strict=True))
@@ -115,7 +119,7 @@ class Trainer:
             share = 1 / (1 + AVERAGED_SHARE * self.state.steps)
             torch._foreach_lerp_(self._averaged, self._trained, share)
         self.state.steps += 1
-        self.state.crops += self.recipe.batch * self.team.size
+        self.state.crops += self.recipe.batch * self.process_group.world_size
         return loss.detach()
 
     @torch.no_grad()
@@ -129,7 +133,7 @@ class Trainer:
         return {"network": self.network, "average": self.average, "optimiser": self.optimiser, "scaler": self.scaler}
 
     def save(self, path: Path) -> None:
-        if self.team.leads:
+        if self.process_group.is_main:
             parts = {name: part.state_dict() for name, part in self._parts().items()}
             partial = path.with_name(path.name + ".part")
             torch.save({"state": asdict(self.state), **parts}, partial)
@@ -137,14 +141,14 @@ class Trainer:
 
     def restore(self, path: Path) -> None:
         try:
-            saved = torch.load(path, self.team.device, weights_only=True)
+            saved = torch.load(path, self.process_group.device, weights_only=True)
             for name, part in self._parts().items():
                 part.load_state_dict(saved[name])
             self.state = State(**saved["state"])
         except Exception as error:  # PyTorch raises many kinds for a damaged or foreign file
             raise SkycountError(f"{path}: not a checkpoint of this network ({type(error).__name__})") from None
         self.state.progress = self.recipe.progress(self.state.crops, self.state.seconds)
-        self.dice.generator.manual_seed(self.dice.generator.initial_seed() + 1000 * self.state.steps)
+        self.rng.generator.manual_seed(self.rng.generator.initial_seed() + 1000 * self.state.steps)
 
 
 def _real_tensors(network: nn.Module) -> list[Tensor]:

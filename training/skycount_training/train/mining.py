@@ -1,4 +1,4 @@
-"""Hard-negative mining: the empty tiles and decoys that raise alarms are drawn more often, and the others less."""
+"""Hard-negative mining: the empty tiles and distractors that raise alarms are drawn more often, and the others less."""
 
 from collections.abc import Callable
 
@@ -22,13 +22,13 @@ def mine_negatives(crops: Crops, alarms: Callable[[Tensor], Tensor], batch: int)
         pictures = crops.ground.pixels[index].permute(0, 3, 1, 2).float()
         return alarms(functional.interpolate(pictures, side_px, mode="area"))
 
-    def of_decoys(index: Tensor) -> Tensor:
-        pictures, alone = crops.decoy_trials(index)
+    def of_distractors(index: Tensor) -> Tensor:
+        pictures, alone = crops.distractor_trials(index)
         return alarms(pictures) * alone
 
     _reweigh(crops.ground, of_tiles, batch)
     if crops.paste_share:
-        _reweigh(crops.cutouts, of_decoys, batch * (TILE_PX // TRIAL_PX) ** 2 // 2)
+        _reweigh(crops.cutouts, of_distractors, batch * (TILE_PX // TRIAL_PX) ** 2 // 2)
 
 
 def _reweigh(bank: Bank, alarms: Callable[[Tensor], Tensor], batch: int) -> None:

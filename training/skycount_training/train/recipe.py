@@ -20,7 +20,7 @@ class Recipe:
     trunk_rate_share: float = 1.0  # a pretrained trunk learns more slowly, so that it keeps what it knows
     frozen_share: float = 0.0  # of the trunk's layers, counted from its input
     weight_decay: float = 0.05
-    paste_share: float = 0.5  # of the crops, which get pasted animals and decoys
+    paste_share: float = 0.5  # of the crops, which get pasted animals and distractors
     mine_negatives: bool = True
     cuda_graph: bool = True
     seed: int = 0

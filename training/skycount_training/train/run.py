@@ -16,8 +16,8 @@ from skycount_training.models import NetworkSpec, kmeans_anchors
 from skycount_training.models.gate import GateSpec
 from skycount_training.networks import Model, Spec, build, load_network
 from skycount_training.train.loop import State, Trainer
+from skycount_training.train.process_group import ProcessGroup
 from skycount_training.train.recipe import Recipe
-from skycount_training.train.team import Team
 
 GATE_ZOOM = 0.5
 
@@ -49,20 +49,20 @@ def train_model(
     job: Job,
     dataset: Dataset,
     cm_per_px: float,
-    team: Team,
+    process_group: ProcessGroup,
     data_name: str = "",
     report: Callable[[State], None] = lambda state: None,
 ) -> ModelInfo | None:
-    """`cm_per_px` is the tiles' scale. Only the team's leader writes the file and returns its description."""
+    """`cm_per_px` is the tiles' scale. Only the main process writes the file and returns its description."""
     torch.manual_seed(job.recipe.seed)
     job.out.parent.mkdir(parents=True, exist_ok=True)
     zoom = job.chosen_zoom()
     recipe = replace(job.recipe, sides_px=tuple(round_up(side * zoom) for side in job.recipe.sides_px))
-    trainer = Trainer(_starting_network(job, dataset, zoom), dataset.train, zoom, recipe, team)
+    trainer = Trainer(_starting_network(job, dataset, zoom), dataset.train, zoom, recipe, process_group)
     if job.resume and job.checkpoint.exists():
         trainer.restore(job.checkpoint)
     network = trainer.run(job.checkpoint, report)
-    if not team.leads:
+    if not process_group.is_main:
         return None
     provenance = {
         "data": data_name,

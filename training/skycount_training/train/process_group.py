@@ -12,21 +12,21 @@ from skycount_core.errors import SkycountError
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
-    size: int = 1
+    world_size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
-    def share(self, network: nn.Module) -> nn.Module:
-        return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
+    def data_parallel(self, network: nn.Module) -> nn.Module:
+        return nn.parallel.DistributedDataParallel(network) if self.world_size > 1 else network
 
-    def agree(self, value: float) -> float:
-        """The leader's value, so that every process stops at the same step."""
-        if self.size == 1:
+    def broadcast(self, value: float) -> float:
+        """The main process's value, so that every process stops at the same step."""
+        if self.world_size == 1:
             return value
         shared = torch.tensor(value, dtype=torch.float64, device=self.device)
         distributed.broadcast(shared, 0)
@@ -34,7 +34,7 @@ class Team:
 
 
 @contextmanager
-def join_team(device: str | None = None) -> Iterator[Team]:
+def join_process_group(device: str | None = None) -> Iterator[ProcessGroup]:
     """By default on a CUDA device if there is one."""
     chosen = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if chosen not in ("cpu", "cuda"):
@@ -45,10 +45,10 @@ def join_team(device: str | None = None) -> Iterator[Team]:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
         torch.backends.cudnn.benchmark = True
     if not distributed.is_torchelastic_launched():
-        yield Team(torch.device(chosen))
+        yield ProcessGroup(torch.device(chosen))
         return
     distributed.init_process_group("nccl" if chosen == "cuda" else "gloo")
     try:
-        yield Team(torch.device(chosen), distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(torch.device(chosen), distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()

@@ -18,12 +18,12 @@ PALE_SHARE = 0.75  # most dark patches are shadows, which belong to something el
 PER_TILE = 6
 
 
-def cut_lumps(tiles: Sequence[Tile], most: int, rng: np.random.Generator) -> list[Tile]:
+def cut_clutter(tiles: Sequence[Tile], most: int, rng: np.random.Generator) -> list[Tile]:
     """Compact patches that stand out from their ground: maximally stable regions (Matas et al. 2002)."""
     finder = cv2.MSER.create(delta=4, min_area=MIN_AREA_PX, max_area=MAX_AREA_PX)
     finder.setPass2Only(True)  # pale regions alone
     empty = [tile for tile in tiles if not len(tile.species)]
-    lumps: list[Tile] = []
+    pieces: list[Tile] = []
     for tile in (empty[index] for index in rng.permutation(len(empty))):
         grey = cv2.cvtColor(tile.picture, cv2.COLOR_BGR2GRAY)
         regions, _ = finder.detectRegions(grey if rng.random() < PALE_SHARE else 255 - grey)
@@ -32,10 +32,10 @@ def cut_lumps(tiles: Sequence[Tile], most: int, rng: np.random.Generator) -> lis
             x, y = points.T
             if cut < PER_TILE and not taken[y, x].any() and (picture := _cut(tile, points, rng)) is not None:
                 taken[y, x], cut = True, cut + 1
-                lumps.append(Tile("lump", picture, tile.xyxy_px, tile.species, tile.group))
-        if len(lumps) >= most:
+                pieces.append(Tile("clutter", picture, tile.xyxy_px, tile.species, tile.group))
+        if len(pieces) >= most:
             break
-    return lumps[:most]
+    return pieces[:most]
 
 
 def _cut(tile: Tile, points: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """Generated boulders and logs, pasted as things that are not animals.
 
-They have the same seams as pasted animals, so a seam says nothing, and they show that a lump with a shadow on open
+They have the same seams as pasted animals, so a seam says nothing, and they show that an object with a shadow on open
 ground need not be alive. Their grain is borrowed from real ground, so that it does not give them away either.
 """
 
@@ -17,13 +17,13 @@ LOG_SHARE = 0.12
 _Y, _X = (np.mgrid[:SIDE_PX, :SIDE_PX] - SIDE_PX / 2).astype(np.float32)
 
 
-def make_decoys(tiles: Sequence[Tile], count: int, rng: np.random.Generator) -> list[Tile]:
+def make_distractors(tiles: Sequence[Tile], count: int, rng: np.random.Generator) -> list[Tile]:
     grounds = [tile for tile in tiles if not len(tile.species) and min(tile.picture.shape[:2]) >= SIDE_PX]
     no_boxes = np.zeros((0, 4), np.float32), np.zeros(0, np.int64)
-    return [Tile("decoy", _decoy(grounds, rng), *no_boxes, "decoy") for _ in range(count)]
+    return [Tile("distractor", _distractor(grounds, rng), *no_boxes, "distractor") for _ in range(count)]
 
 
-def _decoy(grounds: Sequence[Tile], rng: np.random.Generator) -> np.ndarray:
+def _distractor(grounds: Sequence[Tile], rng: np.random.Generator) -> np.ndarray:
     turn, sun = rng.uniform(0, 2 * np.pi, 2)
     along, across = _X * np.cos(turn) + _Y * np.sin(turn), _Y * np.cos(turn) - _X * np.sin(turn)
     height_px = (_log if rng.random() < LOG_SHARE else _boulder)(along, across, rng)
