@@ -4,9 +4,15 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
+from typing import Any
 
 FLIGHT_BREAK_S = 1800.0  # frames this far apart belong to different flights
 VIDEO_CUT_SHORT = "the video is cut short"  # the gap that stands for all the rest of its file
+MAX_OUTLINE_POINTS = 4000
+_PIECE = re.compile(r"#xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})$")
+
+Rect = tuple[int, int, int, int]
+Ring = tuple[int, ...]  # x, y, x, y and so on
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,19 @@ class Distortion:
 
 
 @dataclass(frozen=True)
+class Ortho:
+    """The exact geometry of a piece of an orthomosaic. Its middle lies at the pose's position."""
+
+    axes_m: tuple[float, ...]  # metres east for a pixel right and a pixel down; then metres north for the same
+    searched_px: tuple[Ring, ...] = ()  # round its data, with holes by the even-odd rule; none if it is all data
+    crs: str = ""  # the mosaic's own projection, as a code or WKT
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Ortho":
+        return cls(tuple(stored["axes_m"]), tuple(map(tuple, stored["searched_px"])), stored["crs"])
+
+
+@dataclass(frozen=True)
 class Camera:
     width_px: int
     height_px: int
@@ -58,14 +77,15 @@ class Camera:
     name: str = ""
     distortion: Distortion | None = None  # None if it is unknown, or the camera has removed it
     band: Band = Band.VISIBLE
+    ortho: Ortho | None = None
 
 
 @dataclass(frozen=True)
 class Frame:
-    """One still or sampled video frame. A frame with a `gap` reason was not searched."""
+    """One still, sampled video frame or piece of an orthomosaic. A frame with a `gap` reason was not searched."""
 
     id: str  # 32 hex digits, from the content
-    name: str  # the file, relative to the source; a video frame adds its offset
+    name: str  # the file, relative to the source; a video frame adds its offset, and a piece its rectangle
     time: datetime | None = None  # aware; a camera clock without a zone is read as UTC
     pose: Pose = field(default_factory=Pose)
     camera: Camera | None = None  # None only for a gap
@@ -76,18 +96,27 @@ def video_frame_name(file: str, offset_s: float) -> str:
     return f"{file}@{offset_s:.3f}s"
 
 
+def piece_name(file: str, rect: Rect) -> str:
+    """As a W3C media fragment, in the mosaic's pixels."""
+    return f"{file}#xywh={rect[0]},{rect[1]},{rect[2] - rect[0]},{rect[3] - rect[1]}"
+
+
+def piece_rect(name: str) -> Rect | None:
+    if not (found := _PIECE.search(name)):
+        return None
+    x, y, width, height = map(int, found.groups())
+    return x, y, x + width, y + height
+
+
 def split_name(name: str) -> tuple[str, float | None]:
     """A frame's file, and its offset if that is a video."""
     found = re.fullmatch(r"(.*)@(-?[0-9]{1,9}\.[0-9]{3})s", name)
-    return (found[1], float(found[2])) if found else (name, None)
+    return (found[1], float(found[2])) if found else (_PIECE.sub("", name), None)
 
 
 class WindowKind(str, Enum):
     CANDIDATE = "candidate"
     AUDIT = "audit"
-
-
-Rect = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,9 @@ def pixel_to_ground(pose: Pose, camera: Camera) -> Floats | None:
 
     None without a height or a focal length, and for a picture that shows the horizon.
     """
+    if camera.ortho:
+        axes_m = np.reshape(camera.ortho.axes_m, (2, 2))
+        return np.vstack([np.column_stack([axes_m, axes_m @ (camera.width_px, camera.height_px) / -2]), (0, 0, 1)])
     if not camera.focal_px or pose.height_m is None or pose.height_m < MIN_HEIGHT_M:
         return None
     if shows_horizon(pose, camera, camera.focal_px):

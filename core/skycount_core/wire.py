@@ -7,12 +7,24 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Band, Camera, Distortion, Frame, Pose, Rect, Window, WindowKind
+from skycount_core.frames import (
+    MAX_OUTLINE_POINTS,
+    Band,
+    Camera,
+    Distortion,
+    Frame,
+    Ortho,
+    Pose,
+    Rect,
+    Window,
+    WindowKind,
+)
 from skycount_proto.v1 import link_pb2 as pb
 
 MAX_MESSAGE_BYTES = 32 << 20
 MAX_WINDOWS_PER_FRAME = 20_000
 MAX_TEXT_CHARS = 1024
+MAX_CRS_CHARS = 16_384
 MAX_SIDE_PX = 65_535
 MAX_LOOKUP_FRAMES = 100
 MAX_DISTORTION = 100.0
@@ -52,7 +64,12 @@ def _camera_message(camera: Camera) -> pb.Camera:
         name=clean_text(camera.name),
         distortion=astuple(camera.distortion) if camera.distortion else (),
         band="" if camera.band is Band.VISIBLE else camera.band.value,
+        ortho=camera.ortho and _ortho_message(camera.ortho),
     )
+
+
+def _ortho_message(ortho: Ortho) -> pb.Ortho:
+    return pb.Ortho(axes_m=ortho.axes_m, searched_px=[{"xy_px": ring} for ring in ortho.searched_px], crs=ortho.crs)
 
 
 def window_message(window: Window) -> pb.Window:
@@ -132,7 +149,18 @@ def _read_camera(message: pb.Camera) -> Camera:
     _require(all(abs(value) <= MAX_DISTORTION for value in message.distortion), "a lens's distortion is out of range")
     _require(message.band in ("", *Band), "a band that this station does not know; upgrade the station")
     distortion = Distortion(*message.distortion) if message.distortion else None
-    return Camera(*sides_px, focal_px, read_text(message.name), distortion, Band(message.band or Band.VISIBLE))
+    ortho = _read_ortho(message.ortho) if message.HasField("ortho") else None
+    return Camera(*sides_px, focal_px, read_text(message.name), distortion, Band(message.band or Band.VISIBLE), ortho)
+
+
+def _read_ortho(message: pb.Ortho) -> Ortho:
+    axes_m, rings = tuple(message.axes_m), tuple(tuple(ring.xy_px) for ring in message.searched_px)
+    is_upright = len(axes_m) == 4 and axes_m[1] * axes_m[2] - axes_m[0] * axes_m[3] > 1e-8
+    _require(is_upright and max(map(abs, axes_m)) < 100, "a piece's axes must be four short lengths, and not mirrored")
+    _require(all(len(ring) >= 6 and len(ring) % 2 == 0 for ring in rings), "a ring has three or more points")
+    _require(sum(map(len, rings)) <= 2 * MAX_OUTLINE_POINTS, f"an outline has at most {MAX_OUTLINE_POINTS} points")
+    _require(len(message.crs) <= MAX_CRS_CHARS and "\0" not in message.crs, "a projection's text is too long")
+    return Ortho(axes_m, rings, message.crs)
 
 
 def _read_rect(values: Sequence[int], bounds: Rect) -> Rect:

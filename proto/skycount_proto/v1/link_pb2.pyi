@@ -90,20 +90,37 @@ class Pose(_message.Message):
     def __init__(self, lat: _Optional[float] = ..., lon: _Optional[float] = ..., height_m: _Optional[float] = ..., yaw_deg: _Optional[float] = ..., pitch_deg: _Optional[float] = ..., roll_deg: _Optional[float] = ..., above_ground: bool = ...) -> None: ...
 
 class Camera(_message.Message):
-    __slots__ = ("width_px", "height_px", "focal_px", "name", "distortion", "band")
+    __slots__ = ("width_px", "height_px", "focal_px", "name", "distortion", "band", "ortho")
     WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
     FOCAL_PX_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DISTORTION_FIELD_NUMBER: _ClassVar[int]
     BAND_FIELD_NUMBER: _ClassVar[int]
+    ORTHO_FIELD_NUMBER: _ClassVar[int]
     width_px: int
     height_px: int
     focal_px: float
     name: str
     distortion: _containers.RepeatedScalarFieldContainer[float]
     band: str
-    def __init__(self, width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., focal_px: _Optional[float] = ..., name: _Optional[str] = ..., distortion: _Optional[_Iterable[float]] = ..., band: _Optional[str] = ...) -> None: ...
+    ortho: Ortho
+    def __init__(self, width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., focal_px: _Optional[float] = ..., name: _Optional[str] = ..., distortion: _Optional[_Iterable[float]] = ..., band: _Optional[str] = ..., ortho: _Optional[_Union[Ortho, _Mapping]] = ...) -> None: ...
+
+class Ortho(_message.Message):
+    __slots__ = ("axes_m", "searched_px", "crs")
+    class Ring(_message.Message):
+        __slots__ = ("xy_px",)
+        XY_PX_FIELD_NUMBER: _ClassVar[int]
+        xy_px: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, xy_px: _Optional[_Iterable[int]] = ...) -> None: ...
+    AXES_M_FIELD_NUMBER: _ClassVar[int]
+    SEARCHED_PX_FIELD_NUMBER: _ClassVar[int]
+    CRS_FIELD_NUMBER: _ClassVar[int]
+    axes_m: _containers.RepeatedScalarFieldContainer[float]
+    searched_px: _containers.RepeatedCompositeFieldContainer[Ortho.Ring]
+    crs: str
+    def __init__(self, axes_m: _Optional[_Iterable[float]] = ..., searched_px: _Optional[_Iterable[_Union[Ortho.Ring, _Mapping]]] = ..., crs: _Optional[str] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("audit", "xyxy_px", "context_xyxy_px", "score", "probability")
