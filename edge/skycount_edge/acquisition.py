@@ -45,7 +45,7 @@ class Acquisition:
         self.frames = self.gaps = self.skipped = 0
         self.pose = Pose()
         self.caveats: dict[str, tuple[str, int]] = {}  # the first frame that each applies to, and how many
-        source.skip = self._is_done
+        source.skip, source.finest_factor = self._is_done, screener.finest_factor
 
     @property
     def frames_per_s(self) -> float:

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 
 from skycount_core import pictures, wire
+from skycount_core.frames import Frame
+from skycount_core.mosaics import MosaicError, read_piece
 from skycount_edge.outbox.database import Database
 from skycount_edge.sources import Shot
 from skycount_edge.sources.base import content_id
@@ -18,6 +20,13 @@ def copy_to_keep(shot: Shot) -> bytes | None:
     if shot.path is not None:
         return None
     return shot.encoded if shot.pixels is None else pictures.encode(shot.pixels, KEPT_QUALITY)
+
+
+def _piece(mosaic: Path, frame: Frame) -> Shot | None:
+    try:
+        return Shot(frame, pixels=read_piece(mosaic, frame))
+    except MosaicError:
+        return None
 
 
 class KeptFrames:
@@ -44,11 +53,13 @@ class KeptFrames:
     def read(self, flight: int, record: pb.FrameRecord) -> Shot | None:
         """None if the frame was shed, or its file is gone or now holds another picture."""
         own_path = self._database.value("SELECT path FROM frames WHERE id = ? AND flight = ?", record.id, flight)
+        frame, _ = wire.read_record(record)
+        if frame.camera and frame.camera.ortho:
+            return _piece(Path(os.fsdecode(own_path)), frame)
         try:
             encoded = (Path(os.fsdecode(own_path)) if own_path else self._path(flight, record.id)).read_bytes()
         except OSError:
             return None
-        frame, _ = wire.read_record(record)
         return None if own_path and content_id(encoded) != frame.id else Shot(frame, encoded)
 
     def shed_oldest(self) -> bool:

@@ -21,8 +21,9 @@ def room_for(camera: Camera) -> AbstractContextManager[Any]:
 
 def look(shot: Shot, factor: float) -> Pixels:
     """Raises PictureError, with the reason for the gap, if the ground cannot be seen in the shot."""
-    if shot.pixels is not None:
-        pixels = pictures.resize(shot.pixels, factor)
+    if shot.pixels is not None and (camera := shot.frame.camera):
+        size_px = (max(1, round(side * factor)) for side in (camera.width_px, camera.height_px))
+        pixels = pictures.resize_to(shot.pixels, *size_px)
     else:
         pixels = pictures.decode(shot.encoded or b"", factor)
     if pictures.is_black(pixels):

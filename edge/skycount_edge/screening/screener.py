@@ -12,6 +12,7 @@ from skycount_core.errors import SkycountError
 from skycount_core.frames import Camera, Frame, Rect, Window, WindowKind
 from skycount_core.heat import open_heat
 from skycount_core.model_file import DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFile
+from skycount_core.mosaics.coverage import on_searched_ground
 from skycount_core.overlap import overlapped
 from skycount_core.pictures import PictureError, Pixels
 from skycount_core.scale import Scale, check_scale, frame_scale
@@ -74,6 +75,12 @@ class Screener:
                 *(max(1, round(side * factor)) for side in (frame.camera.width_px, frame.camera.height_px))
             )
 
+    def finest_factor(self, frame: Frame) -> float:
+        return self._decode_factor(frame_scale(frame, self.info, self.scale))
+
+    def _decode_factor(self, scale: Scale) -> float:
+        return min(max(scale.to_training, scale.to_model), 1.0) if self._cut_pictures else scale.to_model
+
     def is_confident(self, window: Window) -> bool:
         return window.kind is WindowKind.CANDIDATE and window.score >= self.info.confident_score
 
@@ -94,13 +101,14 @@ class Screener:
 
     def _screen(self, shot: Shot, camera: Camera, widening: int, scale: Scale) -> Screened:
         frame = shot.frame
-        factor = min(max(scale.to_training, scale.to_model), 1.0) if self._cut_pictures else scale.to_model
+        factor = self._decode_factor(scale)
         pixels = look(shot, factor)
         frame_px = np.array([camera.width_px, camera.height_px])
         width, height = (frame_px * scale.to_training).round().clip(1).astype(int).tolist()
         small = pictures.resize(pixels, scale.to_model / factor)
         planned = self._plan(frame.id, small, (width, height), widening)
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
+        windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:
             return Screened(shot, frame, windows, scale=scale)
         cut = tuple(window_picture(pixels, _rescaled(window, pixels.shape[1::-1] / frame_px)) for window in windows)

@@ -21,12 +21,15 @@ class SourceError(SkycountError):
 
 @dataclass(frozen=True)
 class Shot:
-    """A frame with its picture: `encoded` for a still, upright BGR `pixels` for video, and neither for a gap."""
+    """A frame with its picture: `encoded` for a still, upright BGR `pixels` for video, and neither for a gap.
+
+    The `pixels` of a piece of a mosaic may be fewer than its frame's.
+    """
 
     frame: Frame
     encoded: bytes | None = field(default=None, repr=False)
     pixels: np.ndarray | None = field(default=None, repr=False)
-    path: Path | None = None  # the still's own file
+    path: Path | None = None  # the still's or the mosaic's own file
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Source(ABC):
         self.skip: Callable[[str], bool] = lambda frame_id: False
         # The ids of video frames to take whatever the sampling says, so that a corrected pose reaches them too.
         self.sampled_before: Container[str] = ()
+        # The largest factor on a frame's sides that will be looked at, so that a mosaic is read no finer.
+        self.finest_factor: Callable[[Frame], float] = lambda frame: 1.0
 
     def __iter__(self) -> Iterator[Shot]:
         for shot in self._shots():

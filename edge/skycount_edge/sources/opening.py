@@ -2,13 +2,14 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from skycount_core.presets import find_preset
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.base import LeftOut, Source, SourceError
 from skycount_edge.sources.card import PICTURE_SUFFIXES, VIDEO_SUFFIXES, relative_name, walk
+from skycount_edge.sources.mosaics import Mosaics, find_mosaics
 from skycount_edge.sources.stills import Stills
 from skycount_edge.sources.watching import WatchedFolder
 from skycount_edge.telemetry.opening import is_live
@@ -23,7 +24,7 @@ def open_source(
     skip: Callable[[str], bool] | None = None,
     stop: threading.Event | None = None,
 ) -> Source:
-    """Open a still, a video, a folder of either, a stream's URL or a camera.
+    """Open a still, a video, an orthomosaic, a folder of them, a stream's URL or a camera.
 
     Frames for whose id `skip` is true are not given. Setting `stop` is the same as `Source.stop`.
     """
@@ -50,11 +51,27 @@ def _open(location: str, options: SourceOptions) -> Source:
     if is_live(options.telemetry):
         raise SourceError("live telemetry cannot place pictures taken earlier; give the flight's .tlog, or --watch")
     stills, videos = list_files(root)
+    mosaics = find_mosaics(root, stills)
+    stills = sorted(set(stills) - {mosaic.path for mosaic in mosaics})
+    if mosaics and _size_bytes(tiff for one in mosaics for tiff in one.tiffs) >= _size_bytes(stills + videos):
+        return _leaving(Mosaics(root, mosaics, options), stills + videos, root, "beside an orthomosaic")
+    return _leaving(_open_card(root, stills, videos, options), [one.path for one in mosaics], root, "an orthomosaic")
+
+
+def _size_bytes(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in set(paths) if path.is_file())
+
+
+def _leaving(source: Source, paths: list[Path], root: Path, reason: str) -> Source:
+    source.left_out += [
+        LeftOut(relative_name(path, root), f"{reason}; name it by itself to search it") for path in paths
+    ]
+    return source
+
+
+def _open_card(root: Path, stills: list[Path], videos: list[Path], options: SourceOptions) -> Source:
     if stills:
-        source = Stills(root, stills, options)
-        reason = "a video among stills; name it by itself to search it"
-        source.left_out += [LeftOut(relative_name(path, root), reason) for path in videos]
-        return source
+        return _leaving(Stills(root, stills, options), videos, root, "a video among stills")
     if videos:
         from skycount_edge.sources.video import Videos
 

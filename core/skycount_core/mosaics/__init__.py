@@ -1,0 +1,28 @@
+"""Orthomosaics, read piece by piece. rasterio is imported only when one is opened."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skycount_core.frames import Frame
+from skycount_core.mosaics.files import MOSAIC_SUFFIXES, MosaicError, NoGeoreferenceError, may_be_mosaic
+from skycount_core.pictures import Pixels
+
+if TYPE_CHECKING:
+    from skycount_core.mosaics.raster import Mosaic
+
+__all__ = ["MOSAIC_SUFFIXES", "MosaicError", "NoGeoreferenceError", "may_be_mosaic", "open_mosaic", "read_piece"]
+
+
+def open_mosaic(path: Path, within: Path | None = None) -> "Mosaic":
+    """Close it after use. A VRT may name only TIFF files on this machine, and with `within` only those in there."""
+    try:
+        from skycount_core.mosaics.raster import Mosaic
+    except ModuleNotFoundError:
+        raise MosaicError('an orthomosaic needs the extra: pip install "skycount[mosaics]"') from None
+    return Mosaic(path, within)
+
+
+def read_piece(path: Path, frame: Frame, factor: float = 1.0) -> Pixels:
+    """A frame of this mosaic, with its sides multiplied by `factor`. Raises MosaicError if the file has changed."""
+    with open_mosaic(path) as mosaic:
+        return mosaic.read(mosaic.rect_of(frame), factor).pixels

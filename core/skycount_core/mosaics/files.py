@@ -1,0 +1,67 @@
+"""Which files are orthomosaics, and what makes one the same mosaic again."""
+
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+import xxhash
+
+from skycount_core.pictures import PictureError
+
+MOSAIC_SUFFIXES = frozenset({".tif", ".tiff", ".vrt"})
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+GEOREFERENCE_TAGS = {33922, 34264}  # ModelTiepoint and ModelTransformation (OGC 19-008r4)
+WORLD_SUFFIXES = (".tfw", ".TFW", ".tifw", ".wld")
+DAMAGED = "the mosaic is cut short or damaged"
+SAMPLES, SAMPLE_BYTES = 256, 1 << 14
+
+
+class MosaicError(PictureError):
+    pass
+
+
+class NoGeoreferenceError(MosaicError):
+    """The file does not say where on Earth it lies, so it is an ordinary picture."""
+
+
+def is_vrt(path: Path) -> bool:
+    return path.suffix.lower() == ".vrt"
+
+
+def may_be_mosaic(path: Path) -> bool:
+    """Quick enough for every file of a card. Only opening it shows whether its georeference is whole."""
+    if path.suffix.lower() not in MOSAIC_SUFFIXES:
+        return False
+    sidecars = [Path(f"{path}.aux.xml"), *map(path.with_suffix, WORLD_SUFFIXES)]
+    return is_vrt(path) or bool(_tiff_tags(path) & GEOREFERENCE_TAGS) or any(map(Path.is_file, sidecars))
+
+
+def _tiff_tags(path: Path) -> set[int]:
+    """The numbers of the first picture's tags."""
+    try:
+        with path.open("rb") as file:
+            header = file.read(16)
+            is_big = b"+" in header[2:4]
+            order = "<" if header.startswith(b"II") else ">"
+            offset, count, entry = ("8xQ", "Q", "H18x") if is_big else ("4xI", "H", "H10x")
+            if not header.startswith(TIFF_STARTS):
+                return set()
+            file.seek(*struct.unpack_from(order + offset, header))
+            [entries] = struct.unpack(order + count, file.read(struct.calcsize(count)))
+            table = file.read(min(entries, 1000) * struct.calcsize(order + entry))
+            return {tag for (tag,) in struct.iter_unpack(order + entry, table)}
+    except (OSError, ValueError, OverflowError, struct.error):
+        return set()
+
+
+def fingerprint(paths: Iterable[Path]) -> bytes:
+    """Of the files' sizes and of samples all through them, since a mosaic may be too large to read twice."""
+    digest = xxhash.xxh3_128()
+    for path in paths:
+        size = path.stat().st_size
+        digest.update(b"%d " % size)
+        with path.open("rb") as file:
+            for start in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):
+                file.seek(start)
+                digest.update(file.read(SAMPLE_BYTES))
+    return digest.digest()

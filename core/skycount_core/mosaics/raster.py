@@ -1,0 +1,171 @@
+"""An open orthomosaic: its pieces, where each lies, and their pixels."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rasterio
+import xxhash
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from skycount_core.frames import Band, Camera, Frame, Ortho, Pose, Rect, piece_name, piece_rect
+from skycount_core.mosaics.bands import Bands
+from skycount_core.mosaics.coverage import Mask, large_patches
+from skycount_core.mosaics.files import DAMAGED, MosaicError, fingerprint, is_vrt
+from skycount_core.mosaics.grid import Grid
+from skycount_core.mosaics.vrt import plain_vrt
+from skycount_core.pictures import Pixels, resize_to
+
+MAX_MOSAIC_PIXELS = 200_000_000_000
+MAX_BLOCK_BYTES = 1 << 29
+CACHE_BYTES = (128 << 20, 768 << 20)
+MIN_BLANK_M2 = 4.0
+SALVAGE_PX = 256
+# Without this, GDAL would open overviews and masks that lie beside the file, in any format.
+_NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    pixels: Pixels  # where there is no data, the mean colour of the rest
+    valid: Mask | None  # None if it all is
+    lost: Rect | None  # bounds what could not be read, in the mosaic's pixels
+
+
+class Mosaic:
+    """For one thread at a time. Rectangles are in the mosaic's pixels."""
+
+    def __init__(self, path: Path, within: Path | None = None) -> None:
+        self.path, self._cache_bytes = path, CACHE_BYTES[0]
+        with _faults(), ExitStack() as opened:
+            text, self.tiffs = plain_vrt(path, within) if is_vrt(path) else (None, [path])
+            for tiff in self.tiffs:
+                with self._settings(), rasterio.open(tiff, driver="GTiff") as dataset:
+                    self._check(dataset)
+            source, driver = (text, "VRT") if text else (path, "GTiff")
+            with rasterio.open(source, driver=driver) as placed, self._settings():  # a world file may place it
+                file = opened.enter_context(rasterio.open(source, driver=driver))
+                self.grid = Grid(placed, file)
+                self._dataset = opened.enter_context(self.grid.dataset)
+                self._bands = Bands(self._dataset)
+            if self._dataset.width * self._dataset.height > MAX_MOSAIC_PIXELS:
+                raise MosaicError(f"a mosaic may have at most {MAX_MOSAIC_PIXELS / 1e9:g} gigapixels")
+            self.size_bytes = sum(tiff.stat().st_size for tiff in self.tiffs)
+            self.id = xxhash.xxh3_128(fingerprint(self.tiffs) + repr(file.bounds).encode()).hexdigest()
+            self.time = _capture_time(file.tags())
+            self.is_grey = self._bands.is_grey
+            self.close = opened.pop_all().close
+
+    def __enter__(self) -> "Mosaic":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _settings(self) -> rasterio.Env:
+        return rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, GDAL_NUM_THREADS="ALL_CPUS", **_NO_SIDECARS)
+
+    def _check(self, tiff: DatasetReader) -> None:
+        if tiff.tags(ns="OVERVIEWS"):
+            raise MosaicError("it keeps its overviews in another file; save it again as a GeoTIFF")
+        (height, width), pixel_bytes = tiff.block_shapes[0], tiff.count * np.dtype(tiff.dtypes[0]).itemsize
+        if height * width * pixel_bytes > MAX_BLOCK_BYTES:
+            raise MosaicError("it is stored as one block, too large to read in parts; save it as a tiled GeoTIFF")
+        if width == tiff.width:  # strips, which a whole row of pieces shares
+            self._cache_bytes = min(max(5000 * width * pixel_bytes, self._cache_bytes), CACHE_BYTES[1])
+
+    def frame(self, file_name: str, rect: Rect) -> Frame:
+        """As if the piece had data all over."""
+        (lat, lon), size_px, axes_m = self.grid.place(rect)
+        band = Band.THERMAL if self.is_grey else Band.VISIBLE
+        camera = Camera(*size_px, name="orthomosaic", band=band, ortho=Ortho(axes_m, crs=self.grid.crs_text))
+        frame_id = xxhash.xxh3_128(f"{self.id} {rect}".encode()).hexdigest()
+        return Frame(frame_id, piece_name(file_name, rect), self.time, Pose(lat, lon), camera)
+
+    def rect_of(self, frame: Frame) -> Rect:
+        rect = piece_rect(frame.name)
+        if rect is None or self.frame("", rect).id != frame.id:
+            raise MosaicError(f"{self.path.name} is no longer the mosaic that was counted")
+        return rect
+
+    def read(self, rect: Rect, factor: float = 1.0) -> Piece:
+        """In square pixels, at `factor` times the size of its frame, and from the coarsest overview that will do."""
+        width, height = (max(1, round(side * factor)) for side in self.grid.frame_size_px(rect))
+        window = Window(rect[0], rect[1], rect[2] - rect[0], rect[3] - rect[1])
+        with self._settings():
+            spare = 1.02 * min(window.width / width, window.height / height)
+            step = max((step for step in self._dataset.overviews(1) if step <= spare), default=1)
+            shape, lost = (math.ceil(window.height / step), math.ceil(window.width / step)), None
+            try:
+                planes, valid, blank = self._bands.read(window, shape)
+            except RasterioError:
+                (planes, valid, blank), lost = self._salvage(window)
+            if valid is not None and not valid.any():
+                return Piece(np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8), lost)
+            pixels = cv2.merge([resize_to(plane, width, height) for plane in self._bands.as_8_bits(planes)])
+
+        def resized(mask: Mask) -> Mask:
+            return np.asarray(cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+
+        mask = np.full((height, width), 255, np.uint8) if valid is None else resized(valid)
+        if blank is not None:
+            mask &= ~large_patches(resized(blank), MIN_BLANK_M2 * (factor / self.grid.m_per_px) ** 2)
+        if mask.all():
+            return Piece(np.asarray(pixels, np.uint8), None, lost)
+        return Piece(_filled(np.asarray(pixels, np.uint8), mask), mask, lost)
+
+    def _salvage(self, window: Window) -> tuple[tuple[np.ndarray, Mask, Mask], Rect | None]:
+        """Whatever can still be read of a window, square by square."""
+        shape, lost = (window.height, window.width), []
+        planes = np.zeros((self._bands.count, *shape), self._dataset.dtypes[0])
+        valid, blank = np.zeros((2, *shape), np.uint8)
+        for top in range(0, window.height, SALVAGE_PX):
+            for left in range(0, window.width, SALVAGE_PX):
+                part = np.s_[top : top + SALVAGE_PX, left : left + SALVAGE_PX]
+                (height, width), x, y = valid[part].shape, window.col_off + left, window.row_off + top
+                try:
+                    planes[:, part[0], part[1]], shown, empty = self._bands.read(
+                        Window(x, y, width, height), (height, width)
+                    )
+                    valid[part], blank[part] = 255 if shown is None else shown, 0 if empty is None else empty
+                except RasterioError:
+                    lost.append((x, y, x + width, y + height))
+        x1, y1, x2, y2 = zip(*lost, strict=True) if lost else ((),) * 4
+        return (planes, valid, blank), (min(x1), min(y1), max(x2), max(y2)) if lost else None
+
+
+def _filled(pixels: Pixels, valid: Mask) -> Pixels:
+    """A hard edge against black would draw the screener's eye. Resizing has blurred that edge by a pixel."""
+    inner = cv2.erode(valid, np.ones((3, 3), np.uint8))
+    canvas = np.empty_like(pixels)
+    cv2.rectangle(canvas, (0, 0), pixels.shape[1::-1], cv2.mean(pixels, inner), cv2.FILLED)
+    return np.asarray(cv2.copyTo(pixels, inner, canvas), np.uint8)
+
+
+def _capture_time(tags: dict[str, str]) -> datetime | None:
+    """OpenDroneMap writes the mean time of the pictures. Other software writes when it saved the file, if anything."""
+    try:
+        written = datetime.strptime(tags["TIFFTAG_DATETIME"][:19] + "Z", "%Y:%m:%d %H:%M:%S%z")
+        return written.astimezone(timezone.utc) if tags["TIFFTAG_SOFTWARE"].startswith("ODM") else None
+    except (KeyError, ValueError):
+        return None
+
+
+@contextmanager
+def _faults() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            yield
+    except (RasterioError, CRSError):
+        raise MosaicError(DAMAGED) from None
+    except OSError as error:
+        raise MosaicError(f"cannot be read: {error.strerror}") from None
