@@ -3,18 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from skycount_core.geometry import LocalPlane
-from skycount_ground.surveys.areas.formats import Path, read_drawing
+from skycount_ground.surveys.areas.drawing import points_of
+from skycount_ground.surveys.areas.formats import MAX_POINTS, read_drawing
+from skycount_ground.surveys.areas.layers import read_gis_file
 from skycount_ground.surveys.areas.shapes import Area, AreaError, PlannedLine, polygons_of, unwrapped
 
 MAX_STRATA = 200
 MAX_LINES = 5000
-MAX_POINTS = 200_000
 MAX_SPAN_KM = 600  # within this, areas on one plane are true to about 1 in 1,000
 MAX_LATITUDE_DEG = 89.0
 KM_PER_DEG = 111.3
@@ -24,11 +26,18 @@ UNNAMED = "Area"
 SWAPPED = "latitudes and longitudes are swapped; GeoJSON and KML give longitude first"
 
 
-def read_area(data: bytes) -> Area:
+def read_area_file(path: Path, layer: str | None = None, name_field: str | None = None) -> Area:
+    try:
+        return read_area(read_gis_file(path), layer, name_field)
+    except AreaError as error:
+        raise AreaError(f"{path}: {error}") from None
+
+
+def read_area(data: bytes, layer: str | None = None, name_field: str | None = None) -> Area:
     """Polygons with one name are one stratum. Lines beside them are planned transects; a line alone is an outline."""
-    drawing = read_drawing(data)
-    polygons = [(_tidy(name), [_points(ring) for ring in rings]) for name, rings in drawing.polygons]
-    lines = [(_tidy(name), _points(line)) for name, line in drawing.lines]
+    drawing = read_drawing(data, layer, name_field)
+    polygons = [(_tidy(name), [points_of(ring) for ring in rings]) for name, rings in drawing.polygons]
+    lines = [(_tidy(name), points_of(line)) for name, line in drawing.lines]
     if not polygons:
         polygons, lines = [(UNNAMED, [line]) for _, line in lines if len(np.unique(line, axis=0)) > 2], []
     if not polygons:
@@ -71,25 +80,15 @@ def _tidy(name: str) -> str:
     return " ".join(printable.split())[:200] or UNNAMED
 
 
-def _points(path: Path) -> np.ndarray:
-    try:
-        points = np.array([(float(point[0]), float(point[1])) for point in path if not isinstance(point, str)])
-    except (IndexError, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise AreaError(
-            f"a position is not a longitude and a latitude in decimal degrees ({str(error)[:80]})"
-        ) from None
-    if not np.isfinite(points).all():
-        raise AreaError("a position is not a finite number")
-    return points.reshape(-1, 2)
-
-
 def _check_extent(lon_lat: np.ndarray) -> float:
     """The longitude that the others are taken near."""
     if not 2 < len(lon_lat) <= MAX_POINTS:
         raise AreaError(f"an area needs from 3 to {MAX_POINTS:,} points, and this has {len(lon_lat):,}")
     widest_lon, widest_lat = np.abs(lon_lat).max(0)
     if widest_lon > 360 or widest_lat > 180:
-        raise AreaError("the positions are not degrees, and may be metres; save the file in WGS84 (EPSG:4326)")
+        raise AreaError(
+            "the positions are not degrees, and the file names no projection; save it as a GeoPackage or in WGS84"
+        )
     if widest_lat > 90:
         raise AreaError(f"a latitude is {widest_lat:g}, so {SWAPPED}")
     if widest_lat > MAX_LATITUDE_DEG:

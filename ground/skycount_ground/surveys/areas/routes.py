@@ -1,16 +1,18 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from skycount_ground.base.accounts.roles import Operator, Viewer
 from skycount_ground.base.rest.fields import Id, StationDep
-from skycount_ground.base.rest.limits import FILE_BODY
+from skycount_ground.base.rest.limits import FILE_BODY, allow_body
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
+from skycount_ground.surveys.areas.layers import MAX_GIS_BYTES
 from skycount_ground.surveys.areas.reading import read_area
 from skycount_ground.surveys.areas.service import load_area, set_area
-from skycount_ground.surveys.areas.shapes import collection
+from skycount_ground.surveys.areas.shapes import Area, collection
 
 router = APIRouter(tags=["areas"])
 
@@ -26,8 +28,15 @@ class FeatureCollection(BaseModel):
         return cls(features=[{**one, "geometry": None} if blurred else one for one in geojson["features"]])
 
 
-async def _file(request: Request, _: Operator) -> bytes:
-    return await request.body()
+Choice = Annotated[str | None, Query(max_length=200)]
+
+
+async def _area_in_body(request: Request, _: Operator, layer: Choice = None, name_field: Choice = None) -> Area:
+    allow_body(request, MAX_GIS_BYTES)
+    return await run_in_threadpool(read_area, await request.body(), layer, name_field)
+
+
+AreaFile = Annotated[Area, Depends(_area_in_body)]
 
 
 @router.get("/surveys/{survey_id}/area")
@@ -39,11 +48,11 @@ def get_area(station: StationDep, caller: Viewer, survey_id: Id) -> FeatureColle
 
 
 @router.put("/surveys/{survey_id}/area", openapi_extra=FILE_BODY)
-def put_area(
-    station: StationDep, _: Operator, survey_id: Id, file: Annotated[bytes, Depends(_file)]
-) -> FeatureCollection:
-    """The body is a GeoJSON, KML, KMZ or QGroundControl file. Polygons with one name are one stratum."""
-    area = read_area(file)
+def put_area(station: StationDep, _: Operator, survey_id: Id, area: AreaFile) -> FeatureCollection:
+    """The body is GeoJSON, KML, KMZ, a GeoPackage, a zipped shapefile or a mission.
+
+    `layer` chooses among several, and `name_field` names the polygons. Those with one name are one stratum.
+    """
     with station.write() as session:
         set_area(session, survey_id, area)
     station.changes.publish(survey_id, "survey")

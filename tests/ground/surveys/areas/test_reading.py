@@ -88,7 +88,7 @@ def test_polygons_with_one_name_are_one_stratum():
         (geojson(rectangle(0, 0, 10, 10, "A"), rectangle(5, 0, 15, 10, "B")), "'A' and 'B' overlap"),
         (b"<kml><Placemark><LineString><coordinates>8,1,53,5</coordinates></LineString></Placemark></kml>", "decimal"),
         (b'<!DOCTYPE k [<!ENTITY a "b">]><kml>&a;</kml>', "cannot be read"),
-        (zipped("a.shp", "x"), "no .kml"),
+        (zipped("a.txt", "x"), "no .kml"),
         (zipped("doc.kml", " " * (9 << 20)), "at most 8 MiB"),
         (zipped("doc.kml", "<kml/>")[:40], "damaged"),
     ],
