@@ -27,7 +27,7 @@ def imported(folder):
 
 def test_each_part_declares_what_it_imports():
     extras = {
-        "core": [],
+        "core": ["mosaics"],
         "proto": [],
         "edge": [],
         "ground": ["ground"],

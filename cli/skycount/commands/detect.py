@@ -30,6 +30,7 @@ def detect(
     from skycount.display import terminal
     from skycount.workflows import one_tier
     from skycount_core.detector import Detector
+    from skycount_core.scale import frame_scale
     from skycount_edge.screening.detecting import detect_shots
 
     detector = Detector(model, runtime)
@@ -46,6 +47,7 @@ def detect(
             "runtime": detector.runtime,
             "thresholds": thresholds,
         },
+        lambda frame: frame_scale(frame, detector.info, scale).to_model,
     )
     rows = [(name, f"{threshold:.2f}", totals.boxes[name]) for name, threshold in thresholds.items()]
     terminal.print_table(["Species", "Threshold", "Boxes"], rows)

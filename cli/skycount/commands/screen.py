@@ -36,6 +36,7 @@ def screen(
         out,
         {"animal": 0.0},
         {"detector": model.info.architecture, "runtime": model.runtime},
+        model.finest_factor,
         model.prepare,
     )
     share = totals.box_area_px / totals.frame_area_px

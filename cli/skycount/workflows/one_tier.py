@@ -18,6 +18,7 @@ from skycount_core.frames import Frame
 from skycount_core.megadetector import write_megadetector
 from skycount_edge.screening import Screener
 from skycount_edge.screening.detecting import Found
+from skycount_edge.screening.joining import whole_pictures
 from skycount_edge.sources import Shot, Source, SourceOptions, open_source
 from skycount_edge.sources.card import STILL_SUFFIXES
 
@@ -53,6 +54,7 @@ def write_boxes(
     out: Path,
     thresholds: dict[str, float],
     info: dict[str, Any],
+    finest_factor: Callable[[Frame], float],
     start_up: Callable[[Frame], None] = lambda frame: None,
 ) -> Totals:
     """`thresholds` names the categories in order.
@@ -64,6 +66,7 @@ def write_boxes(
     totals, caveats, started = Totals(), Counter[str](), time.perf_counter()
     names, limits = list(thresholds), np.array(list(thresholds.values()))
     source = open_source(location, options)
+    source.finest_factor = finest_factor
     shots = iter(source)
     first = list(islice(shots, 1))
     paused = time.perf_counter()
@@ -71,7 +74,7 @@ def write_boxes(
         start_up(shot.frame)
     started += time.perf_counter() - paused
     with write_megadetector(out, names) as writer, closing(find(chain(first, shots))) as results:
-        for found in terminal.track(results, "Searching", source.total):
+        for found in whole_pictures(source, terminal.track(results, "Searching", source.total)):
             frame, boxes = found.frame, found.boxes
             writer.add(frame, boxes)
             if frame.gap is not None or frame.camera is None:

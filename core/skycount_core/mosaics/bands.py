@@ -38,7 +38,7 @@ class Bands:
         self._palette = self._read_palette() if "palette" in named else None
         self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         self._no_data = dataset.nodata
-        if self._no_data is None and not (self._alpha or self._has_mask):
+        if self._no_data is None and not (self._alpha or self._has_mask or "palette" in named):
             self._no_data = self._collar()
         self._levels: tuple[float, float] | None = None
         self.count = len(self._colours)
@@ -75,14 +75,14 @@ class Bands:
         colours = self._dataset.colormap(self._colours[0])
         return np.array([colours[index][2::-1] for index in range(len(colours))], np.uint8).T
 
-    def _collar(self) -> float | None:
-        """Software that writes no mask leaves black or white all round the mosaic."""
-        corners = []
+    def _collar(self) -> float:
+        """Software that writes no mask leaves black round the mosaic, or white, which shows in its corners."""
+        dtype, white_corners = np.dtype(self._dataset.dtypes[0]), 0
+        white = np.iinfo(dtype).max if dtype.kind == "u" else math.nan
         for column, row in product((0, self._dataset.width - 1), (0, self._dataset.height - 1)):
             with suppress(RasterioError):
-                corners.append(self._dataset.read(self._colours, window=Window(column, row, 1, 1)))
-        full = {0, np.iinfo(corners[0].dtype).max} if corners and corners[0].dtype.kind == "u" else {0}
-        return next((v for v in full if sum((corner == v).all() for corner in corners) >= COLLAR_CORNERS), None)
+                white_corners += (self._dataset.read(self._colours, window=Window(column, row, 1, 1)) == white).all()
+        return white if white_corners >= COLLAR_CORNERS else 0
 
     def _sample(self, fallback: NDArray) -> NDArray:
         """Patches of data from all over the mosaic, as one picture."""

@@ -83,7 +83,7 @@ class Grid:
     def _columns_and_rows(self) -> list[list[Span]]:
         overlap_px = np.clip(OVERLAP_M / self.m_per_px, *OVERLAP_PX)
         return [
-            _spans(side, int(PIECE_PX / squaring), math.ceil(overlap_px / squaring))
+            _spans(side, round(PIECE_PX / squaring), round(overlap_px / squaring))
             for side, squaring in zip(self.size_px, self.squaring, strict=True)
         ]
 

@@ -71,7 +71,8 @@ class Mosaic:
         self.close()
 
     def _settings(self) -> rasterio.Env:
-        return rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, GDAL_NUM_THREADS="ALL_CPUS", **_NO_SIDECARS)
+        """One thread, since with several GDAL caches the blocks that it failed to read as if they were blank."""
+        return rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, GDAL_NUM_THREADS=1, **_NO_SIDECARS)
 
     def _check(self, tiff: DatasetReader) -> None:
         if tiff.tags(ns="OVERVIEWS"):

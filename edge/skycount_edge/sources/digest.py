@@ -4,13 +4,16 @@ import hashlib
 from pathlib import Path
 
 from skycount_edge.sources.card import PICTURE_SUFFIXES, VIDEO_SUFFIXES, relative_name, walk
+from skycount_edge.sources.mosaics import find_mosaics
 
 HEAD_BYTES = 1 << 17  # past a still's tags and thumbnail, into its pixels
 
 
 def recording_digest(root: Path, *other_files: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(map(Path, walk(root, PICTURE_SUFFIXES | VIDEO_SUFFIXES))):
+    paths = sorted(map(Path, walk(root, PICTURE_SUFFIXES | VIDEO_SUFFIXES)))
+    digest.update("".join(mosaic.id for mosaic in find_mosaics(root, paths)).encode())
+    for path in paths:
         digest.update(relative_name(path, root).encode() + _glance(path, HEAD_BYTES))
         if path.suffix.lower() in VIDEO_SUFFIXES:
             digest.update(b"".join(_glance(path.with_suffix(suffix), HEAD_BYTES) for suffix in (".srt", ".SRT")))

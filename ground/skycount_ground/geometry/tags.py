@@ -10,7 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skycount_core.frames import Camera, Frame, Pose
-from skycount_core.geometry import MIN_HEIGHT_M, UNIT_CORNERS, Floats, LocalPlane, pixel_to_ray, shows_horizon
+from skycount_core.geometry import (
+    MIN_HEIGHT_M,
+    UNIT_CORNERS,
+    Floats,
+    LocalPlane,
+    footprint,
+    footprint_homography,
+    pixel_to_ray,
+    shows_horizon,
+)
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped, on_one_plane
 
 USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
@@ -31,9 +40,14 @@ class Tags:
     turn_rad: Floats  # from level coordinates to the ground, anticlockwise
     tilt_known: Flags
     horizon: Flags
+    georeference: Floats  # (n, 3, 3), from pixels to the plane, for pieces of an orthomosaic
 
     def __len__(self) -> int:
         return len(self.flight)
+
+    @property
+    def is_piece(self) -> Flags:
+        return np.isfinite(self.georeference[:, 0, 0]) & ~np.isnan(self.position_m)
 
     @property
     def corners_px(self) -> Floats:
@@ -81,7 +95,15 @@ def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
         turn_rad=-np.radians(yaw_deg),
         tilt_known=~np.isnan(pitch_deg) & ~horizon,
         horizon=horizon,
+        georeference=np.array([_georeference(frame, plane) for frame in frames]).reshape(-1, 3, 3),
     )
+
+
+def _georeference(frame: Frame, plane: LocalPlane) -> Floats:
+    camera = frame.camera
+    if not (camera and camera.ortho) or (corners := footprint(frame.pose, camera)) is None:
+        return np.full((3, 3), np.nan)
+    return footprint_homography(plane.to_metres(corners), (camera.width_px, camera.height_px))
 
 
 def _level(pose: Pose, camera: Camera) -> tuple[Floats, bool]:

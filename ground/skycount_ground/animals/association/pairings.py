@@ -56,7 +56,7 @@ class PairingModel:
     def __init__(self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, later: Occasions) -> None:
         self.tags, self.placement, self.sightings, self.spots, self.later = tags, placement, sightings, spots, later
         self._slices, self._belief = sightings.slices(len(tags)), sightings.belief
-        self._xy_m = as_xy(spots.position_m)
+        self._xy_m, self._is_piece = as_xy(spots.position_m), tags.is_piece
         span_m = placement.span_m[sightings.frame]
         box_error_m = spots.length_m * np.where(spots.cut, CUT_BOX_ERROR, BOX_ERROR)
         self._variance_m2 = box_error_m**2 + span_m**2 * (PLACEMENT_ERROR**2 + placement.misfit[sightings.frame] ** 2)
@@ -137,6 +137,7 @@ class PairingModel:
         squares = apart_m.real**2 / along_m2 + apart_m.imag**2 / across_m2
         per_m2 = (1 + squares / 6) ** -4 / (2 * np.pi * np.sqrt(along_m2 * across_m2))  # Student's t, 6 degrees
         odds = per_m2 * (self._resemblance(a, b) / np.sqrt(self._per_m2[a] * self._per_m2[b]))
+        odds[1:, self._is_piece[frame_a] & self._is_piece[frame_b]] = 0  # pieces of a mosaic show the same pixels
         setting = ~self.tags.same_pass(frame_a, frame_b) + 2 * (
             placement.component[frame_a] != placement.component[frame_b]
         )

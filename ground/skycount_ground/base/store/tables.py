@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skycount_core.frames import Camera, Frame, Pose, Rect, Window, WindowKind
+from skycount_core.frames import Camera, Frame, Ortho, Pose, Rect, Window, WindowKind
 from skycount_ground.base.store.base import Base, now, owned_by
 
 
@@ -105,6 +105,7 @@ class FrameRow(Base):
     height_px: Mapped[int | None]
     focal_px: Mapped[float | None]
     camera_name: Mapped[str] = mapped_column(default="")
+    ortho: Mapped[dict[str, Any] | None]  # the fields of Ortho, for a piece of an orthomosaic
 
     screened_cm_per_px: Mapped[float | None]  # measured, or assumed where the tags fall short; it scales verification
     widening: Mapped[int] = mapped_column(default=0)  # the level that it was screened at
@@ -122,7 +123,8 @@ class FrameRow(Base):
         pose = Pose(self.lat, self.lon, self.height_m, self.yaw_deg, self.pitch_deg, self.roll_deg, self.above_ground)
         camera = None
         if self.width_px and self.height_px:
-            camera = Camera(self.width_px, self.height_px, self.focal_px, self.camera_name)
+            ortho = Ortho.from_json(self.ortho) if self.ortho else None
+            camera = Camera(self.width_px, self.height_px, self.focal_px, self.camera_name, ortho=ortho)
         return Frame(self.content_id, self.name, self.time, pose, camera, self.gap)
 
 

@@ -1,7 +1,7 @@
 """A survey's searched frames, on one plane in metres."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
 from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.geometry.plane import on_one_plane
+from skycount_ground.surveys.areas.shapes import polygons_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Frames:
     size_px: np.ndarray
     corners_m: np.ndarray  # (n, 4, 2); NaN where the frame is not placed
     widening: np.ndarray
+    outlines_px: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)  # of pieces with some no-data
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -41,9 +43,14 @@ class Frames:
 
     @cached_property
     def footprints(self) -> np.ndarray:
-        """Polygons; None where the frame is not placed."""
+        """The ground that each searched; None where the frame is not placed."""
         polygons = np.full(len(self), None)
         polygons[self.placed] = shapely.polygons(self.corners_m[self.placed])
+        for frame, rings in self.outlines_px.items():
+            if self.placed[frame]:
+                rings_m = [transform_points(self.to_ground[frame], np.reshape(ring, (-1, 2))) for ring in rings]
+                outline = shapely.MultiPolygon([(ring, ()) for ring in rings_m])
+                polygons[frame] = polygons_of(shapely.make_valid(outline))  # by the even-odd rule
         return polygons
 
     @cached_property
@@ -89,7 +96,7 @@ class Frames:
 def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
     """The plane lies among the frames, or is `fallback` while none is placed."""
     columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
-    query = select(FrameRow.id, FrameRow.footprint, *columns).where(FrameRow.survey_id == survey_id)
+    query = select(FrameRow.id, FrameRow.footprint, FrameRow.ortho, *columns).where(FrameRow.survey_id == survey_id)
     rows = sorted(
         session.execute(query.where(FrameRow.gap.is_(None))),
         key=lambda row: (row.flight_id, row.time.timestamp() if row.time else 0, row.name, row.id),
@@ -105,6 +112,7 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
         size_px=np.array([(row.width_px, row.height_px) for row in rows], float).reshape(-1, 2),
         corners_m=corners_m,
         widening=np.array([row.widening for row in rows], int),
+        outlines_px={n: rings for n, row in enumerate(rows) if row.ortho and (rings := row.ortho["searched_px"])},
     )
 
 

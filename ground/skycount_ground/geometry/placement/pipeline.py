@@ -101,7 +101,7 @@ def ties_from_patterns(tags: Tags, placement: Placement, sightings: Sightings) -
     """For overlapping frames that their pixels did not tie."""
     belief, slices = sightings.belief, sightings.slices(len(tags))
     sure = np.bincount(sightings.frame[belief >= PATTERN_SCORE], minlength=len(tags))
-    frames = np.flatnonzero((sure >= MIN_TIES) & placement.placed)
+    frames = np.flatnonzero((sure >= MIN_TIES) & placement.placed & ~tags.is_piece)
     wanted = pairs.overlapping(tags, placement, pairs.consecutive(tags, frames)) | pairs.abreast(
         tags, placement, frames
     )

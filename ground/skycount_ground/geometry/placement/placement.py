@@ -18,6 +18,7 @@ from skycount_ground.geometry.placement.adjustment import (
     misfits,
 )
 from skycount_ground.geometry.placement.first_guess import first_guess, fresh_fixes, stood_still
+from skycount_ground.geometry.placement.pieces import with_pieces_fixed
 from skycount_ground.geometry.plane import Flags, Indices, Points, mapped, sum_by
 from skycount_ground.geometry.registration.ties import Ties
 from skycount_ground.geometry.tags import Tags
@@ -78,7 +79,7 @@ def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
     placed = scaled & any_in_component(~np.isnan(tags.position_m))
     ends = np.concatenate([sample.first, sample.second])
     tagged_error_rad = np.where(any_in_component(~np.isnan(tags.turn_rad)), HEADING_ERROR_RAD, 2 * HEADING_ERROR_RAD)
-    return Placement(
+    placement = Placement(
         to_ground=homographies(state) @ tags.level,
         nadir_m=state[:, SHIFT],
         span_m=tags.span * np.exp(state[:, LOG_FACTOR].real),
@@ -90,6 +91,7 @@ def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
         misfit=sum_by(ends, np.tile(misfit, 2), count) / np.maximum(1, np.bincount(ends, minlength=count)),
         pairs=list(zip(sample.first.tolist(), sample.second.tolist(), strict=True)),
     )
+    return with_pieces_fixed(placement, tags)
 
 
 def _sample(tags: Tags, ties: Mapping[Pair, Ties]) -> TieSample:

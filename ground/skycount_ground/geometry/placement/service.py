@@ -33,7 +33,7 @@ class StoredRegistrar:
 
     def __init__(self, station: Station, session: Session, survey_id: str, frames: StoredFrames) -> None:
         self._station, self._survey_id, self._frames = station, survey_id, frames
-        self.frames = np.flatnonzero([row.overview is not None for row in frames.rows])
+        self.frames = np.flatnonzero([row.overview is not None and not row.ortho for row in frames.rows])
         self._fresh = OverviewRegistrar(frames.tags, self.frames, self._overview)
         query = select(Registration.first_id, Registration.second_id, Registration.inputs, Registration.ties)
         rows = session.execute(query.where(Registration.survey_id == survey_id))

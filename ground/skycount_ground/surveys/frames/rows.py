@@ -33,6 +33,7 @@ def frame_values(flight: Flight, frame: Frame) -> dict[str, Any]:
         "height_px": camera and camera.height_px,
         "focal_px": camera and camera.focal_px,
         "camera_name": camera.name if camera else "",
+        "ortho": asdict(camera.ortho) if camera and camera.ortho else None,
         "footprint": None if corners is None else corners.tolist(),
         "cm_per_px": cm_per_px(frame.pose, camera) if camera else None,
     }

@@ -1,0 +1,32 @@
+"""Pieces of orthomosaics lie where their georeference says, and nothing moves them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skycount_core.geometry import local_scale
+from skycount_ground.geometry.tags import Tags
+
+if TYPE_CHECKING:
+    from skycount_ground.geometry.placement.placement import Placement
+
+
+def with_pieces_fixed(placement: "Placement", tags: Tags) -> "Placement":
+    """They form one component, as if tied without error."""
+    piece = tags.is_piece
+    if not piece.any():
+        return placement
+    to_ground = np.where(piece[:, None, None], tags.georeference, placement.to_ground)
+    span_m = local_scale(to_ground, tags.size_px / 2) * np.sqrt(tags.size_px.prod(1))
+    return replace(
+        placement,
+        to_ground=to_ground,
+        nadir_m=np.where(piece, tags.position_m, placement.nadir_m),
+        span_m=np.where(piece, span_m, placement.span_m),
+        component=np.where(piece, placement.component[piece][0], placement.component),
+        datum=np.where(piece, 0, placement.datum),
+        scaled=placement.scaled | piece,
+        measured=placement.measured | piece,
+        heading_error_rad=placement.heading_error_rad * ~piece,
+    )

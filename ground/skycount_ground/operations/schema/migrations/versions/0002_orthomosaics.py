@@ -1,0 +1,11 @@
+"""Frames that are pieces of an orthomosaic."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.add_column("frames", sa.Column("ortho", sa.JSON(none_as_null=True), nullable=True))

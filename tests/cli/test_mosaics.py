@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pytest
+
+import skycount
+from skycount import main
+from skycount_core.geometry import LocalPlane
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.geometry.effort.service import survey_ground
+from skycount_ground.operations.opening import open_station
+from tests import toy_mosaic as toy
+from tests.toy_models import write_detector, write_gate
+
+TRUTH_PX = np.add(toy.ANIMALS_PX, toy.ANIMAL_PX / 2)
+
+
+@pytest.fixture
+def settings(tmp_path, monkeypatch):
+    toy.small_pieces(monkeypatch)
+    models = {"screener": write_gate(tmp_path / "gate.onnx"), "model": write_detector(tmp_path / "toy.onnx")}
+    return models | {"data_dir": tmp_path / "station", "runtime": "onnxruntime"}
+
+
+@pytest.fixture
+def mosaic(tmp_path):
+    return toy.write_mosaic(tmp_path / "shore.tif")
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main.run([str(word) for word in arguments])
+    assert not stop.value.code
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:4326"])
+def test_each_animal_is_counted_once_where_it_lies(mosaic, settings, crs):
+    result = skycount.count(toy.reprojected(mosaic, crs) if crs else mosaic, **settings)
+    assert (result.total, result.gaps, result.unplaced) == (len(TRUTH_PX), [], [])
+    plane = LocalPlane.around(truth := toy.lat_lon(TRUTH_PX))
+    found_m = plane.to_metres([(animal.lat, animal.lon) for animal in result.animals])
+    assert np.linalg.norm(plane.to_metres(truth)[:, None] - found_m, axis=2).min(1).max() < 0.1
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
+        searched = survey_ground(session, session.get(Survey, result.survey_id)).effort.searched
+    assert searched.area == pytest.approx(toy.AREA_M2, rel=0.005)
+
+
+def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):
+    blind = write_gate(tmp_path / "blind.onnx", species=())
+    assert skycount.count(mosaic, **settings | {"screener": blind}, audit_share=0.7).total == len(TRUTH_PX)
+
+
+def test_detect_gives_one_box_an_animal_in_the_mosaic_s_own_pixels(mosaic, settings, tmp_path):
+    run("detect", mosaic, "--out", tmp_path / "a.json", "--model", settings["model"], "--conf", 0.5)
+    [image] = json.loads((tmp_path / "a.json").read_text())["images"]
+    assert (image["file"], image["width"], image["height"]) == ("shore.tif", toy.SIDE_PX, toy.SIDE_PX)
+    boxes_px = np.array(sorted(np.round(np.multiply(one["bbox"], toy.SIDE_PX)).tolist() for one in image["detections"]))
+    assert boxes_px == pytest.approx(np.array([(*at, toy.ANIMAL_PX, toy.ANIMAL_PX) for at in toy.ANIMALS_PX]), abs=2)
