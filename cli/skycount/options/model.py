@@ -25,4 +25,6 @@ ScaleFactor = Annotated[
         "are twice as fine. The default comes from each frame's height and focal length.",
     ),
 ]
-PicturesPath = Annotated[str, typer.Argument(metavar="PATH", help="A still, a video, an orthomosaic, or a folder of them.")]
+PicturesPath = Annotated[
+    str, typer.Argument(metavar="PATH", help="A still, a video, an orthomosaic, or a folder of them.")
+]
