@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from itertools import pairwise, product
 from pathlib import Path
 
 import cv2
@@ -108,7 +109,7 @@ class Mosaic:
             try:
                 planes, valid, blank = self._bands.read(window, shape)
             except RasterioError:
-                (planes, valid, blank), lost = self._salvage(window)
+                (planes, valid, blank), lost = self._salvage(rect)
             if valid is not None and not valid.any():
                 return Piece(np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8), lost)
             pixels = cv2.merge([resize_to(plane, width, height) for plane in self._bands.as_8_bits(planes)])
@@ -123,24 +124,26 @@ class Mosaic:
             return Piece(np.asarray(pixels, np.uint8), None, lost)
         return Piece(_filled(np.asarray(pixels, np.uint8), mask), mask, lost)
 
-    def _salvage(self, window: Window) -> tuple[tuple[np.ndarray, Mask, Mask], Rect | None]:
-        """Whatever can still be read of a window, square by square."""
-        shape, lost = (window.height, window.width), []
-        planes = np.zeros((self._bands.count, *shape), self._dataset.dtypes[0])
-        valid, blank = np.zeros((2, *shape), np.uint8)
-        for top in range(0, window.height, SALVAGE_PX):
-            for left in range(0, window.width, SALVAGE_PX):
-                part = np.s_[top : top + SALVAGE_PX, left : left + SALVAGE_PX]
-                (height, width), x, y = valid[part].shape, window.col_off + left, window.row_off + top
-                try:
-                    planes[:, part[0], part[1]], shown, empty = self._bands.read(
-                        Window(x, y, width, height), (height, width)
-                    )
-                    valid[part], blank[part] = 255 if shown is None else shown, 0 if empty is None else empty
-                except RasterioError:
-                    lost.append((x, y, x + width, y + height))
-        x1, y1, x2, y2 = zip(*lost, strict=True) if lost else ((),) * 4
-        return (planes, valid, blank), (min(x1), min(y1), max(x2), max(y2)) if lost else None
+    def _salvage(self, rect: Rect) -> tuple[tuple[np.ndarray, Mask, Mask], Rect | None]:
+        """Whatever can still be read, square by square along the usual blocks of a file."""
+        left, top, right, bottom = rect
+        planes = np.zeros((self._bands.count, bottom - top, right - left), self._dataset.dtypes[0])
+        (valid, blank), lost = np.zeros((2, *planes.shape[1:]), np.uint8), []
+        for (y1, y2), (x1, x2) in product(_cuts(top, bottom), _cuts(left, right)):
+            part = np.s_[..., y1 - top : y2 - top, x1 - left : x2 - left]
+            try:
+                planes[part], shown, empty = self._bands.read(Window(x1, y1, x2 - x1, y2 - y1), (y2 - y1, x2 - x1))
+                valid[part], blank[part] = 255 if shown is None else shown, 0 if empty is None else empty
+            except RasterioError:
+                lost.append((x1, y1, x2, y2))
+        if not lost:
+            return (planes, valid, blank), None
+        lefts, tops, rights, bottoms = zip(*lost, strict=True)
+        return (planes, valid, blank), (min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def _cuts(start: int, end: int) -> list[tuple[int, int]]:
+    return list(pairwise([start, *range(start - start % SALVAGE_PX + SALVAGE_PX, end, SALVAGE_PX), end]))
 
 
 def _filled(pixels: Pixels, valid: Mask) -> Pixels:
