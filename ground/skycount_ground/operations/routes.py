@@ -7,6 +7,7 @@ from skycount_ground.animals.records.routes import router as records
 from skycount_ground.base.accounts.routes import router as accounts
 from skycount_ground.base.events.routes import router as events
 from skycount_ground.detection.verification.routes import router as verification
+from skycount_ground.estimates.plans.routes import router as plans
 from skycount_ground.estimates.population.routes import router as population
 from skycount_ground.estimates.sampling.routes import router as sampling
 from skycount_ground.estimates.trends.routes import router as trends
@@ -43,6 +44,7 @@ ROUTERS = (
     queues,
     samples,
     verdicts,
+    plans,
     population,
     sampling,
     trends,

@@ -19,6 +19,7 @@ SIDE_OVERLAP = 0.4
 FORWARD_OVERLAP = 0.7
 MIN_SAMPLE_LINES = 4  # in each stratum
 RUN_IN_M = 20.0  # before and after each line, so that the aircraft is level on it
+SPEED_M_PER_S = 8.0
 TURN_S = 6.0
 CLIMB_M_PER_S = 3.0
 
@@ -30,7 +31,7 @@ class Request:
     coverage: float | None = None  # the share of each stratum to sample; None for a total count
     height_m: float | None = None
     heading_deg: float | None = None
-    speed_m_s: float = 8.0
+    speed_m_s: float = SPEED_M_PER_S
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -80,11 +81,6 @@ class Plan:
     def distance_m(self) -> float:
         """From the first run-in, and back to it."""
         return shapely.LinearRing(self.route_m.reshape(-1, 2)).length
-
-    @property
-    def flight_s(self) -> float:
-        turns_s, climb_s = 2 * TURN_S * len(self.lines_m), 2 * self.height_m / CLIMB_M_PER_S
-        return self.distance_m / self.request.speed_m_s + turns_s + climb_s
 
     @property
     def frames(self) -> int:

@@ -4,10 +4,13 @@ import math
 
 from pydantic import BaseModel, Field
 
-from skycount_ground.estimates.plans.design import MIN_SAMPLE_LINES, Plan, check_range
+from skycount_ground.estimates.plans.design import MAX_HEIGHT_M, MIN_SAMPLE_LINES, Plan, check_range
+from skycount_ground.estimates.plans.missions import Flying, Mission
 from skycount_ground.surveys.areas.shapes import M2_PER_KM2
 
 USUAL_POPULATIONS = (100, 1000, 10_000)
+NEVER_FLOWN = "No mission written by Skycount has been flown. Check every waypoint in your flight app before you fly."
+HERD = 5.0
 LOW_M = 30.0
 FASTEST_TRIGGER_S = 2.0
 
@@ -26,6 +29,13 @@ class Expectation(BaseModel):
     precision: float = Field(description="Half the 95% interval's width over the estimate, from sampling alone")
 
 
+class MissionSummary(BaseModel):
+    minutes: float
+    waypoints: int
+    take_off: tuple[float, float] = Field(description="[lat, lon]; its heights are measured from the ground there")
+    highest_m: float = Field(description="Over the take-off point, on the lines or on the way back")
+
+
 class PlanSummary(BaseModel):
     kind: str
     lat: float
@@ -39,12 +49,18 @@ class PlanSummary(BaseModel):
     frames: int
     distance_km: float
     flight_minutes: float
+    aircraft: str
+    batteries: int
+    follows_terrain: bool
+    missions: list[MissionSummary]
     strata: list[StratumSummary]
     expected: list[Expectation]
     warnings: list[str]
 
 
-def summarise_plan(plan: Plan, animals: float | None, herd: float) -> PlanSummary:
+def summarise_plan(
+    plan: Plan, flying: Flying, missions: list[Mission], animals: float | None, herd: float
+) -> PlanSummary:
     check_range("--animals", animals, 1, 1e9)
     check_range("--herd", herd, 1, 1e6)
     sampled, trigger_s = plan.request.coverage is not None, plan.trigger_m / plan.request.speed_m_s
@@ -58,6 +74,11 @@ def summarise_plan(plan: Plan, animals: float | None, herd: float) -> PlanSummar
     if trigger_s < FASTEST_TRIGGER_S:
         speed = math.floor(10 * plan.trigger_m / FASTEST_TRIGGER_S) / 10
         warnings.append(f"the camera must shoot every {trigger_s:.1f} s; if it cannot, fly at {speed:g} m/s")
+    if flying.terrain and not flying.take_off:
+        warnings.append("heights are measured from the ground under each mission's first waypoint: take off just there")
+    if (highest_m := max(mission.transit_height_m for mission in missions)) > MAX_HEIGHT_M:
+        warnings.append(f"the aircraft climbs {highest_m:g} m over take-off; its own height limit must allow that")
+    minutes = sum(mission.flight_s for mission in missions) / 60
     precisions = {guess: plan.precision(guess, herd) for guess in ([animals] if animals else USUAL_POPULATIONS)}
     return PlanSummary(
         kind="sample" if sampled else "total",
@@ -71,7 +92,19 @@ def summarise_plan(plan: Plan, animals: float | None, herd: float) -> PlanSummar
         lines=len(plan.lines_m),
         frames=plan.frames,
         distance_km=plan.distance_m / 1000,
-        flight_minutes=plan.flight_s / 60,
+        flight_minutes=minutes,
+        aircraft=flying.aircraft.label,
+        batteries=sum(math.ceil(mission.flight_s / 60 / flying.battery_minutes) for mission in missions),
+        follows_terrain=flying.terrain is not None,
+        missions=[
+            MissionSummary(
+                minutes=one.flight_s / 60,
+                waypoints=len(one.waypoints),
+                take_off=one.take_off,
+                highest_m=one.transit_height_m,
+            )
+            for one in missions
+        ],
         strata=[
             StratumSummary(
                 name=one.name,

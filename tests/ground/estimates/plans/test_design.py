@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,6 @@ import shapely
 from skycount_core.geometry import LocalPlane
 from skycount_ground.base.errors import StationError
 from skycount_ground.estimates.plans.design import Request, design_survey
-from skycount_ground.estimates.plans.files import kml_plan, qgroundcontrol_plan
 from skycount_ground.surveys.areas.reading import read_area
 from tests.ground.estimates.site import geojson, rectangle
 from tests.ground.making import CAMERA
@@ -23,7 +21,7 @@ def test_a_total_count_covers_all_of_the_area_the_long_way():
     [stratum] = plan.strata
     assert (plan.height_m, plan.cm_per_px, plan.swath_m) == pytest.approx((75, 3, 120))
     assert (stratum.searched_m2, stratum.heading_deg) == (pytest.approx(stratum.area_m2), pytest.approx(90, abs=1))
-    assert (len(plan.lines_m), plan.flight_s) == (14, pytest.approx(14 * 5100 / 8, rel=0.05))
+    assert (len(plan.lines_m), plan.distance_m) == (14, pytest.approx(14 * 5100, rel=0.05))
     assert plan.precision(1000, 5) is None
 
 
@@ -43,26 +41,6 @@ def test_the_expected_precision_is_that_of_herds_placed_at_random():
     estimates = (rng.random((500, 2000)) < share) @ herds / share
     t = 2.31 if len(plan.lines_m) == 9 else 2.36
     assert plan.precision(10_000, 5) == pytest.approx(t * estimates.std() / 10_000, rel=0.1)
-
-
-def test_both_files_give_back_the_area_and_its_lines():
-    plan = design_survey(AREA, SAMPLE)
-    for text in (qgroundcontrol_plan(plan), kml_plan(plan, "Moor")):
-        area = read_area(text.encode())
-        assert area.strata_m()["Moor"].area == pytest.approx(5e6, rel=1e-3)
-        assert [line.path.length for line in area.lines] == pytest.approx(
-            [line.path.length for line in plan.area.lines]
-        )
-        assert {line.stratum for line in area.lines} == {"Moor"}
-
-
-def test_the_mission_shoots_on_the_lines_alone():
-    plan = design_survey(AREA, SAMPLE)
-    items = json.loads(qgroundcontrol_plan(plan))["mission"]["items"]
-    assert [item["command"] for item in items] == [22, 178, *[16, 16, 206, 16, 206, 16] * len(plan.lines_m), 20]
-    assert [item["params"][0] for item in items if item["command"] == 206][:2] == [27, 0]
-    lat, lon, height_m = items[3]["params"][4:]
-    assert (*AREA.plane.to_metres([lat, lon]), height_m) == pytest.approx((*plan.lines_m[0, 0], 75), abs=0.01)
 
 
 @pytest.mark.parametrize(("wrong", "cause"), [({"height_m": 110}, "under 100 m"), ({"coverage": 0.002}, "in percent")])
