@@ -9,7 +9,7 @@ from skycount_ground.base.accounts.tables import Role
 from tests.servers import program
 
 PATIENCE_MS = 30_000
-GLANCE_MS = 250  # the console takes a crop as seen once it has been shown for 200 ms
+GLANCE_MS = 750  # the console takes a picture as seen once it has been shown for 700 ms
 LAPTOP = {"width": 1366, "height": 768}
 ALL_SHOWN = "crops => crops.length && crops.every(crop => crop.querySelector('img[data-shown-ms]'))"
 
@@ -32,6 +32,7 @@ class Console:
 
     def __init__(self, browser, url, **options):
         self.url, self.errors, self.strays, self.presses = url, [], [], 0
+        self.forgiven = set()  # words of the errors that a test expects
         self.context = browser.new_context(**{"viewport": LAPTOP, **options})
         self.context.set_default_timeout(PATIENCE_MS)
         self.context.on(
@@ -69,5 +70,14 @@ class Console:
         expect(self.button("Looked,")).to_be_enabled()
         self.page.wait_for_timeout(GLANCE_MS)
 
+    def settle(self):
+        """Wait until the station has answered for every verdict."""
+        self.page.wait_for_function("() => !Object.keys(localStorage).some(key => key.startsWith('outbox/'))")
+
+    def set_offline(self, offline):
+        self.context.set_offline(offline)
+        self.forgiven.add("net::ERR_")
+
     def close(self):
+        self.errors[:] = [error for error in self.errors if not any(words in str(error) for words in self.forgiven)]
         self.context.close()

@@ -6,6 +6,7 @@ import { ConnectionBanner } from "./parts/ConnectionBanner";
 import { Notices } from "./parts/notices";
 import { route } from "./parts/route";
 import { TopBar } from "./parts/TopBar";
+import { RefusedDialog, RefusedNotice } from "./review/RefusedVerdicts";
 import { get } from "./station/api";
 import { followChanges } from "./station/changes";
 import { openOutbox } from "./station/outbox";
@@ -61,7 +62,10 @@ function Console() {
           {section === "accounts" ? <AccountsPage /> : <SurveyList />}
         </>
       )}
-      <Notices />
+      <Notices>
+        <RefusedNotice />
+      </Notices>
+      <RefusedDialog />
     </>
   );
 }

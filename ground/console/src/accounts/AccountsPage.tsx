@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { capital, day } from "../parts/format";
-import { Choice, Field, Form, Secret } from "../parts/forms";
+import { Choice, Field, Form, Secret, Select } from "../parts/forms";
 import { Badge, Card, Table } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { call } from "../station/api";
@@ -38,13 +38,7 @@ export function AccountsPage() {
 
 const RoleField = ({ roles, usual }: { roles: Role[]; usual: Role }) => (
   <Field label="Role">
-    <select name="role">
-      {roles.map((role) => (
-        <option value={role} selected={role === usual}>
-          {capital(role)}
-        </option>
-      ))}
-    </select>
+    <Select name="role" usual={usual} options={roles.map((role) => [role, capital(role)])} />
   </Field>
 );
 
@@ -66,7 +60,7 @@ function PasswordCard({ me }: { me: Me }) {
           : "Your link worked once. Choose a password to sign in again."
       }
     >
-      <Form action="Set the password" stacked onSubmit={save}>
+      <Form action="Set the password" clears stacked onSubmit={save}>
         <input hidden autocomplete="username" value={me.name} readOnly />
         {!me.may_reset_password && (
           <Field label="Present password">
@@ -90,6 +84,7 @@ function TokensCard({ me, accounts }: { me: Me; accounts?: Account[] }) {
     <Card title="API tokens" note="For scripts. A token acts in your name until it is revoked.">
       <Form
         action="Create a token"
+        clears
         onSubmit={async (values) => setSecret((await call<{ token: string }>("POST", "/tokens", values)).token)}
       >
         <Field label="What it is for">
@@ -127,7 +122,7 @@ function PeopleCard({ me, accounts }: { me: Me; accounts: Account[] }) {
       wide
       note="Viewers see results, with blurred positions. Operators also review and run surveys. Admins also manage people, and delete."
     >
-      <Form action="Add the person" onSubmit={(values) => invite("/accounts", values)}>
+      <Form action="Add the person" clears onSubmit={(values) => invite("/accounts", values)}>
         <Field label="Person's name">
           <input name="name" required maxLength={200} />
         </Field>

@@ -25,7 +25,7 @@ export function WebhooksCard() {
       wide
       note="Each new animal of the chosen species is posted to the address, in a signed message."
     >
-      <Form action="Add the webhook" onSubmit={create}>
+      <Form clears action="Add the webhook" onSubmit={create}>
         <Field label="Address">
           <input name="url" type="url" required placeholder="https://" />
         </Field>

@@ -7,20 +7,23 @@ type FormProps = {
   action: string;
   onSubmit: (values: Record<string, string>) => Promise<unknown>;
   stacked?: boolean;
+  /** For a form that adds something: its fields are emptied for the next. */
+  clears?: boolean;
   children: ComponentChildren;
 };
 
 /** Hands its named fields to `onSubmit`. If that fails, it says why and keeps what was typed. */
-export function Form({ action, onSubmit, stacked, children }: FormProps) {
+export function Form({ action, onSubmit, stacked, clears, children }: FormProps) {
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
 
   async function submit(event: Event) {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
+    if (state.busy) return;
     setState({ busy: true });
     try {
       await onSubmit(Object.fromEntries(new FormData(form)) as Record<string, string>);
-      form.reset();
+      if (clears) form.reset();
       setState({});
       announce();
     } catch (error) {
@@ -52,6 +55,23 @@ export const Fault = ({ text }: { text?: string }) =>
       {sentence(text)}
     </p>
   ) : null;
+
+/** A form's list of options, which are pairs of a value and its text. Emptying the form brings `usual` back. */
+export const Select = ({ name, usual, options }: { name: string; usual?: string; options: string[][] }) => (
+  <select name={name}>
+    {options.map(([value, text]) => (
+      <option
+        key={value}
+        value={value}
+        ref={(option) =>
+          void (option && option.defaultSelected !== (value === usual) && (option.defaultSelected = value === usual))
+        }
+      >
+        {text}
+      </option>
+    ))}
+  </select>
+);
 
 type ChoiceProps = { label: string; value: string; options: string[][]; onChange: (value: string) => void };
 

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Resource } from "../station/resource";
 import { Fault } from "./forms";
+import { Notices, openDialogs } from "./notices";
 
 type Children = { children?: ComponentChildren };
 type CardProps = Children & { title: string; note?: string; beside?: ComponentChildren; wide?: boolean };
@@ -39,24 +40,26 @@ export const Provisional = ({ when }: { when: boolean }) =>
 export function Table({ columns, rows }: { columns: string[]; rows: ComponentChildren[][] }) {
   const kinds = columns.map((name) => (name.startsWith("#") ? "number" : name ? undefined : "actions"));
   return rows.length ? (
-    <table>
-      <thead>
-        <tr>
-          {columns.map((name, n) => (
-            <th class={kinds[n]}>{name.replace("#", "") || <span class="unseen">Actions</span>}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((cells) => (
+    <div class="table" tabIndex={0}>
+      <table>
+        <thead>
           <tr>
-            {cells.map((cell, n) => (
-              <td class={kinds[n]}>{cell}</td>
+            {columns.map((name, n) => (
+              <th class={kinds[n]}>{name.replace("#", "") || <span class="unseen">Actions</span>}</th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {rows.map((cells) => (
+            <tr>
+              {cells.map((cell, n) => (
+                <td class={kinds[n]}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   ) : null;
 }
 
@@ -77,7 +80,11 @@ export const Facts = ({ of }: { of: [string, ComponentChildren][] }) => (
 
 export function Dialog({ title, onClose, children }: Children & { title: string; onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current!.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current!.showModal();
+    openDialogs.set(openDialogs.value + 1);
+    return () => openDialogs.set(openDialogs.value - 1);
+  }, []);
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
       <header>
@@ -87,6 +94,7 @@ export function Dialog({ title, onClose, children }: Children & { title: string;
         </button>
       </header>
       {children}
+      <Notices inDialog />
     </dialog>
   );
 }

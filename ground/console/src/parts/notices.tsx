@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { announce } from "../station/changes";
 import { Store } from "../station/store";
 import { sentence } from "./format";
@@ -17,16 +18,22 @@ export async function attempt(change: () => Promise<unknown>) {
   }
 }
 
-export function Notices() {
+/** Nothing behind a dialog can be read or pressed, so while one is open it shows the notices itself. */
+export const openDialogs = new Store(0);
+
+export function Notices({ inDialog, children }: { inDialog?: boolean; children?: ComponentChildren }) {
   const texts = notices.use();
+  const isHidden = openDialogs.use() > 0 && !inDialog;
   return (
     <div class="notices" role="alert">
-      {texts.map((text) => (
-        <p key={text}>
-          <span>{text}</span>
-          <button onClick={() => notices.set(texts.filter((other) => other !== text))}>Dismiss</button>
-        </p>
-      ))}
+      {children}
+      {!isHidden &&
+        texts.map((text) => (
+          <p key={text}>
+            <span>{text}</span>
+            <button onClick={() => notices.set(texts.filter((other) => other !== text))}>Dismiss</button>
+          </p>
+        ))}
     </div>
   );
 }

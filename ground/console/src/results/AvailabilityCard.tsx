@@ -10,20 +10,20 @@ export function AvailabilityCard({ all }: { all: Figures[] }) {
   const { path, mayChange } = useSurvey();
   const route = (species: string) => `${path}/availability/${encodeURIComponent(species)}`;
   const save = ({ species, share, se, source }: Record<string, string>) =>
-    call("PUT", route(species), { share: Number(share) / 100, se: Number(se) / 100, source });
+    call("PUT", route(species), { share: Number(share), se: Number(se), source });
   return (
     <Card
       title="Animals out of sight"
       note="Pictures miss those at sea or under cover. Until the share in sight is given, the estimate leaves them out."
     >
       <Table
-        columns={["Species", "#In sight", "Source", ""]}
+        columns={["Species", "#Share in sight", "Source", ""]}
         rows={all.flatMap(({ species, availability: given }) =>
           given
             ? [
                 [
                   capital(species!),
-                  `${rough(100 * given.share)}% ± ${rough(100 * given.se)}`,
+                  `${rough(given.share)} ± ${rough(given.se)}`,
                   given.source,
                   mayChange && <button onClick={() => attempt(() => call("DELETE", route(species!)))}>Remove</button>,
                 ],
@@ -34,7 +34,7 @@ export function AvailabilityCard({ all }: { all: Figures[] }) {
       {mayChange && (
         <details>
           <summary>Give the share in sight</summary>
-          <Form action="Apply" onSubmit={save}>
+          <Form action="Apply" clears onSubmit={save}>
             <Field label="Of the species">
               <select name="species">
                 {all
@@ -44,11 +44,11 @@ export function AvailabilityCard({ all }: { all: Figures[] }) {
                   ))}
               </select>
             </Field>
-            <Field label="In sight, %">
-              <input name="share" type="number" required min={0.1} max={100} step="any" />
+            <Field label="Share, from 0 to 1">
+              <input name="share" type="number" required min={0.001} max={1} step="any" placeholder="0.7" />
             </Field>
-            <Field label="Standard error, %">
-              <input name="se" type="number" required min={0} max={100} step="any" />
+            <Field label="Its standard error">
+              <input name="se" type="number" required min={0} max={1} step="any" placeholder="0.05" />
             </Field>
             <Field label="Source">
               <input name="source" required maxLength={200} />

@@ -1,70 +1,78 @@
 // One animal: each of its views in its frame, its reviews, and merging and splitting.
 import { useState } from "preact/hooks";
-import { capital, moment, percent, plural, rough } from "../parts/format";
+import { capital, percent, plural, rough } from "../parts/format";
 import { Badge, Dialog, Facts, Waiting } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { API, call, cropUrl } from "../station/api";
 import { post } from "../station/outbox";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import { useMayOperate } from "../station/session";
-import type { AnimalDetail, Box, Frame, Mark, Review, Sighting } from "../station/types";
+import type { AnimalDetail, Box, DecisionView, Frame, Neighbour, PossibleMerge, Shown } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { FrameView, longSide } from "./FrameView";
+import { History, shownOf } from "./History";
 import { useKeys, useVerdicts, type Judgement } from "./keys";
 
-const CONTEXT_LENGTHS = 7;
-const MERGE_CANDIDATES = 4;
-const PAST = {
-  confirm: "confirmed",
-  reject: "rejected",
-  change_species: "named",
-  unsure: "unsure",
-  add: "added",
-  undo: "",
+const CONTEXT_LENGTHS = 8;
+const LETTERS = "ABCD";
+
+type Props = {
+  animalId: string;
+  onClose: () => void;
+  /** Takes the verdict, which the dialog then does not record itself. */
+  onJudge?: (judgement: Judgement, shown: Shown) => void;
+  onDecide?: (decision: DecisionView) => void;
 };
 
-type Props = { animalId: string; onClose: () => void; onJudge?: (judgement: Judgement) => void };
-
-export function AnimalDialog({ animalId, onClose, onJudge }: Props) {
-  const animal = useResource<AnimalDetail>(`/animals/${animalId}`, { topics: ANIMAL_TOPICS });
+export function AnimalDialog(props: Props) {
+  const animal = useResource<AnimalDetail>(`/animals/${props.animalId}`, { topics: ANIMAL_TOPICS });
   return (
-    <Dialog title={capital(animal.data?.species ?? "animal")} onClose={onClose}>
-      {animal.data?.sightings.length ? <Details animal={animal.data} onJudge={onJudge} /> : <Waiting on={animal} />}
+    <Dialog title={capital(animal.data?.species ?? "animal")} onClose={props.onClose}>
+      {animal.data?.sightings.length ? <Details {...props} animal={animal.data} /> : <Waiting on={animal} />}
     </Dialog>
   );
 }
 
-function Details({ animal, onJudge }: { animal: AnimalDetail } & Pick<Props, "onJudge">) {
+function Details({ animal, onJudge, onDecide }: Props & { animal: AnimalDetail }) {
   const { survey, path, mayChange } = useSurvey();
   const mayOperate = useMayOperate();
   const [shownId, show] = useState(animal.sighting_id);
   const [ticked, setTicked] = useState<string[]>([]);
-  const [decision, setDecision] = useState<{ id: string; kind: string }>();
   const index = Math.max(
     0,
     animal.sightings.findIndex(({ id }) => id === shownId),
   );
   const view = animal.sightings[index];
   const frame = useResource<Frame>(mayOperate ? `/frames/${view.frame_id}` : null).data;
-  const marks = useResource<Mark[]>(mayOperate ? `/frames/${view.frame_id}/marks` : null, {
-    topics: ANIMAL_TOPICS,
-  }).data;
+  const live = { topics: ANIMAL_TOPICS };
+  const marks = useResource<Neighbour[]>(mayOperate ? `/frames/${view.frame_id}/marks` : null, live).data;
   const others = marks?.filter((mark) => mark.animal_id !== animal.id) ?? [];
+  const decisions = useResource<DecisionView[]>(`/animals/${animal.id}/decisions`, live).data;
+  const mayMerge = mayChange && animal.status !== "rejected";
+  const doubles = useResource<PossibleMerge[]>(mayMerge ? `/sightings/${view.id}/merges` : null, live).data ?? [];
 
-  const judge = (given: Judgement) => post(survey.id, { opinions: [{ sighting_id: view.id, ...given }] });
-  const [verdictKeys, verdictButtons] = useVerdicts(mayChange ? (onJudge ?? judge) : undefined);
+  function judge(given: Judgement) {
+    const said = given.verdict === "confirm" ? { ...given, species: animal.species } : given;
+    if (onJudge) onJudge(said, shownOf(animal));
+    else post(survey.id, { opinions: [{ sighting_id: view.id, ...said, shown: shownOf(animal) }] });
+  }
+
+  const [verdictKeys, verdictButtons] = useVerdicts(mayChange ? judge : undefined);
   const step = (by: number) => () => show(animal.sightings.at((index + by) % animal.sightings.length)!.id);
   useKeys({ ...verdictKeys, n: step(1), p: step(-1) }, true);
 
   const decide = (route: string, body: object) =>
     attempt(async () => {
-      setDecision(await call("POST", route, body));
+      const decision = await call<DecisionView>("POST", route, body);
+      onDecide?.(decision);
       setTicked([]);
     });
-  const undoDecision = () =>
-    attempt(() => call("POST", `/decisions/${decision!.id}/undo`).then(() => setDecision(undefined)));
+  const merge = ({ animal_id, review_ids }: PossibleMerge) =>
+    decide("/animals/merge", {
+      animal_ids: [animal.id, animal_id],
+      shown_review_ids: [...animal.reviews.map(({ id }) => id), ...review_ids],
+    });
   const maySplit = mayChange && animal.sightings.length > 1;
-  const doubles = mayChange ? nearest(others, view) : [];
 
   return (
     <div class="animal">
@@ -78,6 +86,7 @@ function Details({ animal, onJudge }: { animal: AnimalDetail } & Pick<Props, "on
           start={around(view.xyxy_px, frame)}
           focus={view.xyxy_px}
           marks={others}
+          labels={doubles.map(({ xyxy_px }, n) => [xyxy_px, LETTERS[n]])}
         />
       ) : (
         <div class="frame-view" />
@@ -124,40 +133,29 @@ function Details({ animal, onJudge }: { animal: AnimalDetail } & Pick<Props, "on
             Split off the ticked views
           </button>
         )}
-        {doubles.length > 0 && <h3>Nearby, and seen only in other frames</h3>}
+        {doubles.length > 0 && <h3>Nearby, and never in one frame with it</h3>}
         <div class="views">
-          {doubles.map(({ animal_id, species }) => (
-            <div key={animal_id}>
+          {doubles.map((other, n) => (
+            <div key={other.animal_id}>
               <span class="crop">
-                <img src={`${API}/animals/${animal_id}/crop`} alt={`A nearby ${species}`} />
+                <img src={`${API}/animals/${other.animal_id}/crop`} alt={`A nearby ${other.species}`} />
+                <span class="caption">
+                  {other.status === "confirmed" && "✓ "}
+                  {capital(other.species)}
+                </span>
               </span>
-              <button onClick={() => decide("/animals/merge", { animal_ids: [animal.id, animal_id] })}>Merge</button>
+              <button onClick={(event) => event.detail < 2 && merge(other)}>Merge {LETTERS[n]}</button>
             </div>
           ))}
         </div>
-        {decision && <button onClick={undoDecision}>Undo the {decision.kind}</button>}
-        <History reviews={animal.reviews} />
+        <History
+          reviews={animal.reviews}
+          decisions={decisions}
+          onUndo={mayChange ? (undoing) => post(survey.id, undoing) : undefined}
+        />
       </div>
       {mayChange && <div class="row">{verdictButtons}</div>}
     </div>
-  );
-}
-
-function History({ reviews }: { reviews: Review[] }) {
-  const undone = new Set(reviews.map((review) => review.undoes_id));
-  return (
-    <ul class="history">
-      {reviews
-        .filter(({ verdict }) => verdict !== "undo")
-        .toReversed()
-        .map(({ id, verdict, species, blind, operator, created_at }) => (
-          <li>
-            <strong>{capital([PAST[verdict], species && `as ${species}`].filter(Boolean).join(" "))}</strong>
-            {blind && ", blind"}
-            {undone.has(id) && ", undone"} · {operator}, {moment(created_at)}
-          </li>
-        ))}
-    </ul>
   );
 }
 
@@ -168,14 +166,4 @@ function around(box: Box, { width_px, height_px }: Frame): Box {
     Math.max(0, Math.min((box[n] + box[n + 2] - side) / 2, room - side)),
   );
   return [x, y, x + side, y + side];
-}
-
-/** Two boxes in one frame are two animals, so only what other frames saw can be a double. */
-function nearest(marks: Mark[], { xyxy_px: own }: Sighting) {
-  const distance = ({ xyxy_px: box }: Mark) =>
-    Math.hypot(box[0] + box[2] - own[0] - own[2], box[1] + box[3] - own[1] - own[3]) / 2;
-  const near = marks.filter(
-    (mark) => mark.projected && mark.status !== "rejected" && distance(mark) < 10 * longSide(own),
-  );
-  return near.sort((a, b) => distance(a) - distance(b)).slice(0, MERGE_CANDIDATES);
 }

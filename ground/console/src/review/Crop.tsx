@@ -14,11 +14,12 @@ export const taskUrl = (task: Task) => pictureUrl(task.frame_id, task.context_xy
 const imageOf = (task: Task) => document.querySelector<HTMLImageElement>(`#crop-${task.id} img`);
 export const isLoaded = (task: Task) => !!imageOf(task)?.dataset.shownMs;
 
-/** Its picture has been there for a moment, and all of it is on the screen. */
+/** Its picture has been there for a moment, all of it is on the screen, and no notice lies over it. */
 export function isSeen(task: Task) {
   const image = imageOf(task);
   if (!image?.dataset.shownMs || performance.now() - Number(image.dataset.shownMs) < GLANCE_MS) return false;
   const { left, top, right, bottom } = image.getBoundingClientRect();
+  if (!image.parentElement!.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2))) return false;
   const { offsetLeft, offsetTop, width, height } = visualViewport!;
   return left >= offsetLeft && top >= offsetTop && right <= offsetLeft + width + 1 && bottom <= offsetTop + height + 1;
 }
@@ -35,9 +36,9 @@ function corners([x1, y1, x2, y2]: Box, side: number) {
     .join("");
 }
 
-type Props = { task: Task; judgement?: Judgement; isCurrent: boolean; onClick: () => void };
+type Props = { task: Task; judgement?: Judgement; isLost: boolean; isCurrent: boolean; onClick: () => void };
 
-export function Crop({ task, judgement, isCurrent, onClick }: Props) {
+export function Crop({ task, judgement, isLost, isCurrent, onClick }: Props) {
   const image = useRef<HTMLImageElement>(null);
   const [hasFailed, setFailed] = useState(false);
   const noteShown = () => void (image.current && (image.current.dataset.shownMs ||= String(performance.now())));
@@ -46,11 +47,11 @@ export function Crop({ task, judgement, isCurrent, onClick }: Props) {
 
   const [x1, y1, x2, y2] = task.context_xyxy_px;
   const outcome = judgement && (judgement.species ?? (judgement.verdict === "reject" ? "rejected" : "unsure"));
-  const words = outcome ?? task.species;
+  const words = outcome ?? (isLost ? "dealt with" : task.species);
   return (
     <div
       id={`crop-${task.id}`}
-      class={`crop ${judgement?.verdict ?? ""}`}
+      class={`crop ${judgement?.verdict ?? (isLost ? "lost" : "")}`}
       role="option"
       aria-selected={isCurrent}
       aria-label={words ? undefined : "Animal"}
@@ -78,7 +79,7 @@ export function Crop({ task, judgement, isCurrent, onClick }: Props) {
       {words && (
         <span class="caption">
           {judgement && SIGNS[judgement.verdict]} {capital(words)}{" "}
-          {!judgement && task.score != null && <small>{percent(task.score)}</small>}
+          {!judgement && !isLost && task.score != null && <small>{percent(task.score)}</small>}
         </span>
       )}
     </div>

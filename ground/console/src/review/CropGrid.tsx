@@ -4,40 +4,24 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { capital } from "../parts/format";
 import { Choice } from "../parts/forms";
 import { Dialog } from "../parts/layout";
-import { post, type Parcel } from "../station/outbox";
+import { post, type Content } from "../station/outbox";
 import { Preloader } from "../station/pictures";
-import type { Queue, Task } from "../station/types";
+import type { Queue, Shown, Task } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { AnimalDialog } from "./AnimalDialog";
 import { Crop, isLoaded, isSeen, taskUrl } from "./Crop";
 import { useLease } from "./lease";
+import { GAP_PX, useFit } from "./fit";
 import { FrameView } from "./FrameView";
 import { KeyButton, useKeys, useVerdicts, type Judgement } from "./keys";
 import { QueueEnd } from "./QueueEnd";
+import { useSteps } from "./steps";
 
-const GAP_PX = 8;
 const SIZES_PX = [96, 122, 170, 240];
-const MAX_PAGE = 120;
-const PAGES_HELD = 3;
+const PAGES_HELD = 2;
 
 type Judgements = Record<string, Judgement>;
-type Step = { parcel?: Parcel; page: Task[]; judgements: Judgements; cursor: number };
-
-function useFit(leastSidePx: number) {
-  const ref = useRef<HTMLDivElement>(null);
-  const [[width, height], setRoom] = useState([0, 0]);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([{ contentRect }]) => setRoom([contentRect.width, contentRect.height]));
-    observer.observe(ref.current!);
-    return () => observer.disconnect();
-  }, []);
-  const fitting = (room: number, side: number) => Math.max(1, Math.floor((room + GAP_PX) / (side + GAP_PX)));
-  const sideFor = (room: number, amount: number) => (room + GAP_PX) / amount - GAP_PX;
-  const rows = fitting(height, leastSidePx);
-  const columns = Math.max(fitting(width, sideFor(height, rows) * 0.93), 1);
-  const sidePx = Math.floor(Math.min(sideFor(width, columns), sideFor(height, rows)));
-  return { ref, columns, sidePx, size: width && height ? Math.min(MAX_PAGE, rows * columns) : 0 };
-}
+type Step = { undoing?: Content; page: Task[]; judgements: Judgements; cursorId?: string };
 
 export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildren }) {
   const { survey, species } = useSurvey();
@@ -45,16 +29,19 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   const { ref, columns, sidePx, size } = useFit(SIZES_PX[zoom]);
   const [lease, holdings] = useLease(survey.id, queue, size, PAGES_HELD);
   const [judgements, setJudgements] = useState<Judgements>({});
-  const [place, setCursor] = useState(0);
+  const [cursorId, setCursorId] = useState<string>();
   const [opened, setOpened] = useState<Task>();
   const [blindSpecies, setBlindSpecies] = useState(species[0]?.name);
-  const steps = useRef<Step[]>([]).current;
+  const steps = useSteps<Step>(queue);
   const grid = useRef<HTMLDivElement>(null);
 
   const blind = queue === "blind";
   const page = holdings.tasks.slice(0, size);
-  const cursor = Math.max(0, Math.min(place, page.length - 1));
-  const rest = page.filter(({ id }) => !judgements[id]);
+  // The cursor is on an animal, not on a place. If a smaller page no longer holds that one, it is nowhere.
+  const cursor = cursorId ? page.findIndex(({ id }) => id === cursorId) : 0;
+  const current: Task | undefined = page[cursor];
+  const isLost = ({ id }: Task) => holdings.lost.includes(id);
+  const rest = page.filter((task) => !judgements[task.id] && !isLost(task));
   const usualVerdict = queue === "faint" ? "reject" : "confirm";
 
   const preloader = useMemo(() => new Preloader(), []);
@@ -62,47 +49,59 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   useEffect(() => () => preloader.want([]), []);
   useLayoutEffect(() => grid.current?.focus(), [page.length > 0]);
 
+  const remember = (undoing?: Content) => steps.push({ undoing, page, judgements, cursorId: current?.id });
+
   /** "Confirm" names the species that was on the screen, whatever the station thinks by the time it arrives. */
-  function record(tasks: Task[], given: Judgement) {
+  function record(tasks: Task[], given: Judgement, shown?: Shown) {
     const said = (task: Task): Judgement =>
       given.verdict === "confirm"
-        ? { ...given, species: judgements[task.id]?.species ?? task.species ?? blindSpecies }
+        ? { ...given, species: given.species ?? judgements[task.id]?.species ?? task.species ?? blindSpecies }
         : given;
-    const opinions = tasks.map((task) => ({ sighting_id: task.id, ...said(task), blind }));
-    steps.push({ parcel: tasks.length ? post(survey.id, { opinions }) : undefined, page, judgements, cursor });
+    const onCrop = ({ id, review_ids, marks }: Task): Shown => ({
+      review_ids,
+      amends: id in judgements,
+      apart_from: marks.map((mark) => mark.animal_id),
+    });
+    const opinions = tasks.map((task) => ({
+      sighting_id: task.id,
+      ...said(task),
+      blind,
+      shown: shown ?? onCrop(task),
+    }));
+    remember(tasks.length ? { undo: post(survey.id, { opinions }) } : undefined);
     return Object.fromEntries(tasks.map((task) => [task.id, said(task)]));
   }
 
   function judgeCurrent(given: Judgement) {
-    if (!isLoaded(page[cursor]) && given.verdict !== "unsure") return;
-    setJudgements({ ...judgements, ...record([page[cursor]], given) });
-    setCursor(cursor + 1);
+    if (!isLoaded(current!) && given.verdict !== "unsure") return;
+    if (!isLost(current!)) setJudgements({ ...judgements, ...record([current!], given) });
+    setCursorId((page[cursor + 1] ?? current).id);
   }
 
   /** What has not been seen stays for the next page. */
   function finishPage(verdict: "confirm" | "reject") {
     const seen = rest.filter(isSeen);
-    const done = page.filter((task) => judgements[task.id] || seen.includes(task));
+    const done = page.filter((task) => !rest.includes(task) || seen.includes(task));
     if (!done.length) return;
     record(seen, { verdict });
     lease.finish(done);
     setJudgements(
       Object.fromEntries(Object.entries(judgements).filter(([id]) => !done.some((task) => task.id === id))),
     );
-    setCursor(0);
+    setCursorId(undefined);
   }
 
   function undo() {
-    const step = steps.pop()!;
-    if (step.parcel) post(survey.id, { undo: step.parcel });
+    const step = steps.pop();
+    if (step.undoing) post(survey.id, step.undoing);
     lease.putFirst(step.page);
     setJudgements(step.judgements);
-    setCursor(step.cursor);
+    setCursorId(step.cursorId);
   }
 
   const whilePage = (act: () => void) => (page.length ? act : undefined);
-  const move = (by: number) => () => page[cursor + by] && setCursor(cursor + by);
-  const [verdictKeys, verdictButtons] = useVerdicts(page.length ? judgeCurrent : undefined);
+  const move = (by: number) => () => setCursorId((current ? (page[cursor + by] ?? current) : page[0])?.id);
+  const [verdictKeys, verdictButtons] = useVerdicts(current && judgeCurrent);
   const keys = {
     ...verdictKeys,
     ArrowLeft: move(-1),
@@ -111,15 +110,15 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
     ArrowDown: move(columns),
     Enter: whilePage(() => finishPage(usualVerdict)),
     "Shift+x": whilePage(() => finishPage("reject")),
-    o: whilePage(() => setOpened(page[cursor])),
-    z: steps.length ? undo : undefined,
+    o: current && (() => setOpened(current)),
+    z: steps.all.length ? undo : undefined,
     "+": zoom < SIZES_PX.length - 1 ? () => setZoom(zoom + 1) : undefined,
     "-": zoom > 0 ? () => setZoom(zoom - 1) : undefined,
   };
   useKeys({ ...keys, " ": keys.o, "=": keys["+"] });
 
-  function judgeOpened(given: Judgement) {
-    setJudgements({ ...judgements, ...record([opened!], given) });
+  function judgeOpened(given: Judgement, shown: Shown) {
+    setJudgements({ ...judgements, ...record([opened!], given, shown) });
     setOpened(undefined);
   }
 
@@ -153,7 +152,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
             role="listbox"
             tabIndex={0}
             aria-label="Animals to review"
-            aria-activedescendant={`crop-${page[cursor].id}`}
+            aria-activedescendant={current && `crop-${current.id}`}
             style={{ gridTemplateColumns: `repeat(${columns}, ${sidePx}px)`, gap: `${GAP_PX}px` }}
           >
             {page.map((task, n) => (
@@ -161,8 +160,9 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
                 key={task.id}
                 task={task}
                 judgement={judgements[task.id]}
+                isLost={isLost(task)}
                 isCurrent={n === cursor}
-                onClick={() => (n === cursor ? setOpened(task) : setCursor(n))}
+                onClick={() => (n === cursor ? setOpened(task) : setCursorId(task.id))}
               />
             ))}
           </div>
@@ -185,7 +185,15 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
         </KeyButton>
       </div>
       {opened?.animal_id && (
-        <AnimalDialog animalId={opened.id} onJudge={judgeOpened} onClose={() => setOpened(undefined)} />
+        <AnimalDialog
+          animalId={opened.id}
+          onJudge={judgeOpened}
+          onDecide={({ id }) => {
+            remember({ undoDecisionId: id });
+            lease.refresh();
+          }}
+          onClose={() => setOpened(undefined)}
+        />
       )}
       {opened && !opened.animal_id && (
         <Dialog title="In its frame" onClose={() => setOpened(undefined)}>

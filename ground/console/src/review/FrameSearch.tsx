@@ -6,7 +6,7 @@ import { go } from "../parts/route";
 import { call } from "../station/api";
 import { unsent } from "../station/outbox";
 import { ANIMAL_TOPICS, useList, useResource } from "../station/resource";
-import type { Frame, FrameDetail, Mark } from "../station/types";
+import type { Frame, FrameDetail, Neighbour } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { FrameView } from "./FrameView";
 import { GLANCE_MS, KeyButton, useKeys } from "./keys";
@@ -19,8 +19,12 @@ export function FrameSearch({ frameId }: { frameId?: string }) {
   const frames = useList<Frame>(`${path}/frames?gap=false`, { everyMs: 20_000 });
   const id = frameId ?? frames.data?.[0]?.id;
   const frame = useResource<FrameDetail>(id ? `/frames/${id}` : null, { topics: ["sightings", "frames"] });
-  const marks = useResource<Mark[]>(id ? `/frames/${id}/marks` : null, { topics: ANIMAL_TOPICS }).data;
-  const search = useSearch(id, frame.data?.cm_per_px);
+  const marks = useResource<Neighbour[]>(id ? `/frames/${id}/marks` : null, { topics: ANIMAL_TOPICS }).data;
+  const search = useSearch({
+    queue: "frames",
+    place: id ? { frame_id: id, cm_per_px: frame.data?.cm_per_px ?? null } : undefined,
+    goBack: ({ frame_id }) => go(`${path}/review/frames/${frame_id}`),
+  });
   const [shown, setShown] = useState<{ id?: string; atMs: number }>();
   const isSaving = unsent.use().length > 0;
 
@@ -31,11 +35,7 @@ export function FrameSearch({ frameId }: { frameId?: string }) {
 
   function finish() {
     if (performance.now() - shown!.atMs < GLANCE_MS) return;
-    if (sent.length)
-      search.recordLook(
-        sent.map((window) => window.id),
-        open(frame.data)!,
-      );
+    if (sent.length) search.recordLook(sent.map((window) => window.id));
     next?.();
   }
 
@@ -78,6 +78,7 @@ export function FrameSearch({ frameId }: { frameId?: string }) {
             area={[0, 0, frame.data.width_px!, frame.data.height_px!]}
             marks={[...(marks ?? []), ...(isSaving ? search.added : [])]}
             adding={search.adding}
+            onOpen={search.onOpen}
             revision={sent.length}
             onLoad={() => setShown({ id, atMs: performance.now() })}
           />

@@ -4,10 +4,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { asText, COLOURS, useLayers, useLeaflet, useMapEvents } from "../map/leaflet";
 import { capital } from "../parts/format";
 import { pictureUrl, withQuery } from "../station/api";
-import type { Box, Mark } from "../station/types";
+import type { Box, Neighbour } from "../station/types";
 
 const MAX_PICTURE_PX = 1800;
 const SETTLE_MS = 150;
+const OUTLINE_REACH_PX = 4; // on the screen
 const STEPS: Record<string, [number, number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -38,15 +39,19 @@ type Props = {
   /** What to show first, if not all of the area. */
   start?: Box;
   focus?: Box;
-  marks: Mark[];
+  marks: Neighbour[];
   /** A click marks a square with this side, and a drag with Shift any box. */
   adding?: { sidePx: number; onAdd: (box: Box) => void };
+  /** A click on an animal that is known or has been judged opens it, and adds none. */
+  onOpen?: (animalId: string) => void;
+  labels?: [Box, string][];
   onLoad?: () => void;
   /** When it changes, the picture is fetched again. */
   revision?: number;
 };
 
-export function FrameView({ frameId, area, cmPerPx, start, focus, marks, adding, onLoad, revision }: Props) {
+export function FrameView(props: Props) {
+  const { frameId, area, cmPerPx, start, focus, marks, adding, onOpen, labels = [], onLoad, revision } = props;
   const mPerPx = useRef(0);
   mPerPx.current = (cmPerPx ?? 0) / 100;
   const [ref, map] = useLeaflet({
@@ -94,6 +99,7 @@ export function FrameView({ frameId, area, cmPerPx, start, focus, marks, adding,
     [detail, url],
   );
   useLayers(map, () => outlines(marks, focus), [JSON.stringify([marks, focus])]);
+  useLayers(map, () => labels.map(label), [JSON.stringify(labels)]);
   useLayers(map, () => (dragged ? [L.rectangle(L.latLngBounds(dragged), { color: COLOURS.confirmed })] : []), [
     dragged,
   ]);
@@ -126,8 +132,15 @@ export function FrameView({ frameId, area, cmPerPx, start, focus, marks, adding,
 
   /** On a hint, its box is taken. */
   function addAt(at: L.LatLng) {
+    const reach = OUTLINE_REACH_PX / 2 ** map!.getZoom();
+    const offCentre = ({ xyxy_px }: Neighbour) => L.CRS.Simple.distance(boundsOf(xyxy_px).getCenter(), at);
+    const under = marks
+      .filter(({ xyxy_px }) => boundsOf(xyxy_px.map((edge, n) => edge + (n < 2 ? -reach : reach)) as Box).contains(at))
+      .sort((a, b) => offCentre(a) - offCentre(b));
+    const animal = under.find((mark) => mark.known || mark.status !== "unreviewed");
+    if (animal) return animal.animal_id && onOpen?.(animal.animal_id); // one that was just added has no id yet
     if (!adding || !boundsOf(area).contains(at)) return;
-    const hint = marks.find((mark) => !mark.known && !mark.projected && boundsOf(mark.xyxy_px).contains(at));
+    const hint = under.find((mark) => !mark.projected);
     const half = adding.sidePx / 2;
     add(hint?.xyxy_px ?? [at.lng - half, -at.lat - half, at.lng + half, -at.lat + half]);
   }
@@ -161,14 +174,23 @@ export function FrameView({ frameId, area, cmPerPx, start, focus, marks, adding,
   );
 }
 
-function outlines(marks: Mark[], focus?: Box) {
+const label = ([[x1, y1, x2], text]: [Box, string]) =>
+  L.marker([-y1, (x1 + x2) / 2], {
+    icon: L.divIcon({ html: asText(text), className: "cluster above", iconSize: [0, 0] }),
+    interactive: false,
+    keyboard: false,
+  });
+
+function outlines(marks: Neighbour[], focus?: Box) {
   const outline = (box: Box, style: L.PathOptions) =>
     L.rectangle(boundsOf(box), { fillOpacity: 0, weight: 2, ...style });
   const shapes = marks.map(({ xyxy_px, known, status, species }) =>
     outline(xyxy_px, {
       color: known ? COLOURS[status] : COLOURS.white,
       dashArray: known ? undefined : "4 5",
-    }).bindTooltip(() => asText(known ? `${capital(species)}, ${status}` : "A faint hint, not counted")),
+    }).bindTooltip(() =>
+      asText(known || status !== "unreviewed" ? `${capital(species)}, ${status}` : "A faint hint, not counted"),
+    ),
   );
   const halo = focus && [
     outline(focus, { color: COLOURS.ink, weight: 5, interactive: false }),

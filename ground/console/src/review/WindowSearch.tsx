@@ -13,7 +13,12 @@ const WINDOWS_HELD = 6;
 export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
   const [lease, holdings] = useLease(useSurvey().survey.id, queue, 1, WINDOWS_HELD);
   const task = holdings.tasks.at(0);
-  const search = useSearch(task?.frame_id, task?.cm_per_px);
+  const search = useSearch({
+    queue,
+    place: task,
+    goBack: (one) => lease.putFirst([one]),
+    onChange: () => lease.refresh(),
+  });
   const [shown, setShown] = useState<{ id: string; atMs: number }>();
 
   const preloader = useMemo(() => new Preloader(), []);
@@ -24,7 +29,7 @@ export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
 
   function finish() {
     if (performance.now() - shown!.atMs < GLANCE_MS) return;
-    search.recordLook([task!.id], () => lease.putFirst([task!]));
+    search.recordLook([task!.id]);
     lease.finish([task!]);
   }
 
@@ -47,6 +52,7 @@ export function WindowSearch({ queue, hint }: { queue: Queue; hint: string }) {
             focus={task.xyxy_px}
             marks={[...task.marks, ...added]}
             adding={search.adding}
+            onOpen={search.onOpen}
             onLoad={() => setShown({ id: task.id, atMs: performance.now() })}
           />
         ) : (

@@ -6,8 +6,8 @@ import { useSurvey } from "../surveys/context";
 
 export type Keys = Record<string, (() => void) | undefined>;
 
-/** How long a picture must have been on the screen to count as seen. It also disarms a double press. */
-export const GLANCE_MS = 200;
+/** How long a picture must have been on the screen to count as seen. It is longer than a slow double tap. */
+export const GLANCE_MS = 700;
 const SPECIES_BUTTONS = 4;
 
 /** Letters are named in lower case, or as "Shift+x". Only arrows repeat when they are held down. */

@@ -5,14 +5,14 @@ import { unsent } from "../station/outbox";
 import { Store } from "../station/store";
 import type { Handout, Queue, Task } from "../station/types";
 
-type Holdings = { tasks: Task[]; elsewhere: number; asked: boolean; error?: string };
+/** `lost` are those on the page that somebody else has taken or judged, or that were merged into another. */
+type Holdings = { tasks: Task[]; lost: string[]; elsewhere: number; asked: boolean; error?: string };
 
 const RENEW_MS = 45_000;
 const LOOK_AGAIN_MS = 1000;
 const MAX_FINISHED_KEPT = 1000;
-const MAX_TAKEN = 500;
 
-/** The items that the station has handed to this page, and to no other. */
+/** The items that the station has handed to this page, and to no other. Those on the screen never change places. */
 export class Lease extends Store<Holdings> {
   private path: string;
   private wanted = 0;
@@ -20,12 +20,13 @@ export class Lease extends Store<Holdings> {
   private finished: string[] = []; // still held, so that none comes back before its verdict has arrived
   private turn: Promise<unknown> = Promise.resolve();
   private isOpen = true;
+  private wantsAgain = false;
 
   constructor(
     private surveyId: string,
     private queue: Queue,
   ) {
-    super({ tasks: [], elsewhere: 0, asked: false });
+    super({ tasks: [], lost: [], elsewhere: 0, asked: false });
     this.path = `/surveys/${surveyId}/desks/${randomKey()}`;
   }
 
@@ -36,7 +37,8 @@ export class Lease extends Store<Holdings> {
 
   finish(done: Task[]) {
     this.finished = [...this.finished, ...done.map(({ id }) => id)].slice(-MAX_FINISHED_KEPT);
-    this.set({ ...this.value, tasks: this.value.tasks.filter((task) => !done.includes(task)) });
+    const tasks = this.value.tasks.filter((task) => !done.some(({ id }) => id === task.id));
+    this.set({ ...this.value, tasks, asked: tasks.length > 0 });
     this.sync();
   }
 
@@ -44,6 +46,13 @@ export class Lease extends Store<Holdings> {
     const ids = new Set(tasks.map(({ id }) => id));
     this.finished = this.finished.filter((id) => !ids.has(id));
     this.set({ ...this.value, tasks: [...tasks, ...this.value.tasks.filter(({ id }) => !ids.has(id))] });
+    this.refresh();
+  }
+
+  /** Ask again what has become of the page's items, and of their neighbours. */
+  refresh() {
+    this.wantsAgain = true;
+    this.sync();
   }
 
   /** Returns a function that gives everything back. */
@@ -51,7 +60,9 @@ export class Lease extends Store<Holdings> {
     let soon: number | undefined;
     const renewing = setInterval(() => this.sync(), RENEW_MS);
     const stopListening = onChange((change) => {
-      if (this.value.tasks.length >= this.wanted || (change && change.survey_id !== this.surveyId)) return;
+      if (change && change.survey_id !== this.surveyId) return;
+      this.wantsAgain ||= !change || change.topic === "animals";
+      if (!this.wantsAgain && !this.value.lost.length && this.value.tasks.length >= this.wanted) return;
       soon ??= setTimeout(() => {
         soon = undefined;
         this.sync();
@@ -88,16 +99,24 @@ export class Lease extends Store<Holdings> {
 
   private async exchange() {
     const keep = [...this.finished, ...this.value.tasks.map(({ id }) => id)];
-    const take = Math.min(MAX_TAKEN, Math.max(0, this.wanted - this.value.tasks.length));
-    const body = { queue: this.queue, keep, take };
+    const lacking = (amount: number) => Math.max(0, amount - this.value.tasks.length);
+    const take = lacking(this.pageSize);
+    const again = this.wantsAgain ? this.value.tasks.slice(0, this.pageSize).map(({ id }) => id) : [];
+    const body = { queue: this.queue, keep, take, ahead: lacking(this.wanted) - take, again };
+    this.wantsAgain = false;
     try {
-      const { tasks, lost, elsewhere } = await call<Handout>("PUT", this.path, body, { timeoutMs: RENEW_MS });
-      const held = this.value.tasks.filter(({ id }) => !lost.includes(id));
-
-      const fresh = tasks.filter((task) => !held.some(({ id }) => id === task.id));
+      const handout = await call<Handout>("PUT", this.path, body, { timeoutMs: RENEW_MS });
+      const marks = new Map(handout.again.map((task) => [task.id, task.marks]));
+      const held = this.value.tasks
+        .filter(({ id }, n) => n < this.pageSize || !handout.lost.includes(id))
+        .map((task) => ({ ...task, marks: marks.get(task.id) ?? task.marks }));
+      const lost = handout.lost.filter((lostId) => held.some(({ id }) => id === lostId));
+      const fresh = handout.tasks.filter((task) => !held.some(({ id }) => id === task.id));
       // A drawn queue must be answered in its own order.
       const ordered = this.queue.startsWith("drawn") ? fresh : bySpecies(fresh, this.pageSize);
-      this.set({ tasks: [...held, ...ordered], elsewhere, asked: true });
+      // If the page was finished meanwhile, the answer that tells whether there are more is still to come.
+      const asked = take > 0 || held.length > 0;
+      this.set({ tasks: [...held, ...ordered], lost, elsewhere: handout.elsewhere, asked });
     } catch (error) {
       this.set({ ...this.value, error: (error as Error).message });
     }

@@ -1,28 +1,39 @@
-// What searching a window and searching a frame share: adding missed animals, and undoing.
+// What searching a window and searching a frame share: adding missed animals, opening known ones, and undoing.
 import { useRef, useState } from "preact/hooks";
-import { post, type Parcel } from "../station/outbox";
-import type { Box, Mark } from "../station/types";
+import { post, type Content } from "../station/outbox";
+import type { Box, Neighbour } from "../station/types";
 import { useSurvey } from "../surveys/context";
+import { AnimalDialog } from "./AnimalDialog";
 import { KeyButton, SpeciesButtons, useSpeciesKeys, type Keys } from "./keys";
+import { useSteps } from "./steps";
 
 const USUAL_LENGTH_M = 1.5;
 const USUAL_CM_PER_PX = 4;
 const BY_TOUCH = matchMedia("(pointer: coarse) and (hover: none)").matches;
 
-type Step = { parcel: Parcel; frameId: string; added?: Mark; onUndo?: () => void };
+type Step<Place> = { undoing: Content; place: Place; added?: Neighbour };
+type Search<Place> = {
+  queue: string;
+  /** What is being searched. An undo goes back to it. */
+  place?: Place;
+  goBack: (place: Place) => void;
+  onChange?: () => void;
+};
 
-export function useSearch(frameId: string | undefined, cmPerPx: number | null | undefined) {
+export function useSearch<Place extends { frame_id: string; cm_per_px: number | null }>(search: Search<Place>) {
+  const { queue, place, goBack, onChange } = search;
   const { survey, species, count } = useSurvey();
   const commonest = useRef(
     species.toSorted((a, b) => (count.species[b.name]?.count ?? 0) - (count.species[a.name]?.count ?? 0))[0],
   );
   const [chosen, choose] = useState(commonest.current?.name);
-  const [steps, setSteps] = useState<Step[]>([]);
+  const [openId, onOpen] = useState<string>();
+  const steps = useSteps<Step<Place>>(queue);
   const lengthM = species.find(({ name }) => name === chosen)?.length_m ?? USUAL_LENGTH_M;
 
   function onAdd(xyxy_px: Box) {
-    const parcel = post(survey.id, { frameId: frameId!, missed: { xyxy_px, species: chosen } });
-    const added: Mark = {
+    const parcel = post(survey.id, { frameId: place!.frame_id, missed: { xyxy_px, species: chosen, shown: {} } });
+    const added: Neighbour = {
       animal_id: "",
       xyxy_px,
       species: chosen,
@@ -31,21 +42,21 @@ export function useSearch(frameId: string | undefined, cmPerPx: number | null | 
       projected: false,
       outranks: false,
     };
-    setSteps([...steps, { parcel, frameId: frameId!, added }]);
-  }
-
-  function recordLook(windowIds: string[], onUndo: () => void) {
-    setSteps([...steps, { parcel: post(survey.id, { windowIds }), frameId: frameId!, onUndo }]);
+    steps.push({ undoing: { undo: parcel }, place: place!, added });
   }
 
   function undo() {
-    const step = steps.at(-1)!;
-    post(survey.id, { undo: step.parcel });
-    step.onUndo?.();
-    setSteps(steps.slice(0, -1));
+    const step = steps.pop();
+    post(survey.id, step.undoing);
+    goBack(step.place);
   }
 
-  const keys: Keys = { ...useSpeciesKeys(choose), z: steps.length ? undo : undefined };
+  function close() {
+    onOpen(undefined);
+    onChange?.();
+  }
+
+  const keys: Keys = { ...useSpeciesKeys(choose), z: steps.all.length ? undo : undefined };
   const buttons = (
     <>
       <span class="note">
@@ -55,12 +66,15 @@ export function useSearch(frameId: string | undefined, cmPerPx: number | null | 
       <KeyButton name="Z" act={keys.z}>
         Undo
       </KeyButton>
+      {openId && <AnimalDialog animalId={openId} onClose={close} />}
     </>
   );
   return {
-    adding: { sidePx: (100 * lengthM) / (cmPerPx ?? USUAL_CM_PER_PX), onAdd },
-    added: steps.flatMap((step) => (step.frameId === frameId && step.added) || []),
-    recordLook,
+    adding: { sidePx: (100 * lengthM) / (place?.cm_per_px ?? USUAL_CM_PER_PX), onAdd },
+    added: steps.all.flatMap((step) => (step.place.frame_id === place?.frame_id && step.added) || []),
+    recordLook: (windowIds: string[]) =>
+      steps.push({ undoing: { undo: post(survey.id, { windowIds }) }, place: place! }),
+    onOpen,
     keys,
     buttons,
   };

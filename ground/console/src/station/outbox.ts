@@ -1,49 +1,77 @@
 // Verdicts wait here, and in the browser's storage, until the station has them. Each can be sent twice safely.
+// One that the station refuses is kept too, until the operator has said what is to become of it.
 import { notify } from "../parts/notices";
 import { call, randomKey, type Refusal } from "./api";
 import { announce } from "./changes";
 import { account } from "./session";
 import { Store } from "./store";
-import type { Box, Review, Verdict } from "./types";
+import type { BulkReview, NewMissed, Review, Reviewed } from "./types";
 
-export type Opinion = { sighting_id?: string; verdict: Verdict; species?: string; blind?: boolean; undoes_id?: string };
-type Content =
-  | { opinions: Opinion[] }
-  | { frameId: string; missed: { xyxy_px: Box; species: string } }
+export type Content =
+  | { opinions: BulkReview[] }
+  | { frameId: string; missed: NewMissed }
   | { windowIds: string[] }
-  | { undo: Parcel };
+  | { undo: Parcel }
+  | { undoDecisionId: string };
 export type Parcel = Content & { key: string; surveyId: string };
+/** Without a reason, it holds one opinion of an animal that had changed since it was shown. */
+export type Refused = Parcel & { reason?: string };
 
 const RETRY_MS = 2000;
 const TIMEOUT_MS = 15_000;
 const SLOW_MS = 3000;
+const LASTING_REFUSALS = [400, 403, 404, 409, 413, 422];
 
-export const unsent = new Store<Parcel[]>([]);
+/** A list that outlives the page, in the order of its keys. */
+class Kept<Item extends Parcel> extends Store<Item[]> {
+  private prefix = "";
+
+  open(prefix: string) {
+    this.prefix = prefix;
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix));
+    this.set(keys.sort().map((key) => JSON.parse(localStorage[key])));
+  }
+
+  add(item: Item) {
+    try {
+      localStorage.setItem(this.prefix + item.key, JSON.stringify(item));
+    } catch {
+      notify("the browser's storage is full, so keep this page open until the verdicts are saved");
+    }
+    this.set([...this.value.filter(({ key }) => key !== item.key), item]);
+  }
+
+  remove(key: string) {
+    localStorage.removeItem(this.prefix + key);
+    this.set(this.value.filter((item) => item.key !== key));
+  }
+}
+
+export const unsent = new Kept<Parcel>([]);
+export const refused = new Kept<Refused>([]);
 export const stalled = new Store(false);
 
-let prefix = "";
 let sending = false;
 let lastStamp = 0;
 
-/** Take up what the account left unsent in this browser. */
+/** Take up what the account left in this browser. */
 export function openOutbox(accountId: string) {
-  prefix = `outbox/${accountId}/`;
-  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix));
-  unsent.set(keys.sort().map((key) => JSON.parse(localStorage[key])));
+  unsent.open(`outbox/${accountId}/`);
+  refused.open(`refused/${accountId}/`);
   flush();
 }
 
 export function post(surveyId: string, content: Content): Parcel {
   lastStamp = Math.max(lastStamp + 1, Date.now());
   const parcel = { ...content, surveyId, key: `${lastStamp}-${randomKey()}` };
-  try {
-    localStorage.setItem(prefix + parcel.key, JSON.stringify(parcel));
-  } catch {
-    notify("the browser's storage is full, so keep this page open until the verdicts are saved");
-  }
-  unsent.set([...unsent.value, parcel]);
-  flush();
+  send(parcel);
   return parcel;
+}
+
+export function send(parcel: Parcel) {
+  unsent.add(parcel);
+  refused.remove(parcel.key);
+  flush();
 }
 
 export function verdictsIn(parcel: Parcel): number {
@@ -55,12 +83,11 @@ async function flush() {
   if (sending) return;
   sending = true;
   while (unsent.value.length && account.value) {
-    const [parcel, stored] = [unsent.value[0], prefix + unsent.value[0].key];
+    const parcel = unsent.value[0];
     const slow = setTimeout(() => stalled.set(true), SLOW_MS);
     try {
-      await deliver(parcel, (error) => notify(`a verdict was refused: ${error.message}`));
-      localStorage.removeItem(stored);
-      unsent.set(unsent.value.filter(({ key }) => key !== parcel.key));
+      await deliver(parcel).catch((error: Refusal) => refused.add({ ...parcel, reason: lasting(error) }));
+      unsent.remove(parcel.key);
       announce({ survey_id: parcel.surveyId, topic: "reviews" });
     } catch {
       stalled.set(true);
@@ -72,39 +99,46 @@ async function flush() {
   sending = false;
 }
 
-/** Gives the reviews that it made. Throws if it should be tried again. */
-async function deliver(parcel: Parcel, onRefusal: (error: Refusal) => void): Promise<Review[]> {
+/** The reason for a refusal that trying again would not mend. Any other is thrown. */
+function lasting(error: Refusal) {
+  if (!LASTING_REFUSALS.includes(error.status)) throw error;
+  return error.message;
+}
+
+/** Gives the reviews that it made. */
+async function deliver(parcel: Parcel): Promise<Review[]> {
   const { key, surveyId } = parcel;
-  const send = async (path: string, body: object) =>
-    (await call<{ reviews?: Review[] }>("POST", path, body, { key, timeoutMs: TIMEOUT_MS })).reviews ?? [];
-  try {
-    if ("opinions" in parcel) return await send(`/surveys/${surveyId}/reviews`, { reviews: parcel.opinions });
-    if ("missed" in parcel) return await send(`/frames/${parcel.frameId}/sightings`, parcel.missed);
-    if ("windowIds" in parcel) {
-      return await send(`/surveys/${surveyId}/looks`, { looks: parcel.windowIds.map((window_id) => ({ window_id })) });
+  const ask = (method: string, path: string, body?: object) =>
+    call<Reviewed>(method, path, body, { key, timeoutMs: TIMEOUT_MS });
+  if ("opinions" in parcel) {
+    const { reviews, stale } = await ask("POST", `/surveys/${surveyId}/reviews`, { reviews: parcel.opinions });
+    for (const opinion of parcel.opinions.filter((one) => stale.includes(one.sighting_id!))) {
+      refused.add({ key: `${key}-${opinion.sighting_id}`, surveyId, opinions: [opinion] });
     }
-    if ("windowIds" in parcel.undo) {
-      for (const id of parcel.undo.windowIds) await call("DELETE", `/windows/${id}/looks`);
-      return [];
-    }
-    // Sending it again records nothing more, and tells which reviews it made.
-    const made = await deliver(parcel.undo, () => {});
-    const opinions = made.map(({ id }): Opinion => ({ verdict: "undo", undoes_id: id }));
-    return made.length ? await deliver({ key, surveyId, opinions }, onRefusal) : [];
-  } catch (caught) {
-    const error = caught as Refusal;
-    if (![400, 403, 404, 409, 413, 422].includes(error.status)) throw error;
-    if (!("opinions" in parcel) || parcel.opinions.length === 1) {
-      onRefusal(error);
-      return [];
-    }
-    // One animal that has gone must not take the page's other verdicts with it.
-    const made = [];
-    for (const [n, opinion] of parcel.opinions.entries()) {
-      made.push(...(await deliver({ key: `${key}-${n}`, surveyId, opinions: [opinion] }, onRefusal)));
-    }
-    return made;
+    return reviews;
   }
+  if ("missed" in parcel) return (await ask("POST", `/frames/${parcel.frameId}/sightings`, parcel.missed)).reviews;
+  if ("windowIds" in parcel) {
+    await ask("POST", `/surveys/${surveyId}/looks`, { looks: parcel.windowIds.map((window_id) => ({ window_id })) });
+  } else if ("undoDecisionId" in parcel) {
+    await ask("POST", `/decisions/${parcel.undoDecisionId}/undo`);
+  } else if ("windowIds" in parcel.undo) {
+    if (!forget(parcel.undo)) for (const id of parcel.undo.windowIds) await ask("DELETE", `/windows/${id}/looks`);
+  } else {
+    // Sending it again records nothing more, and tells which reviews it made.
+    const made = await deliver(parcel.undo).catch((error) => void lasting(error));
+    forget(parcel.undo);
+    const opinions = (made ?? []).map(({ id }): BulkReview => ({ verdict: "undo", undoes_id: id }));
+    if (opinions.length) await deliver({ key, surveyId, opinions });
+  }
+  return [];
+}
+
+/** Drop whatever was refused of a parcel. True if there was some. */
+function forget({ key }: Parcel) {
+  const parts = refused.value.filter((one) => one.key.startsWith(key));
+  parts.forEach((one) => refused.remove(one.key));
+  return parts.length > 0;
 }
 
 addEventListener("beforeunload", (event) => stalled.value && event.preventDefault());

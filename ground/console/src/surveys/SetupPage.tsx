@@ -16,9 +16,13 @@ export function SetupPage() {
   const { survey, path, mayChange } = useSurvey();
   const isAdmin = useMe()?.role === "admin";
 
+  const devices = useList<Device>("/devices").data?.filter((device) => !device.revoked_at) ?? [];
+
   function remove() {
+    const enrolled = devices.filter((device) => device.survey_id === survey.id).map(({ name }) => name);
+    const revoking = ` It also revokes ${enrolled.join(", ")}, unless you first let that fly for another survey.`;
     const typed = prompt(
-      `This deletes the survey's flights, pictures and reviews for good. Type its name: ${survey.name}`,
+      `This deletes the survey's flights, pictures and reviews for good.${enrolled.length ? revoking : ""} Type its name: ${survey.name}`,
     );
     if (typed === survey.name) attempt(() => call("DELETE", path).then(() => go("/")));
   }
@@ -27,7 +31,7 @@ export function SetupPage() {
     <main class="sheet">
       <div class="columns">
         {mayChange && <UploadCard />}
-        {mayChange && <AircraftCard isAdmin={isAdmin} />}
+        {mayChange && <AircraftCard devices={devices} isAdmin={isAdmin} />}
         <AreaCard />
         <Card
           title="Survey"
@@ -42,7 +46,7 @@ export function SetupPage() {
         >
           {mayChange ? (
             <Form action="Save" onSubmit={(values) => call("PATCH", path, surveyBody(values))}>
-              <SurveyFields key={JSON.stringify(survey)} survey={survey} />
+              <SurveyFields key={String([survey.name, survey.kind, survey.species])} survey={survey} />
             </Form>
           ) : (
             <p class="note">It is finalised. An admin can reopen it under Results.</p>
@@ -53,9 +57,8 @@ export function SetupPage() {
   );
 }
 
-function AircraftCard({ isAdmin }: { isAdmin: boolean }) {
+function AircraftCard({ devices, isAdmin }: { devices: Device[]; isAdmin: boolean }) {
   const { survey } = useSurvey();
-  const devices = useList<Device>("/devices").data?.filter((device) => !device.revoked_at) ?? [];
   const [enrolment, setEnrolment] = useState<string>();
   const enrol = async ({ name, address }: Record<string, string>) =>
     setEnrolment(
@@ -66,7 +69,7 @@ function AircraftCard({ isAdmin }: { isAdmin: boolean }) {
     attempt(() => call(method, `/devices/${device.id}`, body));
   return (
     <Card title="Aircraft" note="An aircraft enrolled here sends its flights to this survey, and to no other.">
-      <Form action="Enrol" onSubmit={enrol}>
+      <Form action="Enrol" clears onSubmit={enrol}>
         <Field label="Aircraft's name">
           <input name="name" required maxLength={200} />
         </Field>

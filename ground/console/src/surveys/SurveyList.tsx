@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { day, names, plural, whole } from "../parts/format";
-import { Field, Form } from "../parts/forms";
+import { Field, Form, Select } from "../parts/forms";
 import { Badge, Card, Empty, Provisional, Waiting } from "../parts/layout";
 import { go } from "../parts/route";
 import { call } from "../station/api";
@@ -17,13 +17,7 @@ export const SurveyFields = ({ survey }: { survey?: Survey }) => (
       <input name="name" required maxLength={200} defaultValue={survey?.name} />
     </Field>
     <Field label="Kind">
-      <select name="kind">
-        {Object.entries(KINDS).map(([kind, text]) => (
-          <option value={kind} selected={kind === survey?.kind}>
-            {text}
-          </option>
-        ))}
-      </select>
+      <Select name="kind" usual={survey?.kind} options={Object.entries(KINDS)} />
     </Field>
     <Field label="Species, with commas between">
       <input name="species" placeholder="All that the model knows" defaultValue={survey?.species.join(", ")} />

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews
 from skycount_ground.animals.decisions.tables import Decision, DecisionKind, Pin
+from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
@@ -15,14 +17,20 @@ from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
 from skycount_ground.surveys.service import edit_survey, want_association
 
 
-def merge_animals(session: Session, animal_ids: Sequence[str], operator: str) -> Decision:
-    """Make one animal of several. It keeps the first one's id."""
+def merge_animals(
+    session: Session, animal_ids: Sequence[str], operator: str, shown_review_ids: Sequence[str] | None = None
+) -> Decision:
+    """Make one animal of several. It keeps the first one's id, and their verdicts then hold for the whole."""
     if len(set(animal_ids)) < 2:
         raise StationError("a merge needs at least two different animals")
     survey_id = _edit_survey_of(session, animal_ids[0])
     kept, *others = animals = [fetch(session, Animal, animal_id) for animal_id in dict.fromkeys(animal_ids)]
     if any(animal.survey_id != survey_id for animal in others):
         raise StationError("animals of different surveys cannot be merged")
+    if shown_review_ids is not None:
+        for review in chain(*standing_verdicts(session, animal_ids).values()):
+            if review.id not in shown_review_ids:
+                raise ConflictError(f"{review.operator} has just judged one of these; look again before merging")
     sightings = _sightings(session, animal_ids)
     for frame_id, boxes in Counter(sighting.frame_id for sighting in sightings).items():
         if boxes > 1:

@@ -48,7 +48,8 @@ def neighbours(session: Session, inventory: Inventory, parts: Sequence[tuple[str
         boxes = np.hstack([one.px - half_px, one.px + half_px]).round(1).tolist()
         found.append([])
         for animal, sighting, box in zip(one.point.tolist(), one.sighting.tolist(), boxes, strict=True):
-            if row := rows.get(inventory.animal_ids[animal].decode()):
+            row = rows.get(inventory.animal_ids[animal].decode())
+            if row and (row.score > 0 or row.status != Status.UNREVIEWED):  # else it is a mark that was undone
                 shown = Neighbour(
                     animal_id=row.id,
                     xyxy_px=box,

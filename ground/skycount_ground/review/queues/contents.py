@@ -1,5 +1,6 @@
 """What each queue holds, and in what order."""
 
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
@@ -52,7 +53,7 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
     if queue == Queue.COUNTED:
         return animals.where(Animal.status == Status.UNREVIEWED, Animal.counted).order_by(Animal.score, Animal.id)
     if queue == Queue.FAINT:
-        faint = animals.where(Animal.status == Status.UNREVIEWED, ~Animal.counted)
+        faint = animals.where(Animal.status == Status.UNREVIEWED, ~Animal.counted, Animal.score > 0)
         return faint.order_by(Animal.score.desc(), Animal.id.desc())
     if queue == Queue.UNSURE:
         return animals.where(Animal.status == Status.UNSURE).order_by(Animal.id)
@@ -61,7 +62,7 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
     return animals.where(Animal.status.in_(DECIDED), unseen).order_by(Animal.id)  # an order that tells no opinion
 
 
-def among(queue: Queue, subject_ids: Select[Any]) -> ColumnElement[bool]:
+def among(queue: Queue, subject_ids: Select[Any] | Sequence[str]) -> ColumnElement[bool]:
     """A condition on `waiting`: the item is one of these, or is the same animal as one of them."""
     if queue.is_of_windows:
         return (Drawn.subject_id if queue.is_drawn else WindowRow.id).in_(subject_ids)

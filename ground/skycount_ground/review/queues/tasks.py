@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.neighbours import Box, Neighbour
+from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Survey, WindowRow
 from skycount_ground.review.queues.contents import Queue
 from skycount_ground.review.queues.doubles import Subject, possible_doubles
@@ -26,6 +27,7 @@ class Task(BaseModel):
     animal_id: str | None = Field(None, description="Null in the blind queue, as are the species and the score")
     species: str | None = None
     score: float | None = None
+    review_ids: list[str] = Field([], description="The animal's standing reviews, to pass in a review's `shown`")
     marks: list[Neighbour] = Field([], description="The animals that this one may be a double of, or those in a window")
 
 
@@ -55,12 +57,13 @@ def _animals(session: Session, survey: Survey, queue: Queue, ids: Sequence[str])
     subjects = [Subject(*row) for row in session.execute(query)]
     is_plain = not queue.is_drawn and queue != Queue.BLIND  # the draw has its own ranks, and marks would tell opinions
     doubles = possible_doubles(session, survey, subjects) if is_plain else [[] for _ in subjects]
-    tasks = {}
+    tasks, verdicts = {}, standing_verdicts(session, [one.animal.id for one in subjects])
     for one, marks in zip(subjects, doubles, strict=True):
         side_per_length = WIDE_SIDE_PER_LENGTH if marks or queue.is_drawn else CROP_SIDE_PER_LENGTH
         task = _task(one.sighting, crop_area(one.sighting, side_per_length), one.frame.cm_per_px)
         if queue != Queue.BLIND:
             task.animal_id, task.species, task.score = one.animal.id, one.animal.species, one.animal.score
+            task.review_ids = [review.id for review in verdicts[one.animal.id]]
         task.marks, tasks[one.sighting.id] = marks, task
     return tasks
 

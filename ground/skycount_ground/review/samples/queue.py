@@ -131,10 +131,11 @@ def record_search(
         )
 
 
-def undo_searches(session: Session, window_id: str) -> str:
-    """Put the window back in the queue, and give its survey's id."""
+def undo_searches(session: Session, window_id: str, operator: str) -> str:
+    """Take back this operator's search of the window, and give its survey's id."""
     survey = edit_survey(session, fetch(session, WindowRow, window_id).survey_id)
-    session.execute(update(WindowSearch).where(*_searches_of(window_id)).values(undone_at=now()))
+    own = *_searches_of(window_id), WindowSearch.operator == operator
+    session.execute(update(WindowSearch).where(*own).values(undone_at=now()))
     return survey.id
 
 

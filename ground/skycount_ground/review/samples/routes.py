@@ -59,10 +59,10 @@ def record_looks(station: StationDep, caller: Operator, survey_id: Id, body: New
 
 
 @router.delete("/windows/{window_id}/looks", status_code=204)
-def undo_looks(station: StationDep, _: Operator, window_id: Id) -> None:
-    """Take back the word that it was searched. Animals added in it stay until their own reviews are undone."""
+def undo_looks(station: StationDep, caller: Operator, window_id: Id) -> None:
+    """Take back your word that you searched it. Animals added in it stay until their own reviews are undone."""
     with station.write() as session:
-        survey_id = queue.undo_searches(session, window_id)
+        survey_id = queue.undo_searches(session, window_id, caller.name)
     station.changes.publish(survey_id, "reviews")
 
 

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -16,6 +16,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.review.verdicts.service import Opinion, add_sighting, once, record_reviews
+from skycount_ground.review.verdicts.stale import Shown
 from skycount_ground.surveys.blur import survey_blur
 
 router = APIRouter(tags=["reviews"])
@@ -37,6 +38,13 @@ class NewReview(Body):
 class BulkReview(NewReview):
     animal_id: Id | None = None
     sighting_id: Id | None = Field(None, description="The view that was shown; else the animal's best")
+    shown: Shown | None = Field(None, description="With it, a verdict on an animal that has changed is refused")
+
+    @model_validator(mode="after")
+    def _names_what_was_shown(self) -> "BulkReview":
+        if self.shown and not self.sighting_id:
+            raise ValueError("`shown` needs the `sighting_id` that was shown")
+        return self
 
 
 class NewReviews(Body):
@@ -48,10 +56,15 @@ class NewSighting(Body):
     species: Name
 
 
+class NewMissed(NewSighting):
+    shown: Shown | None = Field(None, description="With it, a box on an animal that was judged otherwise is refused")
+
+
 class Reviewed(BaseModel):
     reviews: list[ReviewView]
     animals: list[AnimalView] = Field(description="Those reviewed, as they now stand")
     count: Count
+    stale: list[str] = Field([], description="The sightings whose verdicts were refused, as not what was `shown`")
 
 
 @router.get("/surveys/{survey_id}/reviews")
@@ -67,9 +80,9 @@ def list_reviews(station: StationDep, _: Viewer, survey_id: Id, paging: PagingDe
 def review_many(
     station: StationDep, caller: Operator, survey_id: Id, body: NewReviews, idempotency_key: IdempotencyKey = None
 ) -> Reviewed:
-    """All are recorded, in order, or none is."""
-    opinions = [Opinion(Verdict(review.verdict), **review.model_dump(exclude={"verdict"})) for review in body.reviews]
-    return _record(
+    """All are recorded, in order, or none is. Only those that say what was `shown` can be refused singly."""
+    opinions = [Opinion(**dict(review) | {"verdict": Verdict(review.verdict)}) for review in body.reviews]
+    answer = _record(
         station,
         caller,
         survey_id,
@@ -77,6 +90,9 @@ def review_many(
         repr(opinions),
         lambda session: record_reviews(session, survey_id, caller.name, opinions),
     )
+    checked = {str(opinion.sighting_id) for opinion in opinions if opinion.shown}
+    answer.stale = sorted(checked - {review.sighting_id for review in answer.reviews})
+    return answer
 
 
 @router.post("/animals/{animal_id}/reviews", status_code=201)
@@ -91,7 +107,7 @@ def review_animal(
 
 @router.post("/frames/{frame_id}/sightings", status_code=201)
 def add_missed_animal(
-    station: StationDep, caller: Operator, frame_id: Id, body: NewSighting, idempotency_key: IdempotencyKey = None
+    station: StationDep, caller: Operator, frame_id: Id, body: NewMissed, idempotency_key: IdempotencyKey = None
 ) -> Reviewed:
     """It counts at once. A box drawn on a sighting that is there already confirms that one."""
     with station.read() as session:
@@ -101,8 +117,8 @@ def add_missed_animal(
         caller,
         survey_id,
         idempotency_key,
-        repr((frame_id, body)),
-        lambda session: [add_sighting(session, frame_id, body.xyxy_px, body.species, caller.name)],
+        repr((frame_id, NewSighting(xyxy_px=body.xyxy_px, species=body.species))),
+        lambda session: [add_sighting(session, frame_id, body.xyxy_px, body.species, caller.name, body.shown)],
     )
 
 

@@ -1,7 +1,7 @@
 """Recording verdicts. The caller commits, and then publishes a change on the topic "reviews"."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from sqlalchemy import func, select, update
@@ -9,11 +9,13 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.records.service import shown_sighting
+from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
-from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.geometry.frames import lat_lon_of
+from skycount_ground.review.verdicts.stale import Shown, is_stale
 from skycount_ground.review.verdicts.tables import ReviewRequest
 from skycount_ground.surveys.frames.sightings import same_spots
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
@@ -32,16 +34,18 @@ class Opinion:
     undoes_id: str | None = None
     blind: bool = False
     seen: bool = True
+    shown: Shown | None = field(default=None, repr=False)
 
 
 def record_reviews(session: Session, survey_id: str, operator: str, opinions: Sequence[Opinion]) -> list[Review]:
-    """Append the reviews in order, and bring their animals up to date."""
+    """Append the reviews in order, and bring their animals up to date. An opinion on a stale view is left out."""
     survey = edit_survey(session, survey_id)
     last_id = session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id))
     first_number = int(last_id[-NUMBER_DIGITS:], 16) + 1 if last_id else 1
     subjects = _Subjects(session, survey, opinions)
+    current = [opinion for opinion in opinions if not subjects.has_changed(opinion, operator)]
     reviews = []
-    for number, opinion in enumerate(opinions, first_number):
+    for number, opinion in enumerate(current, first_number):
         review = Review(
             id=f"{survey_id}{number:0{NUMBER_DIGITS}x}",
             survey_id=survey_id,
@@ -67,7 +71,7 @@ def record_reviews(session: Session, survey_id: str, operator: str, opinions: Se
 
 
 class _Subjects:
-    """The animals and sightings that some opinions are about, read in three queries."""
+    """The animals and sightings that some opinions are about, read in a few queries."""
 
     def __init__(self, session: Session, survey: Survey, opinions: Sequence[Opinion]) -> None:
         self.survey = survey
@@ -81,6 +85,17 @@ class _Subjects:
         self.views: dict[str | None, list[str]] = {}
         for view in session.execute(select(Sighting.animal_id, Sighting.id).where(Sighting.animal_id.in_(animal_ids))):
             self.views.setdefault(view.animal_id, []).append(view.id)
+        self._verdicts = standing_verdicts(session, animal_ids if any(one.shown for one in opinions) else ())
+
+    def has_changed(self, opinion: Opinion, operator: str) -> bool:
+        if opinion.shown is None or opinion.verdict == Verdict.UNDO:
+            return False
+        if opinion.sighting_id not in self._sightings:
+            return True
+        sighting = self.sighting(opinion)
+        now = self._verdicts[sighting.animal_id], self.views.get(sighting.animal_id, [])
+        species = self.species(opinion, sighting)
+        return not opinion.blind and is_stale(opinion.shown, operator, opinion.verdict, species, *now)
 
     def sighting(self, opinion: Opinion) -> Sighting:
         named = opinion.sighting_id or opinion.animal_id
@@ -125,7 +140,9 @@ def _review_to_undo(session: Session, subjects: _Subjects, operator: str, opinio
     return undone
 
 
-def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], species: str, operator: str) -> Review:
+def add_sighting(
+    session: Session, frame_id: str, xyxy_px: Sequence[float], species: str, operator: str, shown: Shown | None = None
+) -> Review:
     """Mark an animal that the machine missed. It counts at once; association then joins it to its other views.
 
     A box drawn on a sighting that is there already confirms that one, and doubles nothing.
@@ -148,10 +165,11 @@ def add_sighting(session: Session, frame_id: str, xyxy_px: Sequence[float], spec
     if sighting.animal_id is None:
         session.add(_lone_animal(frame, sighting))
         sighting.animal_id = sighting.id
-    opinion = Opinion(Verdict.ADD, sighting_id=sighting.id, species=species)
-    [review] = record_reviews(session, frame.survey_id, operator, [opinion])
+    opinion = Opinion(Verdict.ADD, sighting_id=sighting.id, species=species, shown=shown)
+    if not (reviews := record_reviews(session, frame.survey_id, operator, [opinion])):
+        raise ConflictError("the animal that was marked has another verdict already; open it to change that")
     want_association(session, frame.survey_id)
-    return review
+    return reviews[0]
 
 
 def _lone_animal(frame: FrameRow, sighting: Sighting) -> Animal:
@@ -179,7 +197,7 @@ def once(
     """Call `record`, unless this operator has sent `request` with this key before: then give what that recorded."""
     if key is None:
         return record()
-    edit_survey(session, survey_id)
+    lock(session, survey_id)
     digest = derived_id("", request)
     if (before := session.get(ReviewRequest, (survey_id, operator, key))) is None:
         reviews = record()

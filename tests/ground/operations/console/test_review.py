@@ -8,11 +8,6 @@ def judged(make, survey, status):
     return {row.id for row in make.rows(Animal, Animal.survey_id == survey.id, Animal.status == status)}
 
 
-def settle(console):
-    """Wait until the station has every verdict."""
-    console.page.wait_for_function("() => localStorage.length === 0")
-
-
 def test_animals_take_one_key_press_a_page_the_least_certain_first(console_of, colony, make):
     survey, animals = colony(90)
     console = console_of("ann")
@@ -21,7 +16,7 @@ def test_animals_take_one_key_press_a_page_the_least_certain_first(console_of, c
     while len(seen) < 90:
         seen += console.look()
         console.press("Enter")
-    settle(console)
+    console.settle()
 
     assert console.presses <= 3
     assert seen == [animal.id for animal in animals]
@@ -46,14 +41,14 @@ def test_a_page_confirms_only_the_crops_that_were_on_the_screen(console_of, colo
     console.crops.first.dispatch_event("keydown", {"key": "Enter", "repeat": True})  # a key that is held down
     assert console.page.evaluate("localStorage.length") == 0
     console.press("Enter")
-    settle(console)
+    console.settle()
 
     assert 4 < len(first_page) < 40
     assert judged(make, survey, Status.CONFIRMED) == {animal.id for animal in first_page} - {late.id}
     expect(console.crops.first).to_have_id(f"crop-{late.id}")
 
     console.press("z")
-    settle(console)
+    console.settle()
     assert judged(make, survey, Status.CONFIRMED) == set()
     expect(console.crops.first).to_have_id(f"crop-{animals[0].id}")
 
@@ -75,13 +70,13 @@ def test_a_dropped_connection_loses_no_verdict_and_says_so(console_of, colony, m
     console.page.reload()
     expect(console.page.get_by_text("8 verdicts kept in this browser")).to_be_visible()
     console.page.unroute_all(behavior="wait")
-    settle(console)
+    console.settle()
 
     expect(console.page.locator(".banner")).to_be_empty()
     verdicts = [review.verdict.value for review in make.rows(Review, Review.survey_id == survey.id)]
     assert verdicts == ["reject", "unsure", "reject", "undo", *["confirm"] * 4]
     assert judged(make, survey, Status.REJECTED) == {animals[0].id}
-    console.errors[:] = [error for error in console.errors if "net::ERR_FAILED" not in error[0]]
+    console.forgiven.add("net::ERR_FAILED")
 
 
 def test_a_blind_review_shows_no_opinion_and_reports_agreement(console_of, colony, make):
@@ -94,13 +89,13 @@ def test_a_blind_review_shows_no_opinion_and_reports_agreement(console_of, colon
         second.page.get_by_text("Other consoles hold 4 more items. What a closed console held comes back")
     ).to_be_visible()
     first.press("Enter")
-    settle(first)
+    first.settle()
 
     second.open(survey.id, "review/blind")
     assert len(second.look()) == 4
     assert second.page.locator(".crops").inner_text() == ""
     second.press("x", "Enter")
-    settle(second)
+    second.settle()
     second.open(survey.id, "results")
 
     expect(second.page.get_by_role("row", name="ann and bo")).to_contain_text("75.0%")
@@ -141,6 +136,6 @@ def test_a_whole_frame_is_searched_and_its_additions_undone(console_of, survey, 
     console.press("z")
     expect(console.count).to_have_text("0")
     console.button("Looked, empty").click()
-    settle(console)
+    console.settle()
 
     assert [look.operator for look in make.rows(WindowSearch, WindowSearch.survey_id == survey.id)] == ["ann"]
