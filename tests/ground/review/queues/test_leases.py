@@ -67,7 +67,7 @@ def test_what_is_given_back_or_lapses_goes_to_another_desk(desk, make, frame, st
     first, second = (make.animal(frame, score=score).id for score in (0.6, 0.7))
     ann, bo = desk("ann"), desk("bo")
     assert ids(ann(take=2)) == [first, second]
-    assert bo(take=2) == {"tasks": [], "lost": [], "elsewhere": 2}
+    assert bo(take=2) == {"tasks": [], "again": [], "lost": [], "elsewhere": 2}
 
     ann(keep=[second])
     assert ids(bo(take=2)) == [first]
@@ -110,3 +110,12 @@ def test_drawn_items_come_in_the_order_of_the_draw_and_to_one_desk(desk, aircraf
     assert [ids(desk("di")(queue, take=9)) for queue in ("counted", "audits")] == [[], []]
     sizes = {"counted": 4, "faint": 0, "unsure": 0, "blind": 0, "drawn_animals": 4, "drawn_windows": 4, "audits": 2}
     assert client.get(f"/surveys/{survey.id}/queues").json() == sizes
+
+
+def test_a_desk_is_told_what_another_operator_has_judged(desk, make, frame, client_as):
+    animals = [make.animal(frame, (x, 100, x + 75, 140)).id for x in (100, 900)]
+    ann = desk("ann")
+    ann(take=2)
+    for name, animal_id in zip(("ann", "bo"), animals, strict=True):
+        client_as("operator", name).post(f"/animals/{animal_id}/reviews", json={"verdict": "reject"})
+    assert ann(keep=animals)["lost"] == animals[1:]
