@@ -59,7 +59,7 @@ def review(station: Station, survey_id: str) -> Iterator[Figure]:
             console.press("Enter")
             left -= shown
         console.page.wait_for_function("() => localStorage.length === 0 && !document.querySelector('.crop')")
-        assert not process.client.get(f"/surveys/{survey_id}/counts").json()["provisional"]
+        assert not process.client.get(f"/surveys/{survey_id}/queues").json()["counted"]
         spent_ms = console.page.evaluate("spent")
     presses = console.presses - wrong
     yield Figure("key presses per 400 animals", 400 * presses / animals, at_most=100, note=f"{presses} for {animals}")

@@ -106,6 +106,18 @@ def test_another_flight_at_the_same_path_is_another_survey_unless_one_is_named(c
     assert survey_names(settings) == ["Sandbank", "Sandbank (2)", "Season"]
 
 
+def test_a_card_of_two_sites_is_two_surveys(command, count, card, made, settings):
+    flight, truth = toy_shore(seed=1, lat=41.0)
+    write_stills(flight, card / "Spain")
+    result = json.loads(command("count", card, "--json")[1])
+    assert (result["survey_id"], result["counts"], result["frames"]) == (None, None, 12)
+    assert [(one["frames"], one["counts"]) for one in result["surveys"]] == [(6, made.truth), (6, truth)]
+    assert result["surveys"][0]["source_bytes"] == sum(path.stat().st_size for path in card.glob("*.JPG"))
+    assert sum(one["link_bytes"] for one in result["surveys"]) == result["link_bytes"]
+    assert [one.survey_id for one in count(card).surveys] == [one["survey_id"] for one in result["surveys"]]
+    assert survey_names(settings) == ["Sandbank", "Sandbank, 2026-01-15"]
+
+
 @pytest.mark.parametrize(
     ("wrong", "video"),
     [({"height_m": 25}, False), ({"height_m": 25}, True), ({"focal_px": 3000, "pitch_deg": -70}, False)],

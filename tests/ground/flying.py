@@ -2,6 +2,7 @@
 
 import ssl
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import cv2
 import grpc
@@ -36,11 +37,13 @@ class Still:
     windows: list = field(default_factory=lambda: [window(LEFT), window(RIGHT)])
     east_m: float | None = None
     widening: int = 0
+    time: datetime | None = None
+    folder: str = ""
 
     @property
     def frame(self):
         pose = pose_at(100.0 * self.number if self.east_m is None else self.east_m)
-        return Frame(f"{self.number:032x}", f"{self.number:04}.jpg", None, pose, CAMERA)
+        return Frame(f"{self.number:032x}", f"{self.folder}{self.number:04}.jpg", self.time, pose, CAMERA)
 
     @property
     def pixels(self):

@@ -55,11 +55,21 @@ def _name_files(lines: Sequence[str], tell: Callable[[str], None]) -> None:
 
 
 def show_summary(result: CountResult, seconds: float, truth: Mapping[str, int] | None = None) -> None:
-    views = Counter[str]()
+    if len(result.surveys) > 1:
+        terminal.say()
+        terminal.say(
+            f"The pictures are of {len(result.surveys)} days or sites, so each is a survey of its own.", "bold"
+        )
+    for one in result.surveys:
+        _show_survey(one, f", in {seconds:.1f} s" if len(result.surveys) == 1 else "", truth)
+
+
+def _show_survey(result: CountResult, took: str, truth: Mapping[str, int] | None) -> None:
+    counts, views = result.counts or {}, Counter[str]()
     for animal in result.animals:
         views[animal.species] += animal.views
-    columns = {"Count": result.counts, **({"Truth": truth} if truth else {}), "Sightings": views}
-    rows = [[name, *(column.get(name, 0) for column in columns.values())] for name in result.counts]
+    columns = {"Count": counts, **({"Truth": truth} if truth else {}), "Sightings": views}
+    rows = [[name, *(column.get(name, 0) for column in columns.values())] for name in counts]
     if len(rows) > 1:
         rows.append(["total", *(sum(column.values()) for column in columns.values())])
     terminal.say()
@@ -70,7 +80,7 @@ def show_summary(result: CountResult, seconds: float, truth: Mapping[str, int] |
     saving = result.source_bytes / max(result.link_bytes, 1)
     fewer = f": {saving:.0f} times fewer bytes" if saving >= 2 else ""
     facts = [
-        ("Frames", f"{result.frames - len(result.gaps):,} of {result.frames:,} searched, in {seconds:.1f} s"),
+        ("Frames", f"{result.frames - len(result.gaps):,} of {result.frames:,} searched{took}"),
         ("Link", f"{decimal(result.link_bytes)} for {decimal(result.source_bytes)} of pictures{fewer}"),
         *(("Rests on" if index == 0 else "", caveat) for index, caveat in enumerate(result.caveats)),
         ("Survey id", result.survey_id),

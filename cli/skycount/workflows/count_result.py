@@ -1,8 +1,15 @@
 """How a count is going, and what it found."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import reduce
+from itertools import accumulate, pairwise
+from operator import add
+from pathlib import Path
 from typing import Any
 
+from sqlalchemy.orm import Session
+
+from skycount_core.frames import split_name
 from skycount_edge.agent import Progress
 from skycount_edge.sources import Source
 from skycount_ground.animals.counts.listing import CountedAnimal, counted_animals, frames_off_the_map
@@ -10,6 +17,9 @@ from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
+from skycount_ground.surveys.recordings import frame_names
+
+SUMMED = "frames", "source_bytes", "link_bytes", "sightings", "gaps", "unplaced", "windows_unsent", "animals"
 
 
 @dataclass(frozen=True)
@@ -25,12 +35,15 @@ class CountProgress:
 
 @dataclass(frozen=True)
 class CountResult:
-    """The bytes are those of this run. All the rest is the whole survey's, reviews included."""
+    """The bytes are those of this run. All the rest is the whole survey's, reviews included.
 
-    survey_id: str
-    survey: str
+    A card of several days or sites has no one count: see each of its `surveys`.
+    """
+
+    survey_id: str | None
+    survey: str | None
     frames: int  # gaps included
-    counts: dict[str, int]
+    counts: dict[str, int] | None
     provisional: bool
     source_bytes: int
     link_bytes: int
@@ -38,38 +51,73 @@ class CountResult:
     gaps: list[dict[str, str]]  # the `name` and `reason` of each frame that was not searched
     unplaced: list[str]  # frames that were searched and counted, but have no place on the map
     left_out: list[dict[str, str]]  # the `name` and `reason` of each file that shows no ground of its own
+    repeats: list[dict[str, Any]]  # not added: the `time` and `counts` of each later visit to searched ground
+    outside: dict[str, int]  # not added: outside the survey's area
     windows_unsent: int
     caveats: list[str]  # what the count rests on, in words
     warnings: list[str]
     animals: list[CountedAnimal] = field(repr=False)
+    surveys: list["CountResult"] = field(default_factory=list, repr=False)
 
     @property
-    def total(self) -> int:
-        return sum(self.counts.values())
+    def total(self) -> int | None:
+        return None if self.counts is None else sum(self.counts.values())
 
     def to_json(self) -> dict[str, Any]:
         """All but the animals, whose positions are sensitive."""
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "animals"}
+        own = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in ("animals", "surveys")}
+        return own | ({"surveys": [one.to_json() for one in self.surveys]} if self.surveys else {})
 
 
-def read_result(station: Station, survey_id: str, source: Source, flown: Progress) -> CountResult:
+def read_result(station: Station, flown_to: dict[str, int], root: Path, source: Source, flown: Progress) -> CountResult:
+    """`flown_to` has each survey's bytes over the link, which share out this run's."""
     with station.read() as session:
-        count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
-        animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
+        sizes = [_size(root, frame_names(session, one)) for one in flown_to] if len(flown_to) > 1 else [1]
+        shares = _shares(source.source_bytes, sizes), _shares(flown.link_bytes, list(flown_to.values()))
+        each = [_survey_result(session, *own) for own in zip(flown_to, *shares, strict=True)]
+    of_card = {
+        "left_out": [{"name": file.name, "reason": file.reason} for file in source.left_out],
+        "warnings": [*source.notes, *flown.notes],
+    }
+    if len(each) == 1:
+        only = replace(each[0], **of_card)
+        return replace(only, surveys=[only])
+    summed = {name: reduce(add, (getattr(one, name) for one in each)) for name in SUMMED}
+    apart = {"survey_id": None, "survey": None, "counts": None, "repeats": [], "outside": {}}
+    caveats = [f"{len(each)} surveys, of different days or sites: their counts are not to be added"]
+    provisional = any(one.provisional for one in each)
+    return replace(each[0], **summed | apart | of_card, provisional=provisional, caveats=caveats, surveys=each)
+
+
+def _survey_result(session: Session, survey_id: str, source_bytes: int, link_bytes: int) -> CountResult:
+    count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
+    animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
     return CountResult(
         survey_id=survey_id,
         survey=survey.name,
         frames=count.frames,
         counts=count.counts,
         provisional=count.provisional,
-        source_bytes=source.source_bytes,
-        link_bytes=flown.link_bytes,
+        source_bytes=source_bytes,
+        link_bytes=link_bytes,
         sightings=sum(animal.views for animal in animals),
         gaps=[{"name": name, "reason": gap} for name, gap in off_the_map if gap is not None],
         unplaced=[name for name, gap in off_the_map if gap is None],
-        left_out=[{"name": file.name, "reason": file.reason} for file in source.left_out],
+        left_out=[],
+        repeats=[repeat.model_dump(mode="json") for repeat in count.repeats],
+        outside=count.outside,
         windows_unsent=count.windows_unsent,
         caveats=count.caveats,
-        warnings=[*source.notes, *flown.notes],
+        warnings=[],
         animals=animals,
     )
+
+
+def _size(root: Path, names: list[str]) -> int:
+    paths = {root / split_name(name)[0] for name in names}
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def _shares(total: int, weights: list[int]) -> list[int]:
+    ends = [total * reached // max(sum(weights), 1) for reached in accumulate(weights[:-1])]
+    return [end - start for start, end in pairwise([0, *ends, total])]

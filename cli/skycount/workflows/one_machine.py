@@ -1,6 +1,7 @@
 """Both tiers in one process: the aircraft's agent sends a recording to the station over gRPC on loopback."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +18,9 @@ from skycount_ground.base.store.tables import WindowState
 from skycount_ground.detection.verification.models import verify_with
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.frames.windows import count_windows
-from skycount_ground.surveys.recordings import held_frames, open_survey
+from skycount_ground.surveys.recordings import held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
+from skycount_ground.surveys.splitting import family_of
 
 # With no radio to fill, audits cost little, and an estimate needs about this many to bound the screener's misses.
 UNLIMITED_AUDIT_SHARE = 0.1
@@ -47,9 +49,11 @@ def count_source(
         wanted = job.survey or job.recording()
         with station.write() as session:
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id
+            family = family_of(session, survey_id)
             source.sampled_before = held_frames(session, survey_id)
         if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
-            verify_with(station, survey_id, ground.model_id)
+            for one in family:
+                verify_with(station, one, ground.model_id)
 
         def report(flown: Progress, linking: bool = False) -> None:
             ground.check()
@@ -60,11 +64,15 @@ def count_source(
             options = replace(options, survey=survey_id)
             flown = fly(source, screener, ground.enrolment, Path(outbox), options, on_progress=report)
         report(flown, linking=True)
-        ground.finish(survey_id)
-    result = read_result(station, survey_id, source, flown)
+        with station.read() as session:
+            flown_to = surveys_flown(session, survey_id, flown.flight_id)
+        for one in flown_to:
+            ground.finish(one)
+    result = read_result(station, flown_to, job.root, source, flown)
     if flown.frames == flown.gaps:
         if not job.survey:
-            delete_survey(station, survey_id)
+            for one in {survey_id, *flown_to}:
+                delete_survey(station, one)
         first = next(iter(result.gaps + result.left_out), None)
         raise SkycountError(
             f"{job.path}: nothing could be searched" + (" ({name}: {reason})".format(**first) if first else "")
@@ -74,7 +82,7 @@ def count_source(
 
 def _progress(station: Station, survey_id: str, flown: Progress, linking: bool) -> CountProgress:
     with station.read() as session:
-        windows = count_windows(session, survey_id)
+        windows = sum((Counter(count_windows(session, one)) for one in family_of(session, survey_id)), Counter())
     received = sum(windows.values()) - windows[WindowState.UNSENT] - windows[WindowState.SPARE]
     verified = received - windows[WindowState.QUEUED]
     return CountProgress(flown.frames, flown.total, flown.gaps, flown.link_bytes, verified, received, linking)

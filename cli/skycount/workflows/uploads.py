@@ -24,4 +24,9 @@ def count_upload(
     job = CountJob(str(folder), survey=upload.survey_id, name=upload.name, source_options=options, screener=screener)
     source = open_recording(job)
     result = count_source(station, source, job, lambda done: on_frames(done.frames, done.total_frames), verify=False)
-    return [*result.warnings, *("{name} was left out: {reason}".format(**file) for file in result.left_out)]
+    elsewhere = [
+        f"{one.frames:,} frames are of another day or site, and are counted in the survey {one.survey!r}"
+        for one in result.surveys
+        if one.survey_id != upload.survey_id
+    ]
+    return [*elsewhere, *result.warnings, *("{name} was left out: {reason}".format(**file) for file in result.left_out)]

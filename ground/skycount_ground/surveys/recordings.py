@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import FrameRow, Model, Survey
+from skycount_ground.base.store.tables import Flight, FrameRow, Model, Survey
 from skycount_ground.surveys.service import asks_about, create_survey, edit_survey, find_survey, model_species
+from skycount_ground.surveys.splitting import family_of, unused_name
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def open_survey(session: Session, wanted: Recording | str, species: Sequence[str
     """A recording's own survey, or the one with this id or name. A survey that exists keeps its verifier."""
     lock(session, "opening")
     if isinstance(wanted, Recording):
-        name, own_id = _unused_name(session, wanted.name), wanted.survey_id(model_id, species)
+        name, own_id = unused_name(session, wanted.name), wanted.survey_id(model_id, species)
         survey = create_survey(session, name, species=species, survey_id=own_id)
     else:
         survey = find_survey(session, wanted) or create_survey(session, wanted, species=species)
@@ -50,11 +50,20 @@ def open_survey(session: Session, wanted: Recording | str, species: Sequence[str
     return survey
 
 
+def surveys_flown(session: Session, survey_id: str, edge_id: str | None) -> dict[str, int]:
+    """The surveys that took a share of a flight which was sent to this one, with its bytes. Earliest first."""
+    began = select(func.min(FrameRow.time)).where(FrameRow.survey_id == Flight.survey_id).scalar_subquery()
+    query = select(Flight.survey_id, Flight.link_bytes).where(Flight.survey_id.in_(family_of(session, survey_id)))
+    rows = session.execute(query.where(Flight.edge_id == edge_id).order_by(began.nulls_last(), Flight.opened_at))
+    return {row.survey_id: row.link_bytes for row in rows} or {survey_id: 0}
+
+
+def frame_names(session: Session, survey_id: str) -> list[str]:
+    return list(session.scalars(select(FrameRow.name).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))))
+
+
 def held_frames(session: Session, survey_id: str) -> set[str]:
     """By the ids that the aircraft gave them."""
-    return set(session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id == survey_id)))
-
-
-def _unused_name(session: Session, name: str) -> str:
-    taken = set(session.scalars(select(Survey.name)))
-    return next(free for n in count(1) if (free := name if n == 1 else f"{name} ({n})") not in taken)
+    return set(
+        session.scalars(select(FrameRow.content_id).where(FrameRow.survey_id.in_(family_of(session, survey_id))))
+    )

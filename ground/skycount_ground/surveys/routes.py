@@ -66,6 +66,8 @@ def change_survey(station: StationDep, _: Operator, survey_id: Id, body: SurveyC
     """What is left out stays as it is."""
     with station.write() as session:
         survey = service.edit_survey(session, survey_id)
+        if body.kind not in (None, survey.kind):
+            service.note_new_bounds(session, survey_id)
         survey.name, survey.kind = body.name or survey.name, body.kind or survey.kind
         if body.species is not None:
             service.set_species(session, survey_id, body.species)

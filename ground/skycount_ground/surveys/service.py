@@ -14,6 +14,7 @@ from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Device, Model, Survey, SurveyKind
 
 NAMES_LISTED = 10
+NEW_BOUNDS = "new bounds"
 
 
 def create_survey(
@@ -74,6 +75,11 @@ def require_open(survey: Survey) -> Survey:
 def want_association(session: Session, survey_id: str) -> None:
     """Say that something which association reads has changed. Do it last: it holds the survey's row."""
     session.execute(update(Survey).where(Survey.id == survey_id).values(revision=Survey.revision + 1))
+
+
+def note_new_bounds(session: Session, survey_id: str) -> None:
+    """Say that the survey's area or kind has changed. Which animals lie inside is settled before the commit."""
+    session.info.setdefault(NEW_BOUNDS, set()).add(survey_id)
 
 
 def model_species(session: Session, survey: Survey) -> dict[str, Species]:

@@ -60,14 +60,6 @@ def test_flights_add_up_by_stratum_and_can_be_narrowed(make, client, client_as):
     assert client_as("viewer").get(f"{site.url}/estimate", params={"bbox": bbox}).status_code == 403
 
 
-def test_a_repeat_visit_is_not_added_to_the_first(make, client):
-    site = Site(make, client)
-    site.frame(seals=[(0, 0), (9, 9)])
-    site.frame(20, seals=[(-30, 5), (35, 0)], time=TAKE_OFF + timedelta(days=1))
-    estimate = site.get("/estimate")
-    assert estimate["total"]["count"] == 3 and any("repeat visit" in note for note in estimate["notes"])
-
-
 def test_a_finalised_survey_is_frozen_and_reproduces_its_figures(make, client, client_as, station):
     site = strips(make, client, [4, 2])
     site.answer(items := site.draw(8), false={item["sighting_id"] for item in items[:2]})

@@ -43,12 +43,16 @@ def test_each_verdict_changes_the_count_at_once_and_undo_walks_back(client, make
     assert (history["status"], history["reviews"][0]["operator"]) == ("unreviewed", "admin")
 
 
-def test_a_count_is_provisional_until_each_animal_is_confirmed(client, make, frame):
+def test_a_count_is_provisional_until_each_animal_is_confirmed_and_misses_are_sampled(client, make, frame):
     first, second, weak = (make.animal(frame, score=score) for score in (0.9, 0.8, 0.2))
 
     assert review(client, first, "confirm")["count"]["provisional"]
     assert review(client, second, "unsure")["count"]["provisional"]
-    assert not review(client, second, "reject")["count"]["provisional"]
+    assert review(client, second, "reject")["count"]["provisional"]
+    for kind in ("candidate", "audit"):
+        assert "what the machine missed" in client.get(f"/surveys/{frame.survey_id}/counts").json()["caveats"][0]
+        window = make.window(frame, kind=kind)
+        client.post(f"/surveys/{frame.survey_id}/looks", json={"looks": [{"window_id": window.id}]})
     count = review(client, weak, "confirm")["count"]
     assert count["species"]["seal"] == {"count": 2, "confirmed": 2, "unreviewed": 0, "unsure": 0, "rejected": 1}
     assert (count["provisional"], count["caveats"]) == (False, [])
@@ -78,7 +82,7 @@ def test_a_species_that_no_model_knows_must_be_the_surveys(client, make):
 
     assert "'warlus' is not one of Walrus, gull, seal" in slip.json()["detail"]
     assert count["counts"] == {"Walrus": 1, "seal": 0}
-    assert count["caveats"] == ["not searched for, since the verifier does not know it: Walrus"]
+    assert "not searched for, since the verifier does not know it: Walrus" in count["caveats"]
 
 
 def test_a_bulk_review_is_recorded_once_per_key_even_when_repeats_race(client, make, frame):

@@ -12,6 +12,7 @@ from skycount_ground.animals.association.judging import AssociatedAnimals, judge
 from skycount_ground.animals.association.occasions import find_occasions
 from skycount_ground.animals.association.pairings import PairingModel
 from skycount_ground.animals.association.pins import apply_pins
+from skycount_ground.animals.association.repeats import visit_by_visit
 from skycount_ground.animals.association.second_opinion import screened_scores
 from skycount_ground.geometry.placement.half_turns import turn_mistagged_lines
 from skycount_ground.geometry.placement.pipeline import Registrar, register_frames, ties_from_patterns
@@ -36,9 +37,10 @@ def associate_sightings(
     if turned := turn_mistagged_lines(tags, placement, sightings):
         placement = place(turned, ties | pattern_ties)
     spots = locate(tags, placement, sightings, ties)
-    occasions = find_occasions(tags, placement, sightings, spots, windows)
-    label = chain_labels(match_chains(PairingModel(tags, placement, sightings, spots, occasions[1]), *occasions))
-    label = join_interleaved(label, sightings.frame, placement.datum[sightings.frame], spots)
+    apart = visit_by_visit(tags, placement)
+    occasions = find_occasions(tags, apart, sightings, spots, windows)
+    label = chain_labels(match_chains(PairingModel(tags, apart, sightings, spots, occasions[1]), *occasions))
+    label = join_interleaved(label, sightings.frame, apart.datum[sightings.frame], spots)
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0

@@ -1,11 +1,15 @@
 """Association in the store. Each function opens its own transactions, and holds none while it computes."""
 
+from itertools import compress
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
+from skycount_ground.animals.association.repeats import find_repeats
 from skycount_ground.animals.association.writing import as_rows, frame_changes, update_rows, write_animals
+from skycount_ground.animals.counts.exclusions import apply_exclusions
 from skycount_ground.animals.counts.standing import apply_reviews
 from skycount_ground.animals.decisions.tables import Decision
 from skycount_ground.base.station import Station
@@ -37,12 +41,18 @@ def _associate(station: Station, survey_id: str) -> bool:
         frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin
     )
     footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
+    visit, repeat = find_repeats(frames.tags, placement, stored.sightings, animals)
+    visits = [
+        {"row_id": row.id, "visit": n} for row, n in zip(frames.rows, visit.tolist(), strict=True) if row.visit != n
+    ]
     with station.write() as session:
         edit_survey(session, survey_id)
         if _decisions(session, survey_id) != decisions:
             return False
         update_rows(session, FrameRow, footprints)
+        update_rows(session, FrameRow, visits)
         write_animals(session, survey_id, rows)
+        apply_exclusions(session, survey_id, list(compress(rows.columns["id"], repeat)))
         apply_reviews(session, survey_id)
     return True
 

@@ -1,19 +1,22 @@
 """A survey's count, and what it rests on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.misses import LEAST_ANSWERS, misses_sampled
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Animal, Flight, FrameRow, Status, Survey, WindowState
-from skycount_ground.geometry.effort.frames import VISIT_GAP_S
+from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.service import counted_species, model_species
 
 MAX_FRAMES_NAMED = 20
+MAX_REPEATS_NAMED = 3
+MISSES_UNSAMPLED = "too little ground searched by a person to tell what the machine missed; draw reviews"
 
 
 class SpeciesCount(BaseModel):
@@ -29,12 +32,21 @@ class Gap(BaseModel):
     reason: str
 
 
+class Repeat(BaseModel):
+    time: datetime | None = Field(description="Of its first animal")
+    counts: dict[str, int]
+
+
 class Count(BaseModel):
     survey_id: str
     counts: dict[str, int]
     total: int
-    provisional: bool = Field(description="Until the work is done and a person has confirmed every counted animal")
+    provisional: bool = Field(
+        description="Until the work is done, and a person has checked the counted animals and sampled for missed ones"
+    )
     species: dict[str, SpeciesCount]
+    repeats: list[Repeat] = Field(description="Not in the count: what each later visit found on searched ground")
+    outside: dict[str, int] = Field(description="Not in the count: outside the area, or off a sample's transects")
     frames: int = Field(description="Gaps included")
     gaps: int
     unplaced_frames: int = Field(description="Searched and counted, but with no place on the map")
@@ -55,17 +67,20 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     of_survey = FrameRow.survey_id == survey_id
     is_gap, is_unplaced = FrameRow.gap.is_not(None), FrameRow.gap.is_(None) & FrameRow.footprint.is_(None)
     tallies = func.count(), func.count().filter(is_gap), func.count().filter(is_unplaced)
-    summary = select(*tallies, func.min(FrameRow.time), func.max(FrameRow.time)).where(of_survey)
-    frames, gaps, unplaced, first_time, last_time = session.execute(summary).one()
+    summary = select(*tallies, func.max(FrameRow.visit)).where(of_survey)
+    frames, gaps, unplaced, last_visit = session.execute(summary).one()
     named = select(FrameRow.name, FrameRow.gap).where(of_survey).order_by(FrameRow.name).limit(MAX_FRAMES_NAMED)
     windows = count_windows(session, survey_id, [WindowState.UNSENT, WindowState.QUEUED, WindowState.SET_ASIDE])
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
+    repeats, outside = _excluded(session, survey, conditions)
     count = Count(
         survey_id=survey_id,
         counts={name: tally.count for name, tally in species.items()},
         total=sum(tally.count for tally in species.values()),
         provisional=True,
         species=species,
+        repeats=repeats,
+        outside=outside,
         frames=frames,
         gaps=gaps,
         unplaced_frames=unplaced,
@@ -80,12 +95,17 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         linking=survey.revision != survey.linked_revision,
     )
     undecided = sum(tally.unreviewed + tally.unsure for tally in species.values())
-    reviewed = any(tally.confirmed or tally.rejected for tally in species.values())
-    in_progress = count.open_flights or count.windows_unverified or count.linking
-    count.provisional = bool(undecided or not reviewed or in_progress)
+    reviewed = sum(tally.confirmed + tally.rejected for tally in species.values())
+    # Finalising ends the reviews, so a sample of the animals then has to do.
+    checked = not undecided or (survey.finalised_at and reviewed >= LEAST_ANSWERS)
     count.caveats = _caveats(count, undecided, survey.link_error)
-    if first_time and last_time and (span_s := (last_time - first_time).total_seconds()) > VISIT_GAP_S:
-        count.caveats.append(f"frames span {span_s / 3600:,.0f} hours: an animal that moved meanwhile may count twice")
+    if checked and not (count.open_flights or count.windows_unverified or count.linking):
+        count.provisional = not misses_sampled(session, survey)
+        count.caveats += [MISSES_UNSAMPLED] * count.provisional
+    if last_visit and unplaced:
+        count.caveats.append(
+            "flown in several visits: an unplaced frame that repeats another's ground may go unnoticed"
+        )
     known = {name.casefold() for name in model_species(session, survey)}
     if known and (unknown := [name for name in survey.species if name.casefold() not in known]):
         count.caveats.append(f"not searched for, since the verifier does not know it: {', '.join(unknown)}")
@@ -106,6 +126,35 @@ def _species_counts(
     return dict(sorted(species.items()))
 
 
+def _excluded(
+    session: Session, survey: Survey, conditions: Sequence[ColumnElement[bool]]
+) -> tuple[list[Repeat], dict[str, int]]:
+    """Those that would count if they lay elsewhere."""
+    groups = Animal.excluded, FrameRow.visit, Animal.species
+    query = select(*groups, func.count(), func.min(Animal.time)).join(FrameRow, FrameRow.id == Animal.frame_id)
+    believed = (Animal.status == Status.CONFIRMED) | (Animal.machine_counted & (Animal.status != Status.REJECTED))
+    query = query.where(Animal.survey_id == survey.id, Animal.excluded.in_(list(Exclusion)), believed, *conditions)
+    repeats: dict[int, Repeat] = {}
+    outside = Counter[str]()
+    for reason, visit, name, animals, time in session.execute(query.group_by(*groups).order_by(func.min(Animal.time))):
+        if reason == Exclusion.REPEAT:
+            repeats.setdefault(visit, Repeat(time=time, counts={})).counts[name] = animals
+        else:
+            outside[name] += animals
+    return list(repeats.values()), dict(outside)
+
+
+def left_out(count: Count) -> list[str]:
+    """The animals that were found but are not in the count, in words."""
+    amounts = [(sum(count.outside.values()), "outside the area or its transects")]
+    for repeat in count.repeats[:MAX_REPEATS_NAMED]:
+        when = f" at {repeat.time:%H:%M}" if repeat.time else ""
+        amounts.append((sum(repeat.counts.values()), f"in a repeat count{when} of ground already searched"))
+    later = count.repeats[MAX_REPEATS_NAMED:]
+    amounts.append((sum(sum(repeat.counts.values()) for repeat in later), "in later repeat counts"))
+    return [f"{amount:,} animal{'s' * (amount != 1)} {where}, not added" for amount, where in amounts if amount]
+
+
 def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
     amounts = [
         (undecided, "counted animal", "not confirmed by a person"),
@@ -119,4 +168,4 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
     caveats = [f"{amount:,} {noun}{'s' * (amount != 1)} {state}" for amount, noun, state in amounts if amount]
     if count.linking:
         caveats.append(f"association failed: {link_error}" if link_error else "the latest sightings not yet associated")
-    return caveats
+    return caveats + left_out(count)

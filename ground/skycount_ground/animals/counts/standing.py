@@ -56,6 +56,7 @@ def apply_reviews(session: Session, survey_id: str, animal_ids: Sequence[str] | 
             Animal.status,
             Animal.species,
             Animal.counted,
+            Animal.excluded,
         )
         for animal in session.execute(select(*columns).where(Animal.id.in_(chunk))):
             outcome = _outcome(survey, animal, *latest.get(animal.id, (Status.UNREVIEWED, None)))
@@ -83,7 +84,7 @@ def in_force(reviews: Iterable[tuple[AnimalKey, Any]]) -> dict[AnimalKey, Any]:
 
 def _outcome(survey: Survey, animal: Any, status: Status, species: str | None) -> dict[str, Any]:
     if status == Status.CONFIRMED and species:
-        return {"status": status, "species": species, "counted": asks_about(survey, species)}
+        return {"status": status, "species": species, "counted": asks_about(survey, species) and not animal.excluded}
     # An operator who is unsure leaves the machine's opinion in force.
-    counted = animal.machine_counted and status != Status.REJECTED
+    counted = animal.machine_counted and status != Status.REJECTED and not animal.excluded
     return {"status": status, "species": animal.machine_species, "counted": counted}

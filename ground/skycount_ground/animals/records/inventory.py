@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.columns import read_columns
-from skycount_ground.base.store.tables import Animal, Sighting, Survey
+from skycount_ground.base.store.tables import Animal, Exclusion, Sighting, Survey
 from skycount_ground.geometry.effort.cover import Cover
 from skycount_ground.geometry.effort.design import Design
 from skycount_ground.geometry.effort.searched import OUTSIDE
@@ -52,7 +52,6 @@ class Inventory:
     counted: np.ndarray
     views: Views
     cover: Cover
-    repeats: int  # animals that the machine counted on ground that an earlier visit had searched
 
     @cached_property
     def drawable(self) -> np.ndarray:
@@ -81,11 +80,22 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         Animal.score,
         Animal.length_m,
         Animal.machine_counted,
+        Animal.excluded.is_not_distinct_from(Exclusion.REPEAT),
         Animal.lat,
         Animal.lon,
     )
-    animal_ids, best_ids, species, score, length_m, counted, *lat_lon = read_columns(
-        session, select(*columns).where(Animal.survey_id == survey.id), "S", "S", "U", float, float, bool, float, float
+    animal_ids, best_ids, species, score, length_m, counted, repeat, *lat_lon = read_columns(
+        session,
+        select(*columns).where(Animal.survey_id == survey.id),
+        "S",
+        "S",
+        "U",
+        float,
+        float,
+        bool,
+        bool,
+        float,
+        float,
     )
     boxes = select(
         Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2
@@ -106,9 +116,8 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
     best[owner[named]] = named
     position_m = frames.plane.to_metres(np.column_stack(lat_lon))
     position_m[~np.append(frames.placed, False)[np.append(frame, NONE)[best]]] = np.nan
-    views = views_of(frames, ground.chosen, position_m, given[usable])
+    views = views_of(frames, ground.chosen, np.where(repeat[:, None], np.nan, position_m), given[usable])
     seen = np.bincount(views.point[views.sighting != NONE], minlength=len(animal_ids)) > 0
-    seen_on_any_visit = np.bincount(owner[usable], ground.chosen[frame[usable]], len(animal_ids)) > 0
     transect = effort.locate(position_m)
 
     windows = read_windows(session, survey.id, frames)
@@ -131,7 +140,7 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         animal_ids=animal_ids,
         best_sighting=best,
         position_m=position_m,
-        transect=np.where(seen, transect, OUTSIDE),
+        transect=np.where(seen & ~repeat, transect, OUTSIDE),
         species=species,
         score=score,
         length_m=length_m,
@@ -139,7 +148,6 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         counted=counted,
         views=views,
         cover=cover_of(views, windows, len(animal_ids)),
-        repeats=int(np.count_nonzero(counted & seen_on_any_visit & ~seen & (transect != OUTSIDE))),
     )
 
 
@@ -149,14 +157,10 @@ def _window_transects(ground: Ground, windows: Windows) -> np.ndarray:
     One that repeats an earlier visit's ground is OUTSIDE.
     """
     frames, transect = ground.frames, np.full(len(windows), OUTSIDE)
-    wanted = ground.chosen[windows.frame]
-    if frames.visit.any():
-        own, middles_px = np.arange(len(windows)), windows.points_px(MIDDLE_AND_CORNERS[:1])[:, 0]
-        middles = Views(own, windows.frame, middles_px, own)
-        wanted &= np.isin(
-            own, views_of(frames, ground.chosen, frames.on_ground(windows.frame, middles_px), middles).sighting
-        )
     for points_px in np.moveaxis(windows.points_px(MIDDLE_AND_CORNERS), 1, 0):
-        left = np.flatnonzero((transect == OUTSIDE) & wanted)
-        transect[left] = ground.effort.locate(frames.on_ground(windows.frame[left], points_px[left]))
+        left = np.flatnonzero((transect == OUTSIDE) & ground.chosen[windows.frame])
+        points_m = frames.on_ground(windows.frame[left], points_px[left])
+        transect[left] = np.where(
+            frames.on_new_ground(windows.frame[left], points_m), ground.effort.locate(points_m), OUTSIDE
+        )
     return transect

@@ -56,7 +56,8 @@ def neighbours(session: Session, inventory: Inventory, parts: Sequence[tuple[str
                     projected=sighting == NONE,
                     species=row.species,
                     status=row.status,
-                    known=row.status == Status.CONFIRMED or inventory.drawable[animal],
+                    known=row.status == Status.CONFIRMED
+                    or (inventory.counted if row.excluded else inventory.drawable)[animal],
                     outranks=False,
                 )
                 found[-1].append((animal, row, shown))

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from skycount_ground.base.rest.fields import View
-from skycount_ground.base.store.tables import Animal, Status, Verdict
+from skycount_ground.base.store.tables import Animal, Exclusion, Status, Verdict
 from skycount_ground.surveys.blur import Blur
 
 
@@ -14,6 +14,7 @@ class AnimalView(View):
     survey_id: str
     species: str
     counted: bool
+    excluded: Exclusion | None = Field(description="Not counted, since it is of a repeat visit or outside the area")
     status: Status
     score: float = Field(description="The machine's belief, from the agreement between views")
     machine_species: str

@@ -3,7 +3,7 @@
 import importlib
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,6 +29,7 @@ class Database:
     def __init__(self, url: str | Path) -> None:
         self.engine = _engine(url)
         self.cache = Cache()
+        self.before_commit: Callable[[Session], None] = lambda session: None
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite has one writer and makes the others poll, so the threads of one process queue here instead.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -49,6 +50,7 @@ class Database:
         session = Session(self._writing, expire_on_commit=False, info={"cache": self.cache})
         with self._writer, session, session.begin():
             yield session
+            self.before_commit(session)
 
     @contextmanager
     def altering(self) -> Iterator[Session]:

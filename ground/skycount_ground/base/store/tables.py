@@ -37,6 +37,7 @@ class Survey(Base):
     species: Mapped[list[str]] = mapped_column(default=list)  # empty: all that the verifier knows
     model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))  # set when its first flight opens
     terrain: Mapped[str | None]  # a key of the picture store
+    split_from: Mapped[str | None]  # the survey that its frames were sent to, which is of another day or site
     created_at: Mapped[datetime] = mapped_column(default=now)
     finalised_at: Mapped[datetime | None]
 
@@ -116,6 +117,7 @@ class FrameRow(Base):
     # Ingest takes it from the pose, and association refines it.
     footprint: Mapped[list[Any] | None]
     cm_per_px: Mapped[float | None]  # likewise; None if it is not known
+    visit: Mapped[int] = mapped_column(default=0, server_default="0")  # numbered by association, in order of time
 
     @property
     def record(self) -> Frame:
@@ -215,6 +217,11 @@ class Status(str, Enum):
     UNSURE = "unsure"
 
 
+class Exclusion(str, Enum):
+    REPEAT = "repeat"  # on ground that an earlier visit searched
+    OUTSIDE = "outside"  # of the area, or of a sample's transects
+
+
 _FILTERED_BY = "status", "counted", "species", "flight_id", "time", "lat", "lon"
 
 
@@ -225,6 +232,7 @@ class Animal(Base):
     __table_args__ = (
         Index(None, "survey_id", "id"),
         Index(None, "survey_id", "status", "counted", "species", "id"),
+        Index(None, "survey_id", "excluded"),
         # These hold every column that counts and lists filter by, so that neither has to visit the table.
         Index("ix_animals_filtered", "survey_id", *_FILTERED_BY),
         Index("ix_animals_by_score", "survey_id", "score", "id", *_FILTERED_BY),
@@ -247,6 +255,7 @@ class Animal(Base):
     species: Mapped[str]
     counted: Mapped[bool]
     status: Mapped[Status] = mapped_column(default=Status.UNREVIEWED)
+    excluded: Mapped[Exclusion | None]  # such an animal is never `counted`
 
 
 class Verdict(str, Enum):
@@ -301,3 +310,19 @@ class WindowSearch(Base):
     operator: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
     undone_at: Mapped[datetime | None]
+
+
+class Drawn(Base):
+    """A unit that a round drew."""
+
+    __tablename__ = "drawn_units"
+    __table_args__ = (Index(None, "survey_id", "series", "position"),)
+
+    survey_id: Mapped[str] = owned_by("surveys.id", primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # in the queue
+    series: Mapped[int]
+    round: Mapped[int]
+    unit: Mapped[int]  # its place in the series' pool
+    kind: Mapped[int]
+    subject_id: Mapped[str]  # a window, or the sighting that stands for an animal
+    probability: Mapped[float]  # of review once its round is answered; later rounds raise it

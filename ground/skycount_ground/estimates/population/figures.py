@@ -63,6 +63,7 @@ class Calculator:
             changes["availability"] = population.bounded - add(in_sight).bounded
         totals = np.cumsum(list(changes.values())).tolist()
         uncorrected = add(by_stratum(design, correction.machine, exact))
+        placed = np.unique(design.transect_strata[design.transect_areas_m2 > 0])
         return Figures(
             species=None if species is None else self._sample.species[species],
             count=count,
@@ -75,7 +76,7 @@ class Calculator:
             in_sight=interval(add(in_sight)),
             availability=None if species is None else self._availabilities[species],
             population=interval(population),
-            density_per_km2=self._density(add(in_sight), np.unique(design.transect_strata)),
+            density_per_km2=self._density(add(in_sight[one] for one in placed), placed),
             strata=[self._stratum(worth, number) for number in range(len(in_sight))],
         )
 

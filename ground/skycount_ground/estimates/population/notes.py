@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skycount_core.widening import MAX_WIDENING
-from skycount_ground.animals.counts.service import Count
+from skycount_ground.animals.counts.misses import LEAST_ANSWERS, unaudited_flights
+from skycount_ground.animals.counts.service import Count, left_out
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.estimates.population.results import ReviewEffort
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
@@ -11,7 +11,6 @@ from skycount_ground.estimates.statistics.wording import counted, lone_transect_
 from skycount_ground.geometry.effort.summary import EffortSummary
 from skycount_ground.review.samples.draws import Kind
 
-LEAST_ANSWERS = 10  # of each kind, for an estimate that is no longer provisional
 WHOLE_COVERAGE = 0.99
 KIND_NOUNS = {Kind.ANIMAL: "animal", Kind.CANDIDATE: "candidate window", Kind.AUDIT: "audit window"}
 
@@ -26,18 +25,13 @@ def work_in_progress(count: Count) -> list[str]:
 
 def doubts(survey: Survey, sample: ReviewSample, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """Reasons to call the estimate provisional."""
-    inventory, frames = sample.inventory, sample.inventory.ground.frames
+    inventory = sample.inventory
     if not inventory.ground.chosen.any():
         return ["No frame has been searched."]
     if not inventory.ground.effort.transects:
         return [f"No {'transect crosses' if effort.sampled else 'frame lies in'} the area."]
-    unaudited = set(frames.flight[inventory.ground.chosen & (frames.widening < MAX_WIDENING)].tolist())
-    unaudited -= set(frames.flight[inventory.windows.frame[inventory.windows.audit]].tolist())
-    unplaced = (
-        "are counted, but overlaps among them are not allowed for"
-        if not inventory.ground.effort.bounded
-        else "are left out"
-    )
+    unaudited = unaudited_flights(inventory)
+    unplaced = "are left out" if effort.sampled else "are counted, wherever they lie"
     found = _true(
         (
             survey.kind == SurveyKind.SAMPLE and not effort.has_area,
@@ -45,7 +39,7 @@ def doubts(survey: Survey, sample: ReviewSample, effort: EffortSummary, reviews:
         ),
         (
             unaudited,
-            f"{counted(len(unaudited), 'flight')} sent no audit window, so what the screener missed there is unknown "
+            f"{counted(unaudited, 'flight')} sent no audit window, so what the screener missed there is unknown "
             "and is not in the interval.",
         ),
         (
@@ -91,7 +85,7 @@ def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewE
 
 def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """What a reader should know, even of a final estimate."""
-    pool, repeats = sample.observations.pool, sample.inventory.repeats
+    pool = sample.observations.pool
     waiting = int(np.count_nonzero(pool.answered & ~pool.used))
     return _true(
         (count.gaps, f"{counted(count.gaps, 'frame')} could not be searched."),
@@ -100,11 +94,7 @@ def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: 
             f"{1 - effort.coverage:.0%} of the area was not searched. A total count is of the searched ground alone.",
         ),
         (effort.lines_unflown, f"{counted(effort.lines_unflown, 'planned line')} not flown."),
-        (
-            repeats,
-            f"{counted(repeats, 'animal')} seen on a repeat visit to searched ground left out. "
-            "Give each visit a survey of its own.",
-        ),
+        *((True, f"{line}.") for line in left_out(count)),
         (reviews.unsure, f"{counted(reviews.unsure, 'unsure animal')} taken as half each, which widens the interval."),
         (
             waiting,

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.inventory import MIDDLE_AND_CORNERS, Inventory, survey_inventory
 from skycount_ground.base.indices import NONE, find
-from skycount_ground.base.store.tables import Survey
+from skycount_ground.base.store.tables import Drawn, Survey
 from skycount_ground.estimates.statistics.difference import Observations
 from skycount_ground.estimates.statistics.expectations import animal_shares
 from skycount_ground.estimates.statistics.findings import Classifications, weigh
@@ -18,7 +18,6 @@ from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing, sur
 from skycount_ground.review.samples.answers import Answers, answers_version, read_answers
 from skycount_ground.review.samples.draws import Kind, Pool
 from skycount_ground.review.samples.frozen import Frozen, read_frozen
-from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.surveys.service import asks_about, counted_species
 
 

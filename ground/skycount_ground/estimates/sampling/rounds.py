@@ -10,7 +10,7 @@ from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.database import in_chunks, insert_new
-from skycount_ground.base.store.tables import DrawRound, Sighting, Survey
+from skycount_ground.base.store.tables import Drawn, DrawRound, Sighting, Survey
 from skycount_ground.estimates.sampling.review_sample import ReviewSample, read_sample, sample_of
 from skycount_ground.estimates.statistics import expectations
 from skycount_ground.estimates.statistics.difference import correct
@@ -18,7 +18,6 @@ from skycount_ground.estimates.statistics.population import Forecast, forecast
 from skycount_ground.geometry.effort.views import Views, cover_of, views_of
 from skycount_ground.review.samples.draws import Kind, freeze, upcoming
 from skycount_ground.review.samples.frozen import Units, place
-from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.surveys.service import edit_survey
 
 

@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
 from skycount_ground.base.store.tables import FrameRow
+from skycount_ground.geometry.effort.visits import new_ground
 from skycount_ground.geometry.plane import on_one_plane
 from skycount_ground.surveys.areas.shapes import polygons_of
 
@@ -28,6 +30,7 @@ class Frames:
     size_px: np.ndarray
     corners_m: np.ndarray  # (n, 4, 2); NaN where the frame is not placed
     widening: np.ndarray
+    visit: np.ndarray
     outlines_px: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)  # of pieces with some no-data
 
     def __len__(self) -> int:
@@ -60,11 +63,24 @@ class Frames:
         return homographies
 
     @cached_property
-    def visit(self) -> np.ndarray:
-        """Each frame's visit, numbered in order of time. Frames without a time go with the first."""
-        times = np.sort(self.time_s[np.isfinite(self.time_s)])
-        starts = times[1:][np.diff(times) > VISIT_GAP_S]
-        return np.searchsorted(starts, np.nan_to_num(self.time_s, nan=-np.inf), side="right")
+    def new_ground(self) -> dict[int, BaseGeometry]:
+        """By visit."""
+        return new_ground(self.footprints[self.placed], self.visit[self.placed])
+
+    @cached_property
+    def slivers(self) -> BaseGeometry:
+        """Ground that only a repeat visit shows, round its edges. It is not searched."""
+        if not self.visit.any():
+            return shapely.Polygon()
+        return shapely.union_all(self.footprints) - shapely.union_all(list(self.new_ground.values()))
+
+    def on_new_ground(self, frame: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+        """Whether each point lies on ground that counts for its frame's visit."""
+        new = np.ones(len(frame), bool)
+        for visit in np.unique(self.visit[self.placed & (self.visit > 0)]).tolist():
+            own = self.placed[frame] & (self.visit[frame] == visit)
+            new[own] = shapely.intersects_xy(self.new_ground[visit], points_m[own])
+        return new
 
     def between(self, since: datetime | None, until: datetime | None) -> np.ndarray:
         chosen = np.ones(len(self), bool)
@@ -96,7 +112,9 @@ class Frames:
 def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
     """The plane lies among the frames, or is `fallback` while none is placed."""
     columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
-    query = select(FrameRow.id, FrameRow.footprint, FrameRow.ortho, *columns).where(FrameRow.survey_id == survey_id)
+    query = select(FrameRow.id, FrameRow.footprint, FrameRow.ortho, FrameRow.visit, *columns).where(
+        FrameRow.survey_id == survey_id
+    )
     rows = sorted(
         session.execute(query.where(FrameRow.gap.is_(None))),
         key=lambda row: (row.flight_id, row.time.timestamp() if row.time else 0, row.name, row.id),
@@ -112,8 +130,6 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
         size_px=np.array([(row.width_px, row.height_px) for row in rows], float).reshape(-1, 2),
         corners_m=corners_m,
         widening=np.array([row.widening for row in rows], int),
+        visit=np.array([row.visit for row in rows], int),
         outlines_px={n: rings for n, row in enumerate(rows) if row.ortho and (rings := row.ortho["searched_px"])},
     )
-
-
-VISIT_GAP_S = 6 * 3600  # after this long without a frame, animals have moved, and the same ground is a repeat visit

@@ -1,7 +1,7 @@
 """The searched ground: the union of footprints inside each stratum, cut into transects that do not overlap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from skycount_ground.geometry.effort.track import Line, find_lines, follow_plan,
 from skycount_ground.surveys.areas.shapes import PlannedLine, polygons_of
 
 OUTSIDE = -1
+UNPLACED = "Not placed on the map"
 MIN_TRANSECT_M2 = 1.0
 RAGGED_M = 4.0
 
@@ -37,6 +38,7 @@ class Effort:
     sampled: bool
     bounded: bool = True  # False if all that the frames show is in, placed or not
     unflown: Sequence[BaseGeometry] = ()  # planned lines with no frames
+    nowhere: int = OUTSIDE  # the transect of animals that have no position
 
     @cached_property
     def searched(self) -> BaseGeometry:
@@ -65,6 +67,7 @@ class Effort:
         """Each point's transect, or OUTSIDE."""
         found = np.full(len(points_m), OUTSIDE if self.bounded else 0)
         if self.bounded:
+            found[np.isnan(points_m[:, 0])] = self.nowhere
             order = np.argsort(points_m[:, 0])
             east_m, north_m = points_m[order].T
             for number, transect in enumerate(self.transects):
@@ -79,7 +82,7 @@ class Effort:
 def total_effort(frames: Frames, chosen: np.ndarray, strata: dict[str, BaseGeometry] | None, name: str) -> Effort:
     """Every frame searches, turns included. Without strata, the area is the searched ground, and is called `name`."""
     used = np.flatnonzero(chosen & frames.placed)
-    flown = shapely.union_all(frames.footprints[used])
+    flown = shapely.union_all(frames.footprints[used]) - frames.slivers
     if strata is None:
         whole = polygons_of(flown)
         return Effort({name: whole}, [Transect(0, None, used, whole)], sampled=False, bounded=False)
@@ -88,6 +91,13 @@ def total_effort(frames: Frames, chosen: np.ndarray, strata: dict[str, BaseGeome
         for number, outline in enumerate(strata.values())
     ]
     return Effort(strata, [one for one in transects if one.ground.area >= MIN_TRANSECT_M2], sampled=False)
+
+
+def with_unplaced(effort: Effort) -> Effort:
+    """With a stratum of no area for the animals of unplaced frames, since nothing shows that they are outside."""
+    nothing, number = polygons_of(shapely.Polygon()), len(effort.strata)
+    transects = [*effort.transects, Transect(number, None, np.empty(0, int), nothing)]
+    return replace(effort, strata={**effort.strata, UNPLACED: nothing}, transects=transects, nowhere=len(transects) - 1)
 
 
 def sample_effort(
@@ -129,7 +139,7 @@ def _cut(frames: Frames, stratum: int, outline: BaseGeometry, lines: list[tuple[
     tree, transects = shapely.STRtree(strips), []
     for index, (number, line) in enumerate(lines):
         touching = tree.query(strips[index], "intersects")
-        ground = polygons_of(strips[index] & outline)
+        ground = polygons_of((strips[index] & outline) - frames.slivers)
         for earlier in np.sort(touching[touching < index])[::-1]:
             ground = polygons_of(ground - strips[earlier])
         if ground.area >= MIN_TRANSECT_M2:

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from skycount_ground.base.cache import cache_of
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, SurveyKind, WindowRow
 from skycount_ground.geometry.effort.frames import Frames, read_footprints
-from skycount_ground.geometry.effort.searched import Effort, sample_effort, total_effort
+from skycount_ground.geometry.effort.searched import Effort, sample_effort, total_effort, with_unplaced
 from skycount_ground.surveys.areas.reading import UNNAMED, check_near
 from skycount_ground.surveys.areas.service import load_area
 from skycount_ground.surveys.areas.shapes import Area, polygons_of, to_degrees, to_metres
@@ -57,14 +57,14 @@ class Ground:
 def survey_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ground:
     """The latest few are kept, since an operator asks again after every review."""
     if narrowing != WHOLE_SURVEY:
-        return _read_ground(session, survey, narrowing)
+        return read_ground(session, survey, narrowing)
     rows = [select(func.count()).where(table.survey_id == survey.id) for table in (FrameRow, WindowRow, Animal)]
     rows.append(select(SurveyArea.set_at).where(SurveyArea.survey_id == survey.id))  # type: ignore[arg-type]
     version = (survey.created_at, survey.revision, survey.linked_revision, survey.kind, *map(session.scalar, rows))
-    return cache_of(session).get("ground", survey.id, version, lambda: _read_ground(session, survey, narrowing))
+    return cache_of(session).get("ground", survey.id, version, lambda: read_ground(session, survey, narrowing))
 
 
-def _read_ground(session: Session, survey: Survey, narrowing: Narrowing) -> Ground:
+def read_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ground:
     area = load_area(session, survey.id)
     frames = read_footprints(session, survey.id, area.plane if area else None)
     chosen = frames.between(narrowing.since, narrowing.until)
@@ -75,10 +75,15 @@ def _read_ground(session: Session, survey: Survey, narrowing: Narrowing) -> Grou
         strata = strata or total_effort(frames, chosen, None, UNNAMED).strata
         box_m = _box_m(narrowing.bbox, shapely.union_all(list(strata.values())), frames)
         strata = {name: part for name, outline in strata.items() if (part := polygons_of(outline & box_m)).area}
-    if area and strata is not None and survey.kind == SurveyKind.SAMPLE:
+    unplaced = chosen & ~frames.placed
+    none_placed = unplaced.any() and not frames.placed.any()
+    if area and strata is not None and survey.kind == SurveyKind.SAMPLE and not none_placed:
         lines = [replace(line, path=to_metres(line.path, frames.plane)) for line in area.lines]
         return Ground(area, frames, chosen, sample_effort(frames, chosen, strata, lines))
-    return Ground(area, frames, chosen, total_effort(frames, chosen, strata, UNNAMED))
+    effort = total_effort(frames, chosen, strata, UNNAMED)
+    return Ground(
+        area, frames, chosen, with_unplaced(effort) if area and unplaced.any() and not narrowing.bbox else effort
+    )
 
 
 def _box_m(bbox: tuple[float, float, float, float], around_m: BaseGeometry, frames: Frames) -> BaseGeometry:

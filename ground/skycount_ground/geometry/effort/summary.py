@@ -47,7 +47,7 @@ class EffortSummary(BaseModel):
         description="Pieces of ground to fly again: unsearched in a total count, breaks in a sample's lines"
     )
     gaps_km2: float
-    visits: int = Field(description="Spells of flying more than six hours apart")
+    visits: int = Field(description="Spells of flying between which the animals had time to move")
     first_time: datetime | None
     last_time: datetime | None
 

@@ -98,7 +98,7 @@ def read_windows(session: Session, survey_id: str, frames: Frames) -> Windows:
 def views_of(frames: Frames, chosen: np.ndarray, points_m: np.ndarray, given: Views) -> Views:
     """In the order of their frames. Where a point's pixel in a frame is `given`, that is used, not its projection.
 
-    Ground that was flown on several visits is seen by the first alone.
+    Ground that was flown on several visits is projected into the first alone.
     """
     given = given[np.flatnonzero(chosen[given.frame])]
     parts = [(given.point, given.frame, given.px, given.sighting)]
@@ -108,7 +108,7 @@ def views_of(frames: Frames, chosen: np.ndarray, points_m: np.ndarray, given: Vi
     views = views[np.unique(views.frame * len(points_m) + views.point, return_index=True)[1]]
     first_visit = np.full(len(points_m), np.iinfo(int).max)
     np.minimum.at(first_visit, views.point, frames.visit[views.frame])
-    return views[frames.visit[views.frame] == first_visit[views.point]]
+    return views[(frames.visit[views.frame] == first_visit[views.point]) | (views.sighting != NONE)]
 
 
 def cover_of(views: Views, windows: Windows, points: int) -> Cover:

@@ -8,6 +8,7 @@ from skycount_ground.base.store.pictures import Pictures
 from skycount_ground.base.store.tables import Device, Flight, FrameRow, WindowRow
 from skycount_ground.intake.link.opening import enrolled_survey
 from skycount_ground.surveys.service import find_survey
+from skycount_ground.surveys.splitting import family_of
 from skycount_proto.v1 import link_pb2 as pb
 
 
@@ -19,7 +20,7 @@ def look_up(session: Session, store: Pictures, device: Device, request: pb.Looku
     query = select(FrameRow, Flight.edge_id).join(Flight).where(FrameRow.content_id.in_(content_ids))
     if asked := wire.read_text(request.survey).strip() or device.survey_id:
         survey = enrolled_survey(session, device, asked) or find_survey(session, asked)
-        query = query.where(FrameRow.survey_id == (survey.id if survey else ""))
+        query = query.where(FrameRow.survey_id.in_(family_of(session, survey.id) if survey else []))
     elif session.scalar(select(Flight.id).where(Flight.device_id == device.id).limit(1)):
         query = query.where(Flight.device_id.is_not(None))  # `count` and uploads leave no device
     latest = {

@@ -13,8 +13,9 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Device, Flight, FrameRow, WindowRow
-from skycount_ground.intake.link.batches import Batch, commit_batch
+from skycount_ground.intake.link.batches import Batch
 from skycount_ground.intake.link.opening import open_flight
+from skycount_ground.intake.link.routing import Routing
 from skycount_ground.surveys.frames.windows import waiting_windows
 from skycount_proto.v1 import link_pb2 as pb
 
@@ -89,8 +90,9 @@ class FlightStream:
             raise WireError("a stream's first report must be `open`")
         self._station, self._device_id, self._judge_audits = station, device.id, judge
         with station.write() as session:
-            self._flight = open_flight(session, device, first.open, model_id)
-        station.changes.publish(self._flight.survey_id, "flight")
+            flight = open_flight(session, device, first.open, model_id)
+        self._routing = Routing(station, flight, named=bool(first.open.survey))
+        station.changes.publish(flight.survey_id, "flight")
         self._committed = first.sequence
         self._widens_at_settle = first.open.widen_at_settle
         self._judge_after_s = 0.0
@@ -122,7 +124,7 @@ class FlightStream:
         except WireError as error:
             fault = error
         if batch.link_bytes:
-            commit_batch(self._station, self._flight, batch)
+            self._routing.commit(batch)
         self._committed = committed
         return fault
 
@@ -135,7 +137,9 @@ class FlightStream:
 
     def _wait_for_verifier(self, is_connected: Callable[[], bool]) -> bool:
         """Wait for what is queued, but not for what other aircraft send from now on. False if the aircraft left."""
-        waiting = waiting_windows().where(WindowRow.survey_id == self._flight.survey_id, WindowRow.queued_at <= now())
+        waiting = waiting_windows().where(
+            WindowRow.survey_id.in_(self._routing.survey_ids), WindowRow.queued_at <= now()
+        )
         if not self._widens_at_settle:
             waiting = waiting.where(~WindowRow.bulk)
         with self._station.changes.alarm("sightings") as verified:
@@ -150,7 +154,8 @@ class FlightStream:
 
     def _judge(self) -> bool:
         started_s = time.monotonic()
-        decided = self._judge_audits(self._station, self._flight.id)
+        verdicts = [self._judge_audits(self._station, flight_id) for flight_id in self._routing.flight_ids]
+        decided = all(verdicts)
         rest_s = min(JUDGING_REST_PER_WORK * (time.monotonic() - started_s), MAX_JUDGING_REST_S) if decided else 0
         self._judge_after_s = time.monotonic() + max(rest_s, MIN_JUDGING_REST_S)
         return decided
@@ -161,10 +166,10 @@ class FlightStream:
             if device is None or device.revoked_at:
                 raise RevokedError("the device token was revoked")
             wanted = select(FrameRow.content_id).where(
-                FrameRow.flight_id == self._flight.id, FrameRow.whole_wanted == true()
+                FrameRow.flight_id.in_(self._routing.flight_ids), FrameRow.whole_wanted == true()
             )
             return pb.Reply(
                 committed=self._committed,
-                widening=fetch(session, Flight, self._flight.id).widening,
+                widening=max(fetch(session, Flight, one).widening for one in self._routing.flight_ids),
                 whole_frames=sorted(map(bytes.fromhex, session.scalars(wanted.limit(MAX_WHOLE_FRAMES_ASKED)))),
             )

@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 
 from skycount_core.frames import WindowKind
 from skycount_ground.animals.counts.standing import stands
-from skycount_ground.base.store.tables import Animal, Review, Sighting, Status, WindowRow, WindowSearch
+from skycount_ground.base.store.tables import Animal, Drawn, Review, Sighting, Status, WindowRow, WindowSearch
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.queue import pending
-from skycount_ground.review.samples.tables import Drawn
 
 DECIDED = Status.CONFIRMED, Status.REJECTED, Status.UNSURE
 
@@ -53,7 +52,9 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
     if queue == Queue.COUNTED:
         return animals.where(Animal.status == Status.UNREVIEWED, Animal.counted).order_by(Animal.score, Animal.id)
     if queue == Queue.FAINT:
-        faint = animals.where(Animal.status == Status.UNREVIEWED, ~Animal.counted, Animal.score > 0)
+        faint = animals.where(
+            Animal.status == Status.UNREVIEWED, ~Animal.counted, Animal.score > 0, Animal.excluded.is_(None)
+        )
         return faint.order_by(Animal.score.desc(), Animal.id.desc())
     if queue == Queue.UNSURE:
         return animals.where(Animal.status == Status.UNSURE).order_by(Animal.id)

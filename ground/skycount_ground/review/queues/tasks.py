@@ -8,11 +8,10 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.neighbours import Box, Neighbour
 from skycount_ground.animals.records.verdicts import standing_verdicts
-from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Survey, WindowRow
+from skycount_ground.base.store.tables import Animal, Drawn, FrameRow, Sighting, Survey, WindowRow
 from skycount_ground.review.queues.contents import Queue
 from skycount_ground.review.queues.doubles import Subject, possible_doubles
 from skycount_ground.review.samples.queue import describe, marks_in, pending
-from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.surveys.frames.cutting import CROP_SIDE_PER_LENGTH, crop_area
 
 WIDE_SIDE_PER_LENGTH = 3.0  # room for the neighbour that it may be a double of

@@ -15,12 +15,11 @@ from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.ids import random_id
-from skycount_ground.base.store.tables import Review, Sighting, Survey, WindowRow, WindowSearch
+from skycount_ground.base.store.tables import Drawn, Review, Sighting, Survey, WindowRow, WindowSearch
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.review.samples.answers import is_verdict
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.frozen import Frozen, read_frozen
-from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.review.verdicts.service import add_sighting
 from skycount_ground.surveys.series import latest_round
 from skycount_ground.surveys.service import edit_survey

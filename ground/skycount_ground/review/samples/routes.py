@@ -8,10 +8,9 @@ from skycount_ground.base.accounts.roles import Operator
 from skycount_ground.base.rest.fields import Body, Id, StationDep
 from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.base.store.tables import Drawn, FrameRow, Survey
 from skycount_ground.review.samples import queue
 from skycount_ground.review.samples.queue import Item, KindName, Round, kinds_named
-from skycount_ground.review.samples.tables import Drawn
 from skycount_ground.review.verdicts.routes import NewSighting
 
 router = APIRouter(tags=["estimates"])

@@ -9,7 +9,7 @@ from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.surveys.areas.reading import check_near
 from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.areas.tables import SurveyArea
-from skycount_ground.surveys.service import edit_survey
+from skycount_ground.surveys.service import edit_survey, note_new_bounds
 
 FRAMES_CHECKED = 101
 
@@ -21,6 +21,7 @@ def load_area(session: Session, survey_id: str) -> Area | None:
 
 def set_area(session: Session, survey_id: str, area: Area | None) -> None:
     edit_survey(session, survey_id)
+    note_new_bounds(session, survey_id)
     session.execute(delete(SurveyArea).where(SurveyArea.survey_id == survey_id))
     if area is None:
         return

@@ -76,15 +76,6 @@ def test_a_count_says_what_it_rests_on(aircraft, survey, work):
     ]
 
 
-@pytest.mark.parametrize(("hour", "warned"), [(10, False), (17, True)])
-def test_a_count_says_when_its_frames_are_of_several_visits(aircraft, survey, work, hour, warned):
-    times = [datetime(2026, 4, 13, at, tzinfo=timezone.utc) for at in (9, hour)]
-    frames = [replace(Still(number).frame, time=time) for number, time in enumerate(times, 1)]
-    aircraft.send(opening(survey=survey.id), *(pb.Report(frame=wire.frame_record(frame)) for frame in frames))
-
-    assert ("frames span 8 hours: an animal that moved meanwhile may count twice" in work(survey).caveats) == warned
-
-
 @pytest.mark.parametrize("gap_first", [True, False])
 @pytest.mark.parametrize("gap_id", [1, 99])
 def test_a_screened_frame_fills_its_gap(aircraft, survey, make, gap_first, gap_id):

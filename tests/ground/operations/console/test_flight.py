@@ -64,7 +64,7 @@ def test_an_operator_signs_in_watches_a_flight_reviews_it_and_downloads_the_repo
     expect(console.count).to_have_text("4")
     console.press("2", "Enter")
     expect(page.get_by_text("Nothing left in this queue")).to_be_visible()
-    expect(page.locator(".running-count")).not_to_contain_text("Provisional")
+    expect(page.locator(".running-count")).to_contain_text("Provisional")  # until misses are sampled
 
     page.get_by_role("link", name="Results", exact=True).press("Enter")
     estimate = page.locator(".estimate .figure")

@@ -1,0 +1,59 @@
+"""Animals are associated visit by visit. Those that a later visit finds on searched ground are its repeat count."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from skycount_ground.animals.association.judging import AssociatedAnimals
+from skycount_ground.geometry.effort.visits import find_visits, new_ground
+from skycount_ground.geometry.placement.placement import Placement
+from skycount_ground.geometry.placement.sightings import Sightings
+from skycount_ground.geometry.plane import Flags, Indices, Points, as_xy, mapped
+from skycount_ground.geometry.tags import Tags
+
+DATUMS_APART_M = 1e7
+
+
+def visit_by_visit(tags: Tags, placement: Placement) -> Placement:
+    """With a datum for each visit, since nothing is associated across datums."""
+    visit = find_visits(_footprints(tags, placement), tags.time_s)
+    return replace(placement, datum=placement.datum + visit * (placement.datum.max() + 1))
+
+
+def find_repeats(
+    tags: Tags, placement: Placement, sightings: Sightings, animals: AssociatedAnimals
+) -> tuple[Indices, Flags]:
+    """Each frame's visit, and whether each animal is of a repeat count.
+
+    An animal across the edge of the searched ground may have its middle on either side. It is new unless it is the
+    nearest to one that was counted before.
+    """
+    footprints = _footprints(tags, placement)
+    visit, repeat = find_visits(footprints, tags.time_s), np.zeros(len(animals.score), bool)
+    if not visit.any():
+        return visit, repeat
+    first = np.full(len(repeat), visit.max())  # an operator may have merged the animals of two visits
+    np.minimum.at(first, animals.of_sighting, visit[sightings.frame])
+    frame, box_px = sightings.frame[animals.best_sighting], sightings.xyxy_px[animals.best_sighting].reshape(-1, 2, 2)
+    ends_m = _on_one_plane(placement, frame, box_px)
+    middle_m, length_m = as_xy(ends_m.mean(1)), np.abs(ends_m[:, 1] - ends_m[:, 0])
+    for number, added in new_ground(footprints, visit).items():
+        own, before = np.flatnonzero(first == number), np.flatnonzero((first < number) & animals.counted & ~repeat)
+        if not number or not len(own):
+            continue
+        shapely.prepare(added)
+        repeat[own] = ~shapely.dwithin(added, shapely.points(middle_m[own]), length_m[own] / 2)
+        if len(own := own[animals.counted[own]]):
+            apart_m, nearest = KDTree(middle_m[own]).query(middle_m[before])
+            repeat[own[nearest[apart_m < length_m[own[nearest]] / 2]]] = True
+    return visit, repeat
+
+
+def _footprints(tags: Tags, placement: Placement) -> np.ndarray:
+    return shapely.polygons(as_xy(_on_one_plane(placement, np.arange(len(tags)), tags.corners_px)))
+
+
+def _on_one_plane(placement: Placement, frame: Indices, points_px: np.ndarray) -> Points:
+    return mapped(placement.to_ground[frame, None], points_px) + DATUMS_APART_M * placement.datum[frame, None]

@@ -1,0 +1,62 @@
+"""Ground counts once, at one time: for the first visit that photographed it.
+
+Within a visit, animals are followed from frame to frame. Between visits they have had time to change places.
+"""
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+PAUSE_S = 180.0  # without any frame
+RETURN_S = 600.0  # for which ground was out of sight, while the aircraft flew on
+SLIVER_SWATHS, MAX_SLIVER_M = 0.25, 10.0  # what a second flight of the same lines adds, by its errors of position
+
+
+def find_visits(footprints: np.ndarray, time_s: np.ndarray) -> np.ndarray:
+    """Each frame's visit, numbered in order of time. Frames without a time go with the first."""
+    timed = np.flatnonzero(np.isfinite(time_s))
+    order = timed[np.argsort(time_s[timed], kind="stable")]
+    visit = np.zeros(len(time_s), int)
+    if not len(order):
+        return visit
+    times_s = time_s[order]
+    paused, left_s = np.diff(times_s, prepend=times_s[0]) > PAUSE_S, _left_s(footprints[order], times_s)
+    starts, began_s = np.zeros(len(order), bool), times_s[0]
+    for frame in np.flatnonzero(paused | np.isfinite(left_s)).tolist():
+        if paused[frame] or left_s[frame] >= began_s:
+            starts[frame], began_s = True, times_s[frame]
+    visit[order] = starts.cumsum()
+    return visit
+
+
+def _left_s(footprints: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """For each frame, when the ground at its middle last went out of sight for long; -inf if it never did."""
+    left_s = np.full(len(times_s), -np.inf)
+    if times_s[-1] - times_s[0] <= RETURN_S:
+        return left_s
+    middles = shapely.centroid(footprints)
+    # A hovering aircraft's frames all show each other's ground, so one a minute stands for them.
+    cells = shapely.bounds(middles)[:, :2] // (np.sqrt(shapely.area(footprints))[:, None].round() / 4 + 1e-9)
+    kept = np.sort(np.unique(np.column_stack([times_s // 60, cells]), axis=0, return_index=True)[1])
+    frame, shown_by = shapely.STRtree(footprints[kept]).query(middles, "within")
+    own = np.arange(len(times_s))
+    earlier = kept[shown_by] < frame
+    frame, seen_s = np.append(frame[earlier], own), np.append(times_s[kept[shown_by[earlier]]], times_s)
+    order = np.lexsort([seen_s, frame])
+    frame, seen_s = frame[order], seen_s[order]
+    away = np.flatnonzero((np.diff(frame) == 0) & (np.diff(seen_s) > RETURN_S))
+    np.maximum.at(left_s, frame[away], seen_s[away])
+    return left_s
+
+
+def new_ground(footprints: np.ndarray, visit: np.ndarray) -> dict[int, BaseGeometry]:
+    """What each visit adds to those before it."""
+    added: dict[int, BaseGeometry] = {}
+    for number in np.unique(visit).tolist():
+        own, before = footprints[visit == number], np.array(list(added.values()), object)
+        added[number] = flown = shapely.union_all(own)
+        if len(before := before[shapely.intersects(before, flown)]):
+            new = flown - shapely.union_all(before)
+            half_m = min(SLIVER_SWATHS * np.sqrt(np.median(shapely.area(own))), MAX_SLIVER_M) / 2
+            added[number] = new & new.buffer(-half_m).buffer(1.5 * half_m, join_style="mitre")
+    return added

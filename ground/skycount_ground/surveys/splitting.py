@@ -1,0 +1,99 @@
+"""Another day or another site is another survey. Those split from one survey, and it, are its *family*."""
+
+import math
+from datetime import datetime, timedelta
+from itertools import count
+
+import shapely
+from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.orm import Session
+
+from skycount_core.frames import Frame
+from skycount_core.geometry import LocalPlane
+from skycount_ground.base.errors import ConflictError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.database import fetch, lock
+from skycount_ground.base.store.tables import FrameRow, Survey, SurveyKind
+from skycount_ground.surveys.areas.service import load_area, set_area
+from skycount_ground.surveys.areas.shapes import Area
+from skycount_ground.surveys.service import create_survey
+
+NIGHT, SHORT_NIGHT = timedelta(hours=12), timedelta(hours=6)  # without a frame; the shorter if the date changes
+SITE_KM = 3.0  # from the nearest frame, or from the area
+# A sample of transects may take many days, and its lines lie far apart.
+SAMPLE_PAUSE, SAMPLE_KM = timedelta(days=7), 100.0
+MAX_FAMILY = 400
+KM_PER_DEGREE = 111.2
+
+
+def family_of(session: Session, survey_id: str) -> list[str]:
+    """The survey first, and then the others in the order made."""
+    first_id = func.coalesce(Survey.split_from, Survey.id)
+    kin = select(Survey.id).where(first_id == session.scalar(select(first_id).where(Survey.id == survey_id)))
+    return list(session.scalars(kin.order_by(Survey.id != survey_id, Survey.created_at, Survey.id)))
+
+
+def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = False) -> str:
+    """The survey of the frame's day and site, in the family of the one that was asked for. It is made if need be.
+
+    A flight that a person gave to a `named` survey may begin as far from its other flights as a sample's may.
+    """
+    with station.write() as session:
+        lock(session, "opening")
+        asked = fetch(session, Survey, asked_id)
+        for survey_id in (family := family_of(session, asked_id)):
+            survey = fetch(session, Survey, survey_id)
+            wide = named and survey_id == asked_id
+            if _is_its_day(session, survey, frame.time) and _is_its_site(session, survey, frame, wide):
+                return survey_id
+        if len(family) >= MAX_FAMILY:
+            raise ConflictError(
+                f"{asked.name!r} has been sent frames of {MAX_FAMILY} days or sites; begin a new survey"
+            )
+        name = unused_name(session, f"{asked.name}, {frame.time:%Y-%m-%d}" if frame.time else asked.name)
+        made = create_survey(session, name, asked.kind, asked.species)
+        made.split_from, made.model_id = asked.split_from or asked.id, asked.model_id
+        if _is_its_site(session, asked, frame):
+            set_area(session, made.id, load_area(session, asked_id))
+            made.terrain = asked.terrain and station.pictures.put(made.id, station.pictures.get(asked.terrain))
+    station.changes.publish(made.id, "survey")
+    return made.id
+
+
+def unused_name(session: Session, name: str) -> str:
+    taken = set(session.scalars(select(Survey.name)))
+    return next(free for n in count(1) if (free := name if n == 1 else f"{name} ({n})") not in taken)
+
+
+def _is_its_day(session: Session, survey: Survey, time: datetime | None) -> bool:
+    if time is None or not _holds(session, survey, FrameRow.time.is_not(None)):
+        return True
+    own = FrameRow.survey_id == survey.id
+    before = session.scalar(select(func.max(FrameRow.time)).where(own, FrameRow.time <= time))
+    after = session.scalar(select(func.min(FrameRow.time)).where(own, FrameRow.time >= time))
+    if survey.kind == SurveyKind.SAMPLE:
+        return any(abs(time - near) <= SAMPLE_PAUSE for near in (before, after) if near)
+    return any(
+        abs(time - near) <= (NIGHT if near.date() == time.date() else SHORT_NIGHT) for near in (before, after) if near
+    )
+
+
+def _is_its_site(session: Session, survey: Survey, frame: Frame, wide: bool = False) -> bool:
+    lat, lon = frame.pose.lat, frame.pose.lon
+    if lat is None or lon is None or not _holds(session, survey, FrameRow.lat.is_not(None)):
+        return True
+    reach_km = SAMPLE_KM if wide or survey.kind == SurveyKind.SAMPLE else SITE_KM
+    if (area := load_area(session, survey.id)) and _apart_m(area, LocalPlane(lat, lon)) <= 1000 * reach_km:
+        return True
+    north = reach_km / KM_PER_DEGREE
+    east = north / max(math.cos(math.radians(lat)), 1e-6)
+    across = or_(*(FrameRow.lon.between(lon + turn - east, lon + turn + east) for turn in (-360, 0, 360)))
+    return _holds(session, survey, FrameRow.lat.between(lat - north, lat + north) & across)
+
+
+def _apart_m(area: Area, here: LocalPlane) -> float:
+    return min(outline.distance(shapely.Point(0, 0)) for outline in area.strata_m(here).values())
+
+
+def _holds(session: Session, survey: Survey, condition: ColumnElement[bool]) -> bool:
+    return bool(session.scalar(select(FrameRow.id).where(FrameRow.survey_id == survey.id, condition).limit(1)))
