@@ -1,4 +1,4 @@
-"""From a heat map to candidate windows. Pixels here are at the scale of the training pictures."""
+"""From a heat map to candidate windows. Pixels here are at the scale that the verifier needs."""
 
 import math
 from collections.abc import Iterator, Sequence

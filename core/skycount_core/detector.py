@@ -36,7 +36,8 @@ class Detector:
         self.runtime = self._session.runtime
         self.workers = self._session.workers
         self._pool = ThreadPoolExecutor(self.workers, thread_name_prefix="detector")
-        longest_px = 100 * max(species.max_length_m for species in self.info.species) / self.info.cm_per_px
+        longest_m = max(kind.max_length_m if self.info.scale_known else 4 * kind.length_m for kind in self.info.species)
+        longest_px = 100 * longest_m / self.info.cm_per_px
         self._margin_px = min(round_up(longest_px / 2 + CONTEXT_PX), TILE_PX // 4)
 
     def detect(self, pictures: Sequence[Pixels], min_score: float) -> list[Detections]:

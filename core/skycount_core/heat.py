@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skycount_core.candidates import MARGIN_PX
 from skycount_core.detector import Detector
+from skycount_core.learnt_screener import screener_of
 from skycount_core.model_file import DEFAULT_SCREENER, ModelFile, read_model
 from skycount_core.pictures import Pixels
 from skycount_core.runtimes import open_session
@@ -74,4 +75,5 @@ class DetectorHeat:
 def open_heat(model: ModelFile | str | Path = DEFAULT_SCREENER, runtime: str | None = None) -> GateHeat | DetectorHeat:
     """A callable that takes a picture at the model's scale. Cells that score under `min_score` may be given as 0."""
     model = model if isinstance(model, ModelFile) else read_model(model)
+    model = screener_of(model) or model
     return GateHeat(model, runtime) if model.info.kind == "gate" else DetectorHeat(model, runtime)

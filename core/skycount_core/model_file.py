@@ -4,6 +4,7 @@ Every graph takes `pixels`: uint8, (batch, height, width, 3), BGR, with both sid
 A detector gives `boxes` (batch, n, 4) as xyxy in input pixels, and `scores` (batch, n, species).
 It may also give `embeddings` (batch, d, height / stride, width / stride), in which things that look alike lie close.
 A gate gives `heat` (batch, height / stride, width / stride): the chance that an animal is centred in each cell.
+A detector that `learn` wrote also carries its own screener, which `skycount_core.learnt_screener` opens.
 """
 
 import json
@@ -14,9 +15,10 @@ from typing import Any, Literal
 from google.protobuf.message import DecodeError
 
 from skycount_core.errors import SkycountError
+from skycount_core.frames import Band
 from skycount_core.onnx_messages import ModelProto, TensorProto
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "skycount"
 SIDE_MULTIPLE_PX = 32
 MAX_FILE_BYTES = 1 << 30
@@ -55,6 +57,10 @@ class ModelInfo:
     scoring: dict[str, float] | None = None  # a verifier's own weights for scoring animals, by covariate
     network: dict[str, Any] = field(default_factory=dict)  # what `train` needs to build it again
     provenance: dict[str, Any] = field(default_factory=dict)  # data, recipe and validation scores
+    band: Band = Band.VISIBLE
+    taught: bool = False  # from marks: a picture without tags is then taken at the taught pictures' scale
+    scale_known: bool = True  # if not, its centimetres are nominal, and every picture is taken at the taught scale
+    window_cm_per_px: float | None = None  # as a screener: the scale that its verifier needs, if not that of training
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -85,17 +91,35 @@ def read_model(name_or_path: str | Path) -> ModelFile:
         raise ModelFileError(f"{path}: not a whole ONNX file; it is cut short or of another format") from None
     if any(tensor.data_location == TensorProto.EXTERNAL for tensor in onnx.graph.initializer):
         raise ModelFileError(f"{path}: not a Skycount model file; its weights lie in other files")
-    return ModelFile(path, _parse_info(path, onnx), onnx)
+    return ModelFile(path, parse_info(path, onnx), onnx)
 
 
-def _parse_info(path: Path, onnx: ModelProto) -> ModelInfo:
+def described(onnx: ModelProto, info: ModelInfo, path: Path) -> ModelFile:
+    """The graph, with `info` as its only metadata."""
+    del onnx.metadata_props[:]
+    onnx.metadata_props.add(key=METADATA_KEY, value=info.to_json())
+    return ModelFile(path, info, onnx)
+
+
+def write_model(model: ModelFile, path: Path) -> ModelFile:
+    """The file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".part")
+    partial.write_bytes(model.onnx.SerializeToString())
+    partial.replace(path)
+    return ModelFile(path, model.info, model.onnx)
+
+
+def parse_info(path: Path, onnx: ModelProto) -> ModelInfo:
     metadata = {entry.key: entry.value for entry in onnx.metadata_props}
     if METADATA_KEY not in metadata:
-        raise ModelFileError(f"{path}: not a Skycount model file, or cut short; `skycount train` writes one")
+        raise ModelFileError(f"{path}: not a Skycount model file, or cut short; `skycount learn` writes one")
     try:
         fields = json.loads(metadata[METADATA_KEY])
         if fields.pop("format_version") > FORMAT_VERSION:
             raise ModelFileError(f"{path}: written by a newer Skycount; upgrade to open it")
-        return ModelInfo(**{**fields, "species": tuple(Species(**species) for species in fields["species"])})
+        fields["species"] = tuple(Species(**species) for species in fields["species"])
+        fields["band"] = Band(fields.get("band", Band.VISIBLE))
+        return ModelInfo(**fields)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{path}: its description is damaged ({error})") from None

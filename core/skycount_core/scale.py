@@ -35,8 +35,13 @@ def frame_scale(frame: Frame, info: ModelInfo, scale: float | None = None) -> Sc
     caveat = None
     if scale is not None:
         check_scale(scale)
-    elif cm_per_px := geometry.cm_per_px(frame.pose, frame.camera):
+    elif (cm_per_px := geometry.cm_per_px(frame.pose, frame.camera)) and info.scale_known:
         scale = _nearest_step(cm_per_px / info.training_cm_per_px)
+    elif info.taught:
+        scale = 1.0
+        if cm_per_px or info.scale_known:
+            lacking = "the taught pictures had no" if cm_per_px else "no usable"
+            caveat = f"{lacking} height and focal length: taken at the taught pictures' scale"
     else:
         scale = min(1.0, max(MIN_ASSUMED_FACTOR, _nearest_step(ASSUMED_LONG_SIDE_PX / max(width_px, height_px))))
         caveat = (

@@ -22,9 +22,13 @@ def is_present(runtime: str) -> bool:
     return open_vino.is_present() if runtime == "openvino" else onnx_runtime.is_present(runtime)
 
 
-def open_session(model: ModelFile, runtime: str | None = None) -> Session:
-    """Load a model on the runtime asked for, or fail. With none asked for, take the fastest that works here."""
-    _check_graph(model)
+def open_session(model: ModelFile, runtime: str | None = None, *, check: bool = True) -> Session:
+    """Load a model on the runtime asked for, or fail. With none asked for, take the fastest that works here.
+
+    Without `check`, the graph may give other outputs than a model file's.
+    """
+    if check:
+        _check_graph(model)
     if runtime is not None:
         return _open(model, runtime)
     for name in RUNTIMES[:-1]:

@@ -1,4 +1,4 @@
-"""Windows that owe nothing to the screener's opinion. Pixels here are at the scale of the training pictures."""
+"""Windows that owe nothing to the screener's opinion. Pixels here are at the scale that the verifier needs."""
 
 import hashlib
 

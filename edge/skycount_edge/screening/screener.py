@@ -61,7 +61,8 @@ class Screener:
             raise SkycountError(f"the audit share must lie between 0 and 1, not {audit_share:g}")
         self._heat = open_heat(model, runtime)
         self.info, self.runtime, self.workers = self._heat.info, self._heat.runtime, self._heat.workers
-        usual_px = 100 * max(species.length_m for species in self.info.species) / self.info.training_cm_per_px
+        self._window_cm_per_px = self.info.window_cm_per_px or self.info.training_cm_per_px
+        usual_px = 100 * max(species.length_m for species in self.info.species) / self._window_cm_per_px
         self._margin_px = max(MARGIN_PX, round(usual_px / 2))
         self.scale, self._audit_share = scale, audit_share
         self._send_frames, self._cut_pictures, self._confident_only = send_frames, cut_pictures, confident_only
@@ -78,8 +79,11 @@ class Screener:
     def finest_factor(self, frame: Frame) -> float:
         return self._decode_factor(frame_scale(frame, self.info, self.scale))
 
+    def _to_windows(self, scale: Scale) -> float:
+        return scale.to_training * self.info.training_cm_per_px / self._window_cm_per_px
+
     def _decode_factor(self, scale: Scale) -> float:
-        return min(max(scale.to_training, scale.to_model), 1.0) if self._cut_pictures else scale.to_model
+        return min(max(self._to_windows(scale), scale.to_model), 1.0) if self._cut_pictures else scale.to_model
 
     def is_confident(self, window: Window) -> bool:
         return window.kind is WindowKind.CANDIDATE and window.score >= self.info.confident_score
@@ -104,7 +108,7 @@ class Screener:
         factor = self._decode_factor(scale)
         pixels = look(shot, factor)
         frame_px = np.array([camera.width_px, camera.height_px])
-        width, height = (frame_px * scale.to_training).round().clip(1).astype(int).tolist()
+        width, height = (frame_px * self._to_windows(scale)).round().clip(1).astype(int).tolist()
         small = pictures.resize(pixels, scale.to_model / factor)
         planned = self._plan(frame.id, small, (width, height), widening)
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
@@ -116,9 +120,9 @@ class Screener:
         return Screened(shot, frame, windows, cut, overview, scale)
 
     def _plan(self, frame_id: str, pixels: Pixels, size_px: tuple[int, int], widening: int) -> list[Window]:
-        """Windows at the training scale, at which the frame measures `size_px`."""
+        """Windows at the scale that the verifier needs, at which the frame measures `size_px`."""
         scores = [self.info.confident_score] if self._confident_only else thresholds(self.info, widening)
-        cell_px = self._heat.cell_px * self.info.cm_per_px / self.info.training_cm_per_px
+        cell_px = self._heat.cell_px * self.info.cm_per_px / self._window_cm_per_px
         candidates = candidate_windows(self._heat(pixels, scores[-1]), cell_px, size_px, scores, self._margin_px)
         if self._send_frames and candidates and self.is_confident(candidates[0]):
             candidates = whole_frame_windows(size_px, candidates[0].score, 2 * self._margin_px)

@@ -1,0 +1,173 @@
+"""From lessons to one model file that serves both tiers."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, logit
+
+from skycount_core.learnt_screener import ScreenerWeights, carried, carry, gate_digest, parse_weights
+from skycount_core.model_file import (
+    DEFAULT_SCREENER,
+    ModelFile,
+    ModelFileError,
+    ModelInfo,
+    Species,
+    described,
+    read_model,
+)
+from skycount_core.onnx_messages import ModelProto
+from skycount_ground.detection.learning.accuracy import Accuracy
+from skycount_ground.detection.learning.assembly import assemble
+from skycount_ground.detection.learning.courses import check_course, read_lessons
+from skycount_ground.detection.learning.features import kept_verifier, shipped_verifier
+from skycount_ground.detection.learning.known_species import learn_site
+from skycount_ground.detection.learning.lessons import (
+    LearningError,
+    Lengths,
+    Lesson,
+    length_of,
+)
+from skycount_ground.detection.learning.new_species import FULL, learn_species
+from skycount_ground.detection.learning.screening import GateHead, learn_gate
+
+MIN_MARKS = 10
+SIZE_MARGIN, UNKNOWN_SIZE_MARGIN = 4.0, 100.0
+KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
+MIN_GATE_LENGTH_PX = 6.5
+MAX_CONFIDENT_SCORE = 0.9
+LEARNT_GATE = "Learnt head on the gate"
+GATE_FIELDS = ("architecture", "kind", "cm_per_px", "confident_score", "floor_score", "stride_px", "precision")
+MAX_LOST_SHARE = 0.02
+
+Report = Callable[[str, float | None], None]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    model: ModelFile  # in memory only
+    marks: dict[str, int]
+    rejected: int
+    new_species: list[str]
+    accuracy: Accuracy  # on the new species; if there are none, on the kept ones
+    kept: tuple[Accuracy, Accuracy] | None  # on the kept species, before and after, if their scores were corrected
+    screening: tuple[float, float] | None  # the learnt gate's recall, and the share of empty ground that it sends
+
+    @property
+    def is_worse(self) -> bool:
+        """Than the kept model, on held-out marks: it makes more mistakes, or loses animals."""
+        if self.kept is None:
+            return False
+        before, after = self.kept
+        return after.f1 < before.f1 or after.recall < (1 - MAX_LOST_SHARE) * before.recall
+
+    @property
+    def is_better(self) -> bool:
+        return not self.is_worse and (self.kept is None or bool(self.new_species) or self.kept[1].f1 > self.kept[0].f1)
+
+
+def learn(
+    lessons: Iterable[Lesson],
+    length_px: Lengths | None,
+    keep: ModelFile | None = None,
+    report: Report = lambda stage, share: None,
+) -> Learnt:
+    """`length_px` is in the first lesson's pixels. Only species that `keep` does not know need one.
+
+    The model that is kept goes on finding its species, at its own scale. Marks of those correct its scores.
+    """
+    if keep and keep.info.kind != "detector":
+        raise ModelFileError(f"{keep.path}: a gate only screens; name a verifier whose species to keep")
+    report("Reading the pictures", None)
+    course, base, zoom = read_lessons(lessons, length_px, keep and keep.info)
+    kept_names = {kind.name.casefold() for kind in base.species}
+    known = np.array([name.casefold() in kept_names for name in course.species], bool)
+    names = [name for name, is_known in zip(course.species, known, strict=True) if not is_known]
+    known_marks = course.marks.total() - sum(course.marks[name] for name in names)
+    check_course(course, names, MIN_MARKS)
+    if names and length_px is None:
+        raise LearningError(f"the model does not know {names[0]!r}, so it needs that animal's length in pixels")
+    lengths_px = np.array([zoom * length_of(length_px or 0, name) for name in names])
+    if keep and not all(KEEPING_LENGTHS_PX[0] <= length <= KEEPING_LENGTHS_PX[1] for length in lengths_px):
+        raise LearningError(
+            f"at the kept model's scale an animal must be {KEEPING_LENGTHS_PX[0]} to {KEEPING_LENGTHS_PX[1]} px long, and "
+            f"these are {', '.join(f'{length:.0f}' for length in lengths_px)} px; teach them a model of their own"
+        )
+    network = kept_verifier(keep) if keep else shipped_verifier()
+    gate = new = site = None
+    if names:
+        report("Teaching the screener", 0.05)
+        factors = (
+            [base.cm_per_px / _screener(keep)[1].info.cm_per_px] if keep else _gate_factors(lengths_px.min(), zoom)
+        )
+        gate = learn_gate(course.scenes, ~known, lengths_px.max(), factors)
+        new = learn_species(
+            network,
+            course.scenes,
+            np.where(known, -1, np.cumsum(~known) - 1),
+            lengths_px,
+            course.marks.total() - known_marks,
+            FULL,
+            gate.alarms,
+            lambda share: report("Teaching the verifier", 0.2 + 0.8 * share),
+        )
+    if known_marks >= MIN_MARKS:
+        report("Learning this site", None)
+        usual_px = 100 * max(kind.length_m for kind in base.species) / base.cm_per_px
+        site = learn_site(network, course.scenes, known, usual_px, known_marks)
+    accuracy = new.accuracy if new else site.accuracy if site else None
+    assert accuracy is not None
+    margin = SIZE_MARGIN if base.scale_known else UNKNOWN_SIZE_MARGIN
+    species = [
+        Species(name, round(length_m, 4), length_m / margin, length_m * margin, threshold)
+        for name, length_m, threshold in zip(
+            names, (lengths_px * base.cm_per_px / 100).tolist(), new.thresholds if new else (), strict=True
+        )
+    ]
+    provenance = {
+        "learnt_on": (keep or network.model).info.architecture,
+        "pictures": len(course.sources),
+        "marks": dict(course.marks),
+        "rejected": course.rejected,
+        "held_out": asdict(accuracy),
+    }
+    info = replace(base, species=(*base.species, *species), provenance=provenance)
+    info = replace(info, network={}, needs_nms=True, taught=True) if new else info
+    onnx = assemble(network, len(base.species), site and site.head, new)
+    if new:
+        del onnx.training_info[:]  # `train` cannot build this network again
+    carry(onnx, *_screener_parts(info, keep, gate))
+    model = described(onnx, info, Path("learnt.onnx"))
+    kept, screening = site and (site.before, site.accuracy), gate and (gate.recall, gate.empty_share)
+    return Learnt(model, dict(course.marks), course.rejected, names, accuracy, kept, screening)
+
+
+def _gate_factors(length_px: float, zoom: float) -> list[float]:
+    """From the verifier's scale. They halve the taught pictures' sides, which a JPEG decodes to at little cost."""
+    coarse = 2.0 ** -math.floor(math.log2(length_px / zoom / MIN_GATE_LENGTH_PX)) / zoom
+    return [coarse, min(2 * coarse, 1.0)]
+
+
+def _screener(keep: ModelFile | None) -> tuple[ModelProto, ScreenerWeights]:
+    """The gate and the weights that go with a kept model: its own, or else the shipped gate as it is."""
+    if keep and (parts := carried(keep)):
+        return parts[0], parse_weights(parts[1], keep.path)
+    gate = read_model(DEFAULT_SCREENER)
+    return gate.onnx, ScreenerWeights(gate.info, gate_digest(gate.onnx), [], keeps_gate=True)
+
+
+def _screener_parts(info: ModelInfo, keep: ModelFile | None, learnt: GateHead | None) -> tuple[ModelProto, bytes]:
+    gate, weights = _screener(keep)
+    own = {name: getattr(weights.info, name) for name in GATE_FIELDS}
+    screener = replace(info, **own, window_cm_per_px=info.cm_per_px, network={}, provenance={})
+    if learnt:
+        floor_logit = float(logit(screener.floor_score))
+        heads = [*weights.heads, learnt.head.rescaled(1.0, floor_logit)]
+        weights = replace(weights, heads=heads, keeps_gate=bool(keep) and weights.keeps_gate)
+        screener = replace(screener, architecture=LEARNT_GATE, cm_per_px=info.cm_per_px / learnt.factor)
+        if not keep:
+            confident = min(float(expit(floor_logit + learnt.confident_logit)), MAX_CONFIDENT_SCORE)
+            screener = replace(screener, confident_score=round(confident, 4))
+    return gate, replace(weights, info=screener).to_bytes()
