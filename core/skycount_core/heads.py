@@ -51,7 +51,7 @@ class Head:
 
 
 def add_head(graph: Graph, head: Head) -> str:
-    """Gives the logits, (batch, outputs, rows, columns). Maps are weighed before they are enlarged, which costs less."""
+    """Gives the logits, (batch, outputs, rows, columns). Maps are weighed before they are enlarged, to save work."""
     by_zoom: dict[int, str] = {}
     for tap, weights in head.by_tap():
         side, zoom = tap.per_side(head.cell_px), max(1, tap.stride_px // head.cell_px)

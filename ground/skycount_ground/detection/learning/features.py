@@ -34,6 +34,7 @@ GATE_MAPS = {
     "/network/head/head.0/act/Relu_output_0_DequantizeLinear_Output": 16,
 }
 VERIFIER_CELL_PX, GATE_CELL_PX = 4, 8
+MAX_RESIZED_CHANNELS = 128  # OpenCV takes no more at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,11 @@ class Maps:
         """For every cell: (rows, columns, outputs)."""
         summed, start = np.zeros((*self.shape, len(head.hidden_bias)), np.float32), 0
         for stride_px, values in self.by_stride.items():
-            weights = head.hidden_weights[start : (start := start + values.shape[2])]
-            part = (values.reshape(-1, len(weights)) @ weights).reshape(*values.shape[:2], -1)
-            zoom = stride_px // self.cell_px
-            summed += cv2.resize(part, None, fx=zoom, fy=zoom)[: self.shape[0], : self.shape[1]]
+            weights, zoom = head.hidden_weights[start : (start := start + values.shape[2])], stride_px // self.cell_px
+            for first in range(0, weights.shape[1], MAX_RESIZED_CHANNELS):
+                some = slice(first, first + MAX_RESIZED_CHANNELS)
+                part = (values.reshape(-1, len(weights)) @ weights[:, some]).reshape(*values.shape[:2], -1)
+                summed[..., some] += cv2.resize(part, None, fx=zoom, fy=zoom)[: self.shape[0], : self.shape[1]]
         return head.after_sum(summed.reshape(-1, summed.shape[2])).reshape(*self.shape, -1)
 
 

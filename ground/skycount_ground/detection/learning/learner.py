@@ -90,9 +90,10 @@ def learn(
     if names and length_px is None:
         raise LearningError(f"the model does not know {names[0]!r}, so it needs that animal's length in pixels")
     lengths_px = np.array([zoom * length_of(length_px or 0, name) for name in names])
-    if keep and not all(KEEPING_LENGTHS_PX[0] <= length <= KEEPING_LENGTHS_PX[1] for length in lengths_px):
+    shortest, longest = KEEPING_LENGTHS_PX
+    if keep and not all(shortest <= length <= longest for length in lengths_px):
         raise LearningError(
-            f"at the kept model's scale an animal must be {KEEPING_LENGTHS_PX[0]} to {KEEPING_LENGTHS_PX[1]} px long, and "
+            f"at the kept model's scale an animal must be {shortest} to {longest} px long, and "
             f"these are {', '.join(f'{length:.0f}' for length in lengths_px)} px; teach them a model of their own"
         )
     network = kept_verifier(keep) if keep else shipped_verifier()

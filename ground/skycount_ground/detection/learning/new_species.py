@@ -54,7 +54,7 @@ def learn_species(
     alarms: Sequence[float] | None = None,
     report: Callable[[float], None] = lambda share: None,
 ) -> SpeciesHead:
-    """`alarms` says how much in each scene a screener took for animals. Where not all can be searched, those go first."""
+    """`alarms` says how much in each scene a screener took for animals, so that such scenes are searched first."""
     rng, view_px = np.random.default_rng(0), view_side_px(lengths_px.max()) ** 2
     learner = HeatLearner(network, scenes, outputs, lengths_px, effort.hidden, rng)
     learner.look(round(effort.first_views_px / view_px))
