@@ -7,8 +7,6 @@ from operator import add
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy.orm import Session
-
 from skycount_core.frames import split_name
 from skycount_edge.agent import Progress
 from skycount_edge.sources import Source
@@ -73,8 +71,8 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
     """`flown_to` has each survey's bytes over the link, which share out this run's."""
     with station.read() as session:
         sizes = [_size(root, frame_names(session, one)) for one in flown_to] if len(flown_to) > 1 else [1]
-        shares = _shares(source.source_bytes, sizes), _shares(flown.link_bytes, list(flown_to.values()))
-        each = [_survey_result(session, *own) for own in zip(flown_to, *shares, strict=True)]
+    shares = _shares(source.source_bytes, sizes), _shares(flown.link_bytes, list(flown_to.values()))
+    each = [_survey_result(station, *own) for own in zip(flown_to, *shares, strict=True)]
     of_card = {
         "left_out": [{"name": file.name, "reason": file.reason} for file in source.left_out],
         "warnings": [*source.notes, *flown.notes],
@@ -89,9 +87,10 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
     return replace(each[0], **summed | apart | of_card, provisional=provisional, caveats=caveats, surveys=each)
 
 
-def _survey_result(session: Session, survey_id: str, source_bytes: int, link_bytes: int) -> CountResult:
-    count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
-    animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
+def _survey_result(station: Station, survey_id: str, source_bytes: int, link_bytes: int) -> CountResult:
+    with station.read() as session:
+        count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
+        animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
     return CountResult(
         survey_id=survey_id,
         survey=survey.name,
