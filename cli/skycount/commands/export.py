@@ -16,7 +16,7 @@ def export(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="csv, geojson, kml, dwca (Darwin Core), megadetector, coco or yolo. "
+            help="csv, gpkg (GeoPackage), geojson, kml, dwca (Darwin Core), megadetector, coco or yolo. "
             "The default is what the file's name says, or else csv.",
         ),
     ] = None,

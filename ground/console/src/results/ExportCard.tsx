@@ -8,6 +8,7 @@ import { useSurvey } from "../surveys/context";
 
 const FORMATS = [
   ["csv", "CSV tables"],
+  ["gpkg", "GeoPackage"],
   ["geojson", "GeoJSON"],
   ["kml", "KML"],
   ["dwca", "Darwin Core Archive"],

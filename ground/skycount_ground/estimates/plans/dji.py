@@ -57,7 +57,6 @@ def dji_mission(plan: Plan, mission: Mission, aircraft: Aircraft) -> bytes:
     template: Node = {"author": "Skycount", "createTime": now_ms, "updateTime": now_ms, "missionConfig": config}
     if not aircraft.is_consumer:
         template["Folder"] = _template_folder(plan, mission, groups)
-        config = {**config, "globalRTHHeight": mission.transit_height_m}
     waylines = {"missionConfig": config, "Folder": _waylines_folder(plan, mission, groups)}
     area = json.dumps({**plan.area.to_geojson(), "seed": plan.request.seed})
     extended = f'<ExtendedData><Data name="{PLAN_KEY}"><value>{xml_text(area)}</value></Data></ExtendedData>'
@@ -76,6 +75,7 @@ def _config(plan: Plan, mission: Mission, aircraft: Aircraft) -> Node:
         "executeRCLostAction": "goBack",
         "takeOffSecurityHeight": max(mission.approach_height_m, 2),
         "globalTransitionalSpeed": plan.request.speed_m_s,
+        **({} if aircraft.is_consumer else {"globalRTHHeight": mission.transit_height_m}),
         "droneInfo": {"droneEnumValue": aircraft.code, "droneSubEnumValue": aircraft.sub_code},
     }
     if not aircraft.is_consumer:

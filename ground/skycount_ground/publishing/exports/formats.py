@@ -8,7 +8,7 @@ from skycount_ground.base.errors import StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
-from skycount_ground.publishing.exports import boxes, darwin_core, maps, sheets
+from skycount_ground.publishing.exports import boxes, darwin_core, geopackage, maps, sheets
 from skycount_ground.publishing.report.page import write_report
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.areas import kml
@@ -26,6 +26,7 @@ REPORT = Format(write_report, ".html", "text/html", blurred=True)
 FORMATS = {
     "csv": Format(sheets.write_csv, ".csv.zip", "application/zip"),
     "geojson": Format(maps.write_geojson, ".geojson", "application/geo+json"),
+    "gpkg": Format(geopackage.write_geopackage, ".gpkg", geopackage.MEDIA_TYPE),
     "kml": Format(maps.write_kml, ".kml", kml.MEDIA_TYPE),
     "dwca": Format(darwin_core.write_darwin_core, ".dwca.zip", "application/zip", blurred=True),
     "megadetector": Format(boxes.write_megadetector_json, ".megadetector.json", "application/json"),
@@ -41,7 +42,7 @@ def choose_format(name: str | None, path: Path | None) -> Format:
     name = name or next((suffix for suffix in reversed(suffixes) if suffix in FORMATS), None)
     if name is None and suffixes[-1:] not in ([], ["zip"]):
         raise StationError(f"{path}: its name does not say the format; give --format")
-    if (form := FORMATS.get((name or "csv").lower())) is None:
+    if (form := FORMATS.get((name or "csv").lower().replace("geopackage", "gpkg"))) is None:
         raise StationError(f"no format is called {name!r}; there are {', '.join(FORMATS)}")
     if suffixes[-1:] == ["csv"]:
         raise StationError(f"{path}: the CSV export is several tables in one archive; name a .zip file")

@@ -30,7 +30,7 @@ def get_export(
     station: StationDep,
     caller: Viewer,
     survey_id: Id,
-    format: Literal["csv", "geojson", "kml", "dwca", "megadetector", "coco", "yolo"],
+    format: Literal["csv", "gpkg", "geojson", "kml", "dwca", "megadetector", "coco", "yolo"],
     exact: Exact = None,
     taxon: Annotated[list[Name] | None, Query(max_length=200, description="For dwca: seal=Phoca vitulina")] = None,
 ) -> FileResponse:
