@@ -117,7 +117,7 @@ def test_a_viewer_gets_no_position_from_any_format(site, client_as):
     viewer = client_as("viewer")
     for path in ["report", *(f"export/{name}" for name in FORMATS)]:
         data = download(site, path, viewer)
-        text = " ".join(unzipped(data).values()) if data.startswith(b"PK") else data.decode()
+        text = " ".join(unzipped(data).values()) if data.startswith(b"PK") else data.decode("latin-1")
         assert set(re.findall(r"(?<![\d:,])53\.[45]\d+", text.replace(",53", " 53"))) <= {
             "53.45",
             "53.55",
