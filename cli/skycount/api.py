@@ -12,6 +12,7 @@ from skycount_edge.source_options import SourceOptions
 from skycount_ground.animals.counts.listing import CountedAnimal
 from skycount_ground.base.settings import load_settings
 from skycount_ground.operations.opening import open_station
+from skycount_ground.surveys.areas.reading import read_area_file
 
 __all__ = ["CountResult", "CountedAnimal", "SourceOptions", "count"]
 
@@ -21,6 +22,9 @@ def count(
     *,
     species: str | Iterable[str] | None = None,
     survey: str | None = None,
+    area: str | Path | None = None,
+    layer: str | None = None,
+    name_field: str | None = None,
     data_dir: str | Path | None = None,
     database_url: str | None = None,
     link_kbps: float | None = None,
@@ -32,7 +36,7 @@ def count(
     source_options: SourceOptions | None = None,
     on_progress: Callable[[CountProgress], None] | None = None,
 ) -> CountResult:
-    """Count the animals in a still, a video, or a folder of either, as `skycount count` does.
+    """Count the animals in a still, a video, an orthomosaic or a folder of them, as `skycount count` does.
 
     The survey stays in the station at `data_dir`, to be reviewed. Raises SkycountError for a fault in what was given.
     """
@@ -40,6 +44,7 @@ def count(
         path=str(path),
         species=tuple(split_names(species if isinstance(species, str) else ",".join(species or ())) or ()),
         survey=survey,
+        area=read_area_file(Path(area).expanduser(), layer, name_field) if area else None,
         link_kbps=link_kbps,
         audit_share=audit_share,
         screener=str(screener),

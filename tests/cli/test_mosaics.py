@@ -1,7 +1,9 @@
 import json
 
 import numpy as np
+import pyogrio
 import pytest
+import shapely
 
 import skycount
 from skycount import main
@@ -44,6 +46,22 @@ def test_each_animal_is_counted_once_where_it_lies(mosaic, settings, crs):
     with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
         searched = survey_ground(session, session.get(Survey, result.survey_id)).effort.searched
     assert searched.area == pytest.approx(toy.AREA_M2, rel=0.005)
+
+
+def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projection(mosaic, settings, tmp_path):
+    west, north = toy.WEST_M, toy.NORTH_M
+    zones = [shapely.box(west, north - 40, west + 18, north), shapely.box(west + 18, north - 40, west + 30, north)]
+    names = [np.array(["West", "Middle"], object)]
+    pyogrio.raw.write(tmp_path / "a.shp", shapely.to_wkb(zones), names, ["zone"], crs=toy.CRS, geometry_type="Polygon")
+    result = skycount.count(mosaic, area=tmp_path / "a.shp", species="seal", **settings).to_json()
+    assert result["strata"] == {"West": {"seal": 9}, "Middle": {"seal": 10}}
+    assert (result["counts"], result["outside"]) == ({"seal": 19}, {"seal": 5})
+    assert "searched only 80% of West" in result["caveats"]
+
+    run("export", "--out", tmp_path / "a.gpkg", "--data-dir", settings["data_dir"])
+    meta, _, shapes, (counts,) = pyogrio.raw.read(tmp_path / "a.gpkg", "strata", columns=["count"])
+    assert (meta["crs"], counts.tolist()) == (toy.CRS, [9, 10])
+    assert shapely.hausdorff_distance(shapely.from_wkb(shapes), zones).max() < 0.01
 
 
 def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):

@@ -1,7 +1,9 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from skycount.options.area import AreaLayer, AreaNameField
 from skycount.options.common import AsJson, DatabaseUrl, DataDir, LinkKbps, SpeciesNames
 from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
 from skycount.options.source import SourceOptions, with_source_options
@@ -18,6 +20,12 @@ def count(
         str | None,
         typer.Option(metavar="NAME", help="Add the flight to this survey, new or not. The default is one of its own."),
     ] = None,
+    area: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Count inside these polygons, each by itself: a GIS file, KML or a mission."),
+    ] = None,
+    layer: AreaLayer = None,
+    name_field: AreaNameField = None,
     data_dir: DataDir = None,
     database_url: DatabaseUrl = None,
     link_kbps: LinkKbps = None,
@@ -37,7 +45,7 @@ def count(
     *,
     source_options: SourceOptions,
 ) -> None:
-    """Count the animals in a flight's stills or video, on this machine."""
+    """Count the animals in a flight's stills or video, or in an orthomosaic, on this machine."""
     import shlex
     import time
 
@@ -52,6 +60,9 @@ def count(
             path,
             species=species,
             survey=survey,
+            area=area,
+            layer=layer,
+            name_field=name_field,
             data_dir=data_dir,
             database_url=database_url,
             link_kbps=link_kbps,

@@ -76,6 +76,12 @@ def _show_survey(result: CountResult, took: str, truth: Mapping[str, int] | None
     title = f"{result.survey}: {'provisional' if result.provisional else 'reviewed'} count"
     terminal.print_table(["Species", *columns], rows, title=title)
     terminal.say()
+    if result.strata:
+        by_stratum = [
+            [name, *(own.get(one, 0) for one in counts), sum(own.values())] for name, own in result.strata.items()
+        ]
+        terminal.print_table(["Stratum", *counts, "Total"], by_stratum)
+        terminal.say()
 
     saving = result.source_bytes / max(result.link_bytes, 1)
     fewer = f": {saving:.0f} times fewer bytes" if saving >= 2 else ""

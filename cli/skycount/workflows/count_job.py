@@ -7,6 +7,7 @@ from skycount_core import wire
 from skycount_core.model_file import DEFAULT_SCREENER, shipped_models
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.digest import recording_digest
+from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.recordings import Recording
 
 
@@ -16,6 +17,7 @@ class CountJob:
     species: tuple[str, ...] = ()
     survey: str | None = None  # an id, or a name to find or create
     name: str | None = None  # of the flight, and of a survey made for it alone; the path's own unless given
+    area: Area | None = None  # for the survey, in place of any that it has
     link_kbps: float | None = None
     audit_share: float | None = None
     screener: str = DEFAULT_SCREENER

@@ -12,6 +12,7 @@ from skycount_edge.agent import Progress
 from skycount_edge.sources import Source
 from skycount_ground.animals.counts.listing import CountedAnimal, counted_animals, frames_off_the_map
 from skycount_ground.animals.counts.service import count_survey
+from skycount_ground.animals.counts.strata import count_strata
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
@@ -42,6 +43,7 @@ class CountResult:
     survey: str | None
     frames: int  # gaps included
     counts: dict[str, int] | None
+    strata: dict[str, dict[str, int]]  # the counts in each; empty without an area
     provisional: bool
     source_bytes: int
     link_bytes: int
@@ -81,7 +83,7 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
         only = replace(each[0], **of_card)
         return replace(only, surveys=[only])
     summed = {name: reduce(add, (getattr(one, name) for one in each)) for name in SUMMED}
-    apart = {"survey_id": None, "survey": None, "counts": None, "repeats": [], "outside": {}}
+    apart = {"survey_id": None, "survey": None, "counts": None, "strata": {}, "repeats": [], "outside": {}}
     caveats = [f"{len(each)} surveys, of different days or sites: their counts are not to be added"]
     provisional = any(one.provisional for one in each)
     return replace(each[0], **summed | apart | of_card, provisional=provisional, caveats=caveats, surveys=each)
@@ -91,11 +93,13 @@ def _survey_result(station: Station, survey_id: str, source_bytes: int, link_byt
     with station.read() as session:
         count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
         animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
+    strata, of_strata = count_strata(session, survey)
     return CountResult(
         survey_id=survey_id,
         survey=survey.name,
         frames=count.frames,
         counts=count.counts,
+        strata=strata,
         provisional=count.provisional,
         source_bytes=source_bytes,
         link_bytes=link_bytes,
@@ -106,7 +110,7 @@ def _survey_result(station: Station, survey_id: str, source_bytes: int, link_byt
         repeats=[repeat.model_dump(mode="json") for repeat in count.repeats],
         outside=count.outside,
         windows_unsent=count.windows_unsent,
-        caveats=count.caveats,
+        caveats=count.caveats + of_strata,
         warnings=[],
         animals=animals,
     )

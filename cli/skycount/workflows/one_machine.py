@@ -17,6 +17,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import WindowState
 from skycount_ground.detection.verification.models import verify_with
 from skycount_ground.operations.serving import counting
+from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.recordings import held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
@@ -68,6 +69,8 @@ def count_source(
             flown_to = surveys_flown(session, survey_id, flown.flight_id)
         for one in flown_to:
             ground.finish(one)
+    if job.area and flown.frames > flown.gaps:
+        give_area(station, list(flown_to), job.area)
     result = read_result(station, flown_to, job.root, source, flown)
     if flown.frames == flown.gaps:
         if not job.survey:

@@ -1,18 +1,17 @@
 """Pieces of orthomosaics lie where their georeference says, and nothing moves them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
 import numpy as np
 
 from skycount_core.geometry import local_scale
 from skycount_ground.geometry.tags import Tags
 
-if TYPE_CHECKING:
-    from skycount_ground.geometry.placement.placement import Placement
+Placed = TypeVar("Placed", bound=Any)  # a Placement, whose module imports this one
 
 
-def with_pieces_fixed(placement: "Placement", tags: Tags) -> "Placement":
+def with_pieces_fixed(placement: Placed, tags: Tags) -> Placed:
     """They form one component, as if tied without error."""
     piece = tags.is_piece
     if not piece.any():

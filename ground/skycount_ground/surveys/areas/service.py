@@ -1,13 +1,16 @@
 """A survey's area in the store."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from skycount_core.geometry import LocalPlane
+from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.surveys.areas.reading import check_near
-from skycount_ground.surveys.areas.shapes import Area
+from skycount_ground.surveys.areas.shapes import Area, AreaError
 from skycount_ground.surveys.areas.tables import SurveyArea
 from skycount_ground.surveys.service import edit_survey, note_new_bounds
 
@@ -29,6 +32,20 @@ def set_area(session: Session, survey_id: str, area: Area | None) -> None:
     if footprints := session.scalars(placed.order_by(FrameRow.id).limit(FRAMES_CHECKED)).all():
         check_near(area, middle_of(np.array(footprints)[:, 0]))
     session.add(SurveyArea(survey_id=survey_id, shapes=area.to_json()))
+
+
+def give_area(station: Station, survey_ids: Sequence[str], area: Area) -> None:
+    """To those of a card's surveys that lie near it. It is refused if none does."""
+    refusals = []
+    for survey_id in survey_ids:
+        try:
+            with station.write() as session:
+                set_area(session, survey_id, area)
+            station.changes.publish(survey_id, "survey")
+        except AreaError as error:
+            refusals.append(error)
+    if refusals and len(refusals) == len(survey_ids):
+        raise refusals[0]
 
 
 def middle_of(lat_lon: np.ndarray) -> LocalPlane:
