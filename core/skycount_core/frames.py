@@ -90,6 +90,9 @@ class Frame:
     pose: Pose = field(default_factory=Pose)
     camera: Camera | None = None  # None only for a gap
     gap: str | None = None
+    time_is_utc: bool = False  # the zone was stated, or a receiver or computer gave the time
+    frame_number: int | None = None  # in its video file, from 0
+    frame_rate: float | None = None  # of that file, in frames a second
 
 
 def video_frame_name(file: str, offset_s: float) -> str:

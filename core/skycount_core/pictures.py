@@ -21,6 +21,8 @@ Pixels = NDArray[np.uint8]  # (height, width, 3), BGR
 MAX_PIXELS = 200_000_000
 BLACK_LEVEL = 24  # above the 16 of limited-range video, and its noise
 MAX_LIT_SHARE = 1e-4  # hot pixels
+DARK_LEVEL = 32  # with nine tenths of a picture below this, the verifier loses a quarter of the animals or more
+MIN_LIT_SHARE = 0.1
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 JPEG_START = b"\xff\xd8\xff"
 DAMAGED = "the picture is cut short or damaged"
@@ -148,6 +150,16 @@ def is_black(pixels: NDArray[np.uint8]) -> bool:
     """Whether a grey or colour picture shows nothing, as with a lens cap or a lost signal."""
     plainly_lit = np.mean(pixels[::16, ::16] > BLACK_LEVEL) > 0.1
     return not (plainly_lit or np.mean(pixels > BLACK_LEVEL) > MAX_LIT_SHARE)
+
+
+def is_too_dark(pixels: Pixels) -> bool:
+    """Whether a colour picture is lit too little to search, as at night. A few lamps in it change nothing.
+
+    An all-grey picture is not judged: it may be thermal, where cold ground is dark by right.
+    """
+    sample = pixels[::8, ::8]
+    brightest = np.maximum(np.maximum(sample[..., 0], sample[..., 1]), sample[..., 2])
+    return bool(np.mean(brightest >= DARK_LEVEL) < MIN_LIT_SHARE and (sample[..., :1] != sample).any())
 
 
 def encode(pixels: Pixels, quality: int = 85) -> bytes:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, astuple, fields, replace
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -53,6 +53,9 @@ def frame_record(
         windows=[window_message(window) for window in windows],
         widening=widening,
         cm_per_px=cm_per_px,
+        time_is_utc=frame.time_is_utc,
+        frame_number=frame.frame_number,
+        frame_rate=frame.frame_rate,
     )
 
 
@@ -97,6 +100,9 @@ def read_record(record: pb.FrameRecord) -> tuple[Frame, list[Window]]:
     _require(len(record.windows) <= MAX_WINDOWS_PER_FRAME, f"a frame has at most {MAX_WINDOWS_PER_FRAME} windows")
     _require(_is_positive(optional(record, "cm_per_px")), "a ground resolution must be positive")
     frame = Frame(read_id(record.id), read_text(record.name), _read_time(record), _read_pose(record.pose), camera, gap)
+    number, rate = optional(record, "frame_number"), optional(record, "frame_rate")
+    _require(_is_positive(rate) and (number or 0) < 2**31, "a video's frame rate or frame number is out of range")
+    frame = replace(frame, time_is_utc=record.time_is_utc, frame_number=number, frame_rate=rate)
     return frame, [read_window(window, camera) for window in record.windows]
 
 

@@ -5,12 +5,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
+from skycount_core import wire
 from skycount_core.frames import Frame, Pose
 from skycount_core.overlap import overlapped
 from skycount_edge.flight_options import FlightOptions
+from skycount_edge.holdings import Holdings, Lookup
 from skycount_edge.outbox import Bundle, Flight, Outbox, pack
-from skycount_edge.outbox.bundles import gap_bundle
+from skycount_edge.outbox.bundles import DISK_FULL, gap_bundle
 from skycount_edge.outbox.database import DiskError
 from skycount_edge.outbox.flights import is_break, time_s_of
 from skycount_edge.screening import Screened, Screener
@@ -18,7 +21,6 @@ from skycount_edge.sources import Shot, Source
 from skycount_edge.sources.base import content_id
 from skycount_edge.uplink.fitting import RECENT_FRAMES, pack_to_fit
 
-DISK_FULL = "the aircraft's disk was full"
 DISK_RETRY_S = 0.5
 RATE_WINDOW_S = 15.0
 
@@ -46,6 +48,10 @@ class Acquisition:
         self.pose = Pose()
         self.caveats: dict[str, tuple[str, int]] = {}  # the first frame that each applies to, and how many
         source.skip, source.finest_factor = self._is_done, screener.finest_factor
+        self.lookup: Lookup | None = None
+        self.drains = False  # the link empties the outbox meanwhile, so a recording can wait for room
+        self._stored: dict[bytes, bool] = {}  # whether each frame of this run showed ground to search
+        self._skipped: set[bytes] = set()
 
     @property
     def frames_per_s(self) -> float:
@@ -76,6 +82,8 @@ class Acquisition:
     def begin_flight(self, frame: Frame) -> Flight:
         """Its id comes from its first frame, so that the same stills make the same flight. A gap has no content."""
         flight_id = content_id(f"{self._survey}\n{frame.id}\n{self._origin if frame.gap else ''}".encode())
+        if earlier := self.outbox.find_frame(frame.id, self._survey):
+            flight_id = earlier.flight_id
         return self.outbox.open_flight(flight_id, self._origin, self.options.name, self._survey)
 
     def bundle_for(self, flight: Flight, screened: Screened, widening: int) -> Bundle:
@@ -85,9 +93,23 @@ class Acquisition:
         return pack_to_fit(screened, self.screener, widening, self.options.link_bytes_per_s, recent)
 
     def _is_done(self, frame_id: str) -> bool:
-        done = self.outbox.has_frame(frame_id, self._survey)
-        self.skipped += done
-        return done
+        """A recording is sent if the survey lacks it. Stills left in a watched folder are an earlier survey's."""
+        stored, key = self.outbox.find_frame(frame_id, self._survey), bytes.fromhex(frame_id)
+        if stored is None or stored.lacked_room:
+            return False
+        if stored.delivered and self.lookup and not self.source.live:
+            following = partial(self.outbox.frames_after, stored, wire.MAX_LOOKUP_FRAMES)
+            if not self.lookup.holds_whole(key, following, self.source.stopping):
+                return False
+        self.skipped += 1
+        self._skipped.add(key)
+        return True
+
+    def holdings(self) -> Holdings | None:
+        """What the station holds of all that the source gave. Raises LinkError if it cannot be asked."""
+        required = [key for key, shows_ground in self._stored.items() if shows_ground]
+        leftover = self._skipped if self.source.live else ()
+        return self.lookup and self.lookup.holdings(required, {*self._stored, *self._skipped}, leftover)
 
     def screen(self, shot: Shot) -> tuple[Screened, int]:
         """A recording always starts at level 0, so that what is sent does not depend on when a request arrives."""
@@ -96,12 +118,13 @@ class Acquisition:
         return self.screener.screen(shot, widening), widening
 
     def _store(self, screened: Screened, widening: int, halting: threading.Event) -> Bundle | None:
-        """A frame that does not fit becomes a gap. While not even that can be written, the source waits."""
+        """A frame that cannot fit becomes a gap. While not even that can be written, the source waits."""
         told = False
         while True:
             try:
                 flight = self.flight_for(screened.frame)
-                return self._add(flight, self.bundle_for(flight, screened, widening))
+                bundle = self.bundle_for(flight, screened, widening)
+                return self._add(flight, bundle) if self._wait_for_room(flight, bundle, halting) else None
             except DiskError as error:
                 if self.options.simulate_link:
                     raise
@@ -117,13 +140,26 @@ class Acquisition:
             for caveat, (first, frames) in self.caveats.copy().items()
         ]
 
+    def _wait_for_room(self, flight: Flight, bundle: Bundle, halting: threading.Event) -> bool:
+        """A recording loses nothing by waiting for the link. False if the agent is halting."""
+        with self.outbox.changed:
+            while self.drains and not self.source.live and self.outbox.would_shed(flight, bundle):
+                if halting.is_set():
+                    return False
+                self.outbox.changed.wait(DISK_RETRY_S)
+        return True
+
     def _add(self, flight: Flight, bundle: Bundle) -> Bundle:
-        if not self.outbox.has_frame(bundle.record.id.hex(), self._survey):  # a copy may have been just ahead of it
+        if bundle.record.id not in self._stored:  # a copy may have been just ahead of it
+            shows_ground = not bundle.record.HasField("gap")
             try:
                 self.outbox.add(flight, bundle)
             except DiskError:
+                if self.options.simulate_link:
+                    raise
                 bundle = gap_bundle(bundle, DISK_FULL)
                 self.outbox.add(flight, bundle)
+            self._stored[bundle.record.id] = shows_ground
         return bundle
 
     def _count(self, screened: Screened, bundle: Bundle) -> None:
@@ -136,4 +172,5 @@ class Acquisition:
             self.caveats[screened.scale.caveat] = first, frames + 1
         if bundle.record.HasField("gap"):
             self.gaps += 1
-            self._on_event(f"{bundle.record.name} is a gap: {bundle.record.gap}")
+            where = f" ({self.outbox.folder})" if bundle.record.gap == DISK_FULL else ""
+            self._on_event(f"{bundle.record.name} is a gap: {bundle.record.gap}{where}")

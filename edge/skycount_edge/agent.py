@@ -5,19 +5,21 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from skycount_core import wire
 from skycount_core.enrolment import Enrolment
 from skycount_edge.acquisition import Acquisition
 from skycount_edge.flight_options import FlightOptions
+from skycount_edge.holdings import Lookup
 from skycount_edge.outbox import Flight, Outbox
 from skycount_edge.outbox.flights import flown_s
 from skycount_edge.progress import Progress, describe_losses, heartbeat
 from skycount_edge.screening import Screener
 from skycount_edge.sources import Source
 from skycount_edge.sources.base import content_id
-from skycount_edge.uplink import RefusedError, Uplink
+from skycount_edge.uplink import LinkError, RefusedError, Uplink
 from skycount_edge.uplink.pacing import Pacer
 from skycount_edge.uplink.schedule import BACKLOG, Schedule
 from skycount_edge.widener import Widener
@@ -51,6 +53,8 @@ def fly(
         if others := outbox.flights_for_other_stations():
             on_event(f"unfinished flights for another enrolment wait in {outbox_dir}: {others}")
         acquisition = Acquisition(source, screener, outbox, options, on_event)
+        if not options.simulate_link:
+            acquisition.lookup = Lookup(enrolment, wire.clean_text(options.survey or ""), on_event)
         return Agent(acquisition, enrolment, on_event).run(on_progress, stop or threading.Event())
 
 
@@ -74,6 +78,7 @@ class Agent:
         simulated, rate = self._options.simulate_link, self._options.link_bytes_per_s
         self._budget_bytes_per_s = rate if simulated else None
         self._after_acquisition = after_acquisition or self._budget_bytes_per_s is not None
+        acquisition.drains = not self._after_acquisition
         self._pacer = Pacer(None if simulated else rate)
         self._schedule = Schedule(self._outbox, audits_fitted=rate is not None, stand_ins=acquisition.source.live)
         beat = None if simulated else self._heartbeat
@@ -92,7 +97,10 @@ class Agent:
                 self._uplink.stop()
         progress = self._progress()
         on_progress(progress)
-        return progress
+        try:
+            return replace(progress, held=self._acquisition.holdings()) if progress.finished else progress
+        except LinkError as error:
+            return replace(progress, notes=(*progress.notes, f"the station could not be asked what it holds: {error}"))
 
     def _supervise(
         self, threads: ThreadPoolExecutor, on_progress: Callable[[Progress], None], stop: threading.Event
@@ -173,5 +181,5 @@ class Agent:
             widening=flight.widening if flight else 0,
             unsent_windows=self._outbox.losses["unsent"],
             finished=self._finished,
-            notes=(*acquisition.describe_caveats(), *describe_losses(self._outbox.losses)),
+            notes=(*acquisition.describe_caveats(), *describe_losses(self._outbox.losses, self._outbox.folder)),
         )

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skycount_core.frames import Pose
+from skycount_edge.holdings import Holdings
 from skycount_proto.v1 import link_pb2 as pb
 
 THERMAL_ZONES = Path("/sys/class/thermal")
 
 _LOSSES = {
-    "whole frames": "whole frames shed because the disk was full",
-    "candidates": "weak candidates shed because the disk was full",
+    "whole frames": "whole frames shed because the outbox in {} was full",
+    "candidates": "weak candidates shed because the outbox in {} was full",
     "unwidened": "frames that the station wanted more of, but that were no longer kept",
 }
 
@@ -34,10 +35,11 @@ class Progress:
     unsent_windows: int  # that a simulated radio had no time for
     finished: bool  # the station has verified everything, and the flight is closed
     notes: tuple[str, ...]
+    held: Holdings | None = None  # the station's own word, once the flight has finished
 
 
-def describe_losses(losses: Counter[str]) -> list[str]:
-    return [f"{what}: {losses[kind]:,}" for kind, what in _LOSSES.items() if losses[kind]]
+def describe_losses(losses: Counter[str], folder: Path) -> list[str]:
+    return [f"{what.format(folder)}: {losses[kind]:,}" for kind, what in _LOSSES.items() if losses[kind]]
 
 
 def heartbeat(progress: Progress, pose: Pose, disk_free_bytes: int) -> pb.Heartbeat:

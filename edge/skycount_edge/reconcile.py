@@ -15,6 +15,7 @@ from skycount_core.scale import is_same_scale
 from skycount_edge.acquisition import Acquisition
 from skycount_edge.agent import Agent, open_outbox
 from skycount_edge.flight_options import FlightOptions
+from skycount_edge.holdings import Lookup
 from skycount_edge.outbox import Bundle, Flight, Lane, Outbox, pack
 from skycount_edge.outbox.flights import is_break, time_s_of
 from skycount_edge.progress import Progress
@@ -50,6 +51,7 @@ def reconcile(
         connection_on(open_channel(enrolment), enrolment) as connection,
     ):
         acquisition = _CardAcquisition(source, screener, outbox, options, on_event, connection)
+        acquisition.lookup = Lookup(enrolment, options.survey or "", on_event)
         progress = Agent(acquisition, enrolment, on_event, after_acquisition=True).run(
             on_progress, stop or threading.Event()
         )

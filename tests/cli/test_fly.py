@@ -117,3 +117,12 @@ def test_ctrl_c_finishes_a_live_flight_only_while_the_link_is_up(ground, words, 
 
 def test_a_streams_password_is_not_in_its_flights_name():
     assert locate("rtsp://admin:secret@camera.test:554/main?key=secret") == ("camera.test:554/main", "camera.test")
+
+
+def test_a_full_outbox_fails_the_flight_and_a_run_with_room_mends_it(words, tmp_path, capsys):
+    write_card(tmp_path / "card", range(30, 32))
+    status = run(words("fly", "--max-outbox-mb=0.001"))
+    said = capsys.readouterr()
+    assert status and "2 frames were not searched" in said.err + str(status) and "verified" not in said.out
+    assert not run(words("fly"))
+    assert "2 frames searched, 0 gaps" in capsys.readouterr().out

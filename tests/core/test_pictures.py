@@ -142,3 +142,14 @@ def test_a_deep_picture_of_a_lens_cap_is_black(level, noise):
     dark = np.random.default_rng(0).normal(level, noise, (480, 640)).clip(0).astype(np.uint16)
     dark[9, 9] = 65_535
     assert pictures.is_black(pictures.decode(cv2.imencode(".png", dark)[1].tobytes()))
+
+
+@pytest.mark.parametrize(("brightest", "grey", "too_dark"), [(28, False, True), (60, False, False), (28, True, False)])
+def test_a_night_picture_is_too_dark_in_spite_of_a_lamp(brightest, grey, too_dark):
+    pixels = (
+        np.random.default_rng(0)
+        .integers(0, brightest, (240, 320, 1 if grey else 3), np.uint8)
+        .repeat(3 if grey else 1, 2)
+    )
+    pixels[:40, :40] = 255
+    assert not pictures.is_black(pixels) and pictures.is_too_dark(pixels) == too_dark

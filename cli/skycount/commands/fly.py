@@ -52,6 +52,7 @@ def fly(
     from skycount.display import terminal
     from skycount.workflows.landing import Landing, locate
     from skycount_core.enrolment import parse_enrolment
+    from skycount_core.errors import SkycountError
     from skycount_edge import agent
     from skycount_edge.screening import Screener
     from skycount_edge.sources import open_source
@@ -75,8 +76,10 @@ def fly(
             stop=landing.stop,
         )
     flight_display.print_result(progress, shots, as_json, {"screener": ("Screener", described)})
-    if progress.skipped and not progress.flight_id:
-        terminal.note("This outbox has delivered all these frames before. `skycount reconcile` checks the station.")
+    if shortfall := progress.held and progress.held.describe_shortfall(outbox.expanduser()):
+        if progress.held.is_short:
+            raise SkycountError(shortfall)
+        terminal.warn(shortfall)
     if not progress.finished:
         terminal.note("Stopped, and nothing is lost. Run this again to resume, or `skycount reconcile` on the card.")
         raise typer.Exit(130)

@@ -9,6 +9,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from skycount.display import terminal
+from skycount_edge.holdings import Holdings
 from skycount_edge.progress import Progress
 from skycount_edge.sources import Source
 
@@ -62,6 +63,23 @@ def print_result(progress: Progress, source: Source, as_json: bool, extra: dict[
             *extra.values(),
             ("Sent", f"{decimal(progress.link_bytes)}, from {decimal(source.source_bytes)} of pictures"),
             *([("Widened", f"to level {progress.widening}, at the station's request")] if progress.widening else []),
-            ("Flight", "delivered and verified" if progress.finished else f"{decimal(progress.waiting_bytes)} to send"),
+            *([("Station holds", _describe_holdings(progress.held))] if progress.held else []),
+            ("Flight", _outcome(progress)),
         ]
     )
+
+
+def _describe_holdings(held: Holdings) -> str:
+    amounts = [f"{held.searched:,} frames searched", f"{held.gaps:,} gaps"]
+    amounts += [f"{held.unsent_windows:,} windows unsent"] if held.unsent_windows else []
+    return ", ".join(amounts) + (f", in {' and '.join(map(repr, held.surveys))}" if held.surveys else "")
+
+
+def _outcome(progress: Progress) -> str:
+    if not progress.finished:
+        return f"{decimal(progress.waiting_bytes)} to send"
+    if progress.held is None:
+        return "delivered, but not confirmed"
+    if progress.held.is_short or progress.held.unsent_windows:
+        return "incomplete"
+    return "delivered and verified" if progress.held.searched else "nothing was searched"

@@ -10,6 +10,7 @@ from skycount_edge.screening import Screened, Screener
 from skycount_edge.sources import Shot
 from skycount_proto.v1 import link_pb2 as pb
 
+DISK_FULL = "the aircraft's disk was full"
 FRAMING_BYTES = 40  # a report's sequence, and the headers of gRPC, HTTP/2 and TLS
 
 

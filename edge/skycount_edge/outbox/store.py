@@ -4,10 +4,11 @@ import math
 import os
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from skycount_core.widening import MAX_WIDENING
-from skycount_edge.outbox.bundles import WINDOW_LANES, Bundle, Lane
+from skycount_edge.outbox.bundles import DISK_FULL, WINDOW_LANES, Bundle, Lane
 from skycount_edge.outbox.database import Database, DiskError
 from skycount_edge.outbox.flights import Flight, time_s_of
 from skycount_edge.outbox.kept import KeptFrames, copy_to_keep
@@ -15,6 +16,15 @@ from skycount_edge.outbox.queue import Queue
 from skycount_proto.v1 import link_pb2 as pb
 
 DISK_RESERVE_BYTES = 64 << 20  # left free for the system, and for the records of gaps
+_DISK_FULL_GAP = 2  # in the column `gap`, where 1 is a gap that screening again would not fill
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    number: int
+    flight_id: str
+    delivered: bool  # its flight has closed
+    lacked_room: bool
 
 
 class Outbox:
@@ -25,7 +35,7 @@ class Outbox:
 
     def __init__(self, folder: Path, station: str, max_bytes: float = math.inf, durable: bool = True) -> None:
         self._database = Database(folder, durable)
-        self._station, self._max_bytes = station, max_bytes
+        self.folder, self._station, self._max_bytes = folder, station, max_bytes
         self.changed = self._database.changed
         self.queue = Queue(self._database)
         self.kept = KeptFrames(self._database, folder / "frames")
@@ -70,10 +80,23 @@ class Outbox:
             if not self.flights:
                 self._database.shrink()
 
-    def has_frame(self, frame_id: str, survey: str) -> bool:
-        query = "SELECT 1 FROM frames JOIN flights ON flights.number = flight WHERE frames.id = ?"
-        values = bytes.fromhex(frame_id), self._station, survey
-        return bool(self._database.value(f"{query} AND station = ? AND survey = ?", *values))
+    def find_frame(self, frame_id: str, survey: str) -> StoredFrame | None:
+        """The last time that this frame was stored for this survey."""
+        rows = self._database.rows(
+            "SELECT frames.number, flights.id, closed, gap FROM frames JOIN flights ON flights.number = flight "
+            "WHERE frames.id = ? AND station = ? AND survey = ? ORDER BY frames.number DESC LIMIT 1",
+            *(bytes.fromhex(frame_id), self._station, survey),
+        )
+        return next((StoredFrame(*row[:2], bool(row[2]), row[3] == _DISK_FULL_GAP) for row in rows), None)
+
+    def frames_after(self, frame: StoredFrame, limit: int) -> list[bytes]:
+        query = "SELECT id FROM frames WHERE number > ? ORDER BY number LIMIT ?"
+        return [frame_id for (frame_id,) in self._database.rows(query, frame.number, limit)]
+
+    def would_shed(self, flight: Flight, bundle: Bundle) -> bool:
+        """Whether the bundle would cost windows now, and may not once more of its flight has been delivered."""
+        size_bytes = sum(item.size_bytes for item in bundle.items)
+        return size_bytes > self._room_bytes() + self.kept.total_bytes and self.queue.size(Lane, [flight.number])[0] > 0
 
     def latest_frames(self, flight: Flight, limit: int = -1) -> list[tuple[float | None, int, int]]:
         """Each frame's time, bytes of audits drawn and bytes ahead of its overview, from the last frame back."""
@@ -81,9 +104,9 @@ class Outbox:
         return self._database.rows(query, flight.number, limit)
 
     def add(self, flight: Flight, bundle: Bundle) -> None:
-        """Store a new frame, shedding to make room. Raises DiskError if its backlog cannot be held."""
+        """Store a frame or replace its gap, shedding to make room. Raises DiskError if its backlog cannot fit."""
         record, shot = bundle.record, bundle.shot
-        gap = record.HasField("gap")
+        gap = _DISK_FULL_GAP if record.gap == DISK_FULL else int(record.HasField("gap"))
         copy = None if gap else copy_to_keep(shot)
         if not gap:
             self._require_room(bundle)
@@ -92,7 +115,7 @@ class Outbox:
         try:
             with self._database.writing(sync=True):
                 self._database.rows(
-                    "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT OR REPLACE INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(flight.number, record.id, time_s_of(shot.frame), gap, record.widening),
                     *(bundle.drawn_audit_bytes, bundle.bytes_before(Lane.OVERVIEW)),
                     *(shot.path and os.fsencode(shot.path.absolute()), kept_bytes, record.SerializeToString()),
@@ -136,7 +159,7 @@ class Outbox:
     def _require_room(self, bundle: Bundle) -> None:
         sheddable_bytes = self.kept.total_bytes + self.queue.size([Lane.REMAINING])[1]
         if bundle.bytes_before(Lane.REMAINING) > self._room_bytes() + sheddable_bytes:
-            raise DiskError("the outbox is full")
+            raise DiskError(f"the outbox in {self.folder} is full; free some of that disk")
 
     def _shed(self) -> None:
         """Whole frames go first, oldest first; then remaining candidates, worst first. Backlog is never shed."""

@@ -63,6 +63,8 @@ class Source(ABC):
 
     def __iter__(self) -> Iterator[Shot]:
         for shot in self._shots():
+            if shot.frame.camera and (band := shot.frame.camera.band) is not self.options.lens.band:
+                self.note(f"{band.value} pictures were searched; they need a model that was taught on their kind")
             if not self.skip(shot.frame.id):
                 yield shot
             if self.stopping.is_set() and not self.live:

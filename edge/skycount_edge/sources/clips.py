@@ -28,6 +28,7 @@ class Clip:
     duration_s: float = 0.0
     created: datetime | None = None
     fault: str | None = None  # why it cannot be played
+    frame_rate: float | None = None
 
 
 def open_video(path: Path) -> av.container.InputContainer:
@@ -47,7 +48,8 @@ def read_clip(path: Path, root: Path) -> Clip:
             whole_s = (video.duration or 0) / av.time_base
             duration_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else whole_s
             clip_id = content_id(head, str(size_bytes).encode())
-            return Clip(path, name, clip_id, size_bytes, (stream.width, stream.height), duration_s, _created(video))
+            size_px, rate = (stream.width, stream.height), float(stream.guessed_rate or 0) or None
+            return Clip(path, name, clip_id, size_bytes, size_px, duration_s, _created(video), frame_rate=rate)
     except av.FFmpegError:
         return Clip(path, name, fault="not a readable video; its recording may have been cut short")
     except OSError as error:

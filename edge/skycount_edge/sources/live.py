@@ -194,4 +194,4 @@ class Live(Source):
             return gap_shot(name, frame.gap, when, pose)
         if self._autopilot and pose.lat is None:
             self.note(f"some frames have no position: none came from {self._autopilot.address} at their time")
-        return replace(waiting.shot, frame=replace(frame, name=name, time=when, pose=pose))
+        return replace(waiting.shot, frame=replace(frame, name=name, time=when, pose=pose, time_is_utc=True))

@@ -99,7 +99,9 @@ class Stills(Source):
         if isinstance(encoded, str):
             return gap_shot(still.name, encoded, still.time, pose, still.path)
         camera = frame_camera(tags.size_px, tags.optics, self.options, tags.camera_name)
-        return Shot(Frame(content_id(encoded), still.name, still.time, pose, camera), encoded, path=still.path)
+        zoned = bool(tags.reading.time and tags.reading.time.tzinfo)
+        frame = Frame(content_id(encoded), still.name, still.time, pose, camera, time_is_utc=zoned)
+        return Shot(frame, encoded, path=still.path)
 
     def _logged(self, still: Still) -> Pose | None:
         if self._log is None:

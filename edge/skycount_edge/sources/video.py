@@ -171,7 +171,10 @@ class Videos(Source):
                 yield gap_shot(name, gap, time, sample.pose)
             elif frame_id != self._last_id and not self.skip(frame_id):
                 self._last_id = frame_id
-                yield Shot(Frame(frame_id, name, time, sample.pose, sample.camera), pixels=sample.pixels())
+                rate = part.clip.frame_rate
+                number = max(0, round(offset_s * rate)) if rate else None
+                frame = Frame(frame_id, name, time, sample.pose, sample.camera, frame_number=number, frame_rate=rate)
+                yield Shot(frame, pixels=sample.pixels())
 
 
 def decoded(packet: av.Packet) -> list[av.VideoFrame]:

@@ -53,8 +53,8 @@ class Connection:
     def fly(self, reports: Iterator[pb.Report]) -> Iterator[pb.Reply]:
         return self._stub.Fly(reports, metadata=self._metadata)
 
-    def lookup(self, frame_ids: Sequence[bytes], survey: str = "") -> Sequence[pb.HeldFrame]:
-        request = pb.LookupRequest(frame_ids=frame_ids, survey=survey)
+    def lookup(self, frame_ids: Sequence[bytes], survey: str = "", brief: bool = False) -> Sequence[pb.HeldFrame]:
+        request = pb.LookupRequest(frame_ids=frame_ids, survey=survey, brief=brief)
         return self._stub.Lookup(request, metadata=self._metadata, timeout=LOOKUP_TIMEOUT_S).frames
 
 

@@ -50,7 +50,7 @@ class Open(_message.Message):
     def __init__(self, flight_id: _Optional[bytes] = ..., name: _Optional[str] = ..., survey: _Optional[str] = ..., screener: _Optional[str] = ..., widen_at_settle: bool = ...) -> None: ...
 
 class FrameRecord(_message.Message):
-    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px")
+    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px", "time_is_utc", "frame_number", "frame_rate")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TIME_US_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +60,9 @@ class FrameRecord(_message.Message):
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     WIDENING_FIELD_NUMBER: _ClassVar[int]
     CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
+    TIME_IS_UTC_FIELD_NUMBER: _ClassVar[int]
+    FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    FRAME_RATE_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     name: str
     time_us: int
@@ -69,7 +72,10 @@ class FrameRecord(_message.Message):
     windows: _containers.RepeatedCompositeFieldContainer[Window]
     widening: int
     cm_per_px: float
-    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ...) -> None: ...
+    time_is_utc: bool
+    frame_number: int
+    frame_rate: float
+    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ..., time_is_utc: bool = ..., frame_number: _Optional[int] = ..., frame_rate: _Optional[float] = ...) -> None: ...
 
 class Pose(_message.Message):
     __slots__ = ("lat", "lon", "height_m", "yaw_deg", "pitch_deg", "roll_deg", "above_ground")

@@ -29,10 +29,10 @@ def test_only_what_was_delivered_is_gone_after_a_restart(tmp_path):
 def test_another_stations_flights_are_left_alone(tmp_path):
     with closing(Outbox(tmp_path, "north")) as outbox:
         outbox.add(begin(outbox), bundle(1))
-        assert outbox.has_frame(f"{1:032x}", "Reef") and not outbox.has_frame(f"{1:032x}", "Another survey")
+        assert outbox.find_frame(f"{1:032x}", "Reef") and not outbox.find_frame(f"{1:032x}", "Another survey")
     with closing(Outbox(tmp_path, "south")) as outbox:
         assert (outbox.flights, outbox.flights_for_other_stations()) == ([], 1)
-        assert not outbox.has_frame(f"{1:032x}", "Reef")
+        assert not outbox.find_frame(f"{1:032x}", "Reef")
 
 
 def test_two_agents_cannot_share_an_outbox(tmp_path):
@@ -104,7 +104,7 @@ def test_a_write_that_fails_changes_nothing_and_frees_the_ballast(tmp_path):
         with pytest.raises(DiskError, match="full"):
             outbox.add(flight, bundle(1, (Lane.OVERVIEW, 0, 1_000_000)))
         assert (outbox.queue.size(), outbox.kept.total_bytes) == ((0, 0), 0)
-        assert not outbox.has_frame(f"{1:032x}", "Reef") and not (tmp_path / "ballast").exists()
+        assert not outbox.find_frame(f"{1:032x}", "Reef") and not (tmp_path / "ballast").exists()
 
 
 def test_closing_the_last_flight_gives_the_disk_back(tmp_path):
