@@ -6,6 +6,8 @@ from skycount_edge.outbox.database import Database, DiskError
 from skycount_edge.sources import SourceOptions, open_source
 from skycount_ground.base.store.tables import Device, Flight, FrameRow, Survey
 from skycount_ground.surveys.service import create_survey, delete_survey
+from tests.cameras import ground as mottled
+from tests.cameras import write_still
 from tests.radio import Radio
 from tests.toy_shots import write_card
 
@@ -75,6 +77,7 @@ def test_stills_left_in_a_watched_folder_stay_out_of_the_next_survey(ground, car
 
 def test_a_survey_that_the_station_lost_is_sent_again_once_it_answers(ground, card):
     ground.fly(card())
+    assert ground.found()
     delete_survey(ground.run.station, ground.rows(Survey)[0].id)
     stop = threading.Event()
     with Radio(ground.enrolment.port) as radio:
@@ -82,3 +85,14 @@ def test_a_survey_that_the_station_lost_is_sent_again_once_it_answers(ground, ca
         waiting = {"stop": stop, "on_event": lambda line: "waiting to ask" in line and stop.set()}
         assert not ground.fly(card(), enrolment=radio.reroute(ground.enrolment), **waiting).finished
     assert ground.fly(card()).held.searched == 3
+
+
+def test_a_night_flight_is_gaps_and_says_where_its_thermal_twins_went(ground, tmp_path):
+    night = (mottled(320, 240) // 8).astype("uint8")
+    night[:30, :30] = 255
+    write_still(tmp_path / "night/DJI_0001_V.JPG", pixels=night)
+    write_still(tmp_path / "night/DJI_0001_T.JPG", pixels=night // 2, xmp={"ImageSource": "InfraredCamera"})
+    source = open_source(tmp_path / "night")
+    assert ground.fly(source).held.searched == 0 and "thermal twins were left out" in source.notes[0]
+    assert [frame.gap for frame in ground.rows(FrameRow)] == ["the picture is too dark to search"]
+    assert ground.fly(open_source(tmp_path / "night", SourceOptions(lens="thermal"))).held.searched == 1

@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Any
 
 from skycount_core import pictures
-from skycount_core.frames import Camera
+from skycount_core.frames import Band, Camera
 from skycount_core.pictures import PictureError, Pixels
 from skycount_edge.sources import Shot
 
@@ -28,4 +28,7 @@ def look(shot: Shot, factor: float) -> Pixels:
         pixels = pictures.decode(shot.encoded or b"", factor)
     if pictures.is_black(pixels):
         raise PictureError("the picture is black")
+    camera = shot.frame.camera
+    if camera and camera.band is Band.VISIBLE and not camera.ortho and pictures.is_too_dark(pixels):
+        raise PictureError("the picture is too dark to search")
     return pixels
