@@ -2,6 +2,7 @@
 
 Points are arrays of shape (..., 2): (x, y) in pixels, (east, north) in metres, or (lat, lon) in degrees.
 A pose without pitch or roll is taken to look straight down, and one without yaw to have north at the top.
+Matrices take rectified pixels (see `lens`), which are the frame's own unless its camera states a distortion.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skycount_core.frames import Camera, Pose
+from skycount_core.lens import lens_of, rectified
 
 Floats = NDArray[np.float64]
 
@@ -96,7 +98,8 @@ def pixel_to_ray(pose: Pose, camera: Camera, focal_px: float) -> Floats:
     right = np.cos(roll) * level_right + np.sin(roll) * level_below
     below = np.cos(roll) * level_below - np.sin(roll) * level_right
     top_left = focal_px * forward - camera.width_px / 2 * right - camera.height_px / 2 * below
-    return np.stack([right, below, top_left], 1) / focal_px
+    to_ray, lens = np.stack([right, below, top_left], 1) / focal_px, lens_of(camera)
+    return to_ray @ lens.to_pinhole if lens else to_ray
 
 
 def shows_horizon(pose: Pose, camera: Camera, focal_px: float) -> bool:
@@ -121,7 +124,11 @@ def pixel_to_ground(pose: Pose, camera: Camera) -> Floats | None:
 
 
 def pixel_to_lat_lon(pose: Pose, camera: Camera, points_px: ArrayLike) -> Floats | None:
-    """Where pixels lie by the pose alone. None as for `pixel_to_ground`, and without a position."""
+    """Where the frame's own pixels lie by the pose alone. None as for `pixel_to_ground`, and without a position."""
+    return _lat_lon(pose, camera, rectified(camera, points_px))
+
+
+def _lat_lon(pose: Pose, camera: Camera, points_px: Floats) -> Floats | None:
     homography = pixel_to_ground(pose, camera)
     if homography is None or pose.lat is None or pose.lon is None:
         return None
@@ -130,7 +137,7 @@ def pixel_to_lat_lon(pose: Pose, camera: Camera, points_px: ArrayLike) -> Floats
 
 def footprint(pose: Pose, camera: Camera) -> Floats | None:
     """The (lat, lon) of the picture's four corners, or None where the pose cannot place them."""
-    return pixel_to_lat_lon(pose, camera, corners_px(camera))
+    return _lat_lon(pose, camera, corners_px(camera))
 
 
 def local_scale(homography: Floats, points: ArrayLike) -> Floats:

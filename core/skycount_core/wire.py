@@ -98,7 +98,8 @@ def read_record(record: pb.FrameRecord) -> tuple[Frame, list[Window]]:
     _require(camera is not None or gap is not None, "a screened frame needs a camera")
     _require(gap is None or not record.windows, "a gap has no windows")
     _require(len(record.windows) <= MAX_WINDOWS_PER_FRAME, f"a frame has at most {MAX_WINDOWS_PER_FRAME} windows")
-    _require(_is_positive(optional(record, "cm_per_px")), "a ground resolution must be positive")
+    for resolution in ("cm_per_px", "basis_cm_per_px"):
+        _require(_is_positive(optional(record, resolution)), "a ground resolution must be positive")
     frame = Frame(read_id(record.id), read_text(record.name), _read_time(record), _read_pose(record.pose), camera, gap)
     number, rate = optional(record, "frame_number"), optional(record, "frame_rate")
     _require(_is_positive(rate) and (number or 0) < 2**31, "a video's frame rate or frame number is out of range")

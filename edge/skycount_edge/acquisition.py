@@ -9,6 +9,7 @@ from functools import partial
 
 from skycount_core import wire
 from skycount_core.frames import Frame, Pose
+from skycount_core.geometry import cm_per_px
 from skycount_core.overlap import overlapped
 from skycount_edge.flight_options import FlightOptions
 from skycount_edge.holdings import Holdings, Lookup
@@ -46,7 +47,7 @@ class Acquisition:
             self.flight.landed, self.flight.own = False, True
         self.frames = self.gaps = self.skipped = 0
         self.pose = Pose()
-        self.caveats: dict[str, tuple[str, int]] = {}  # the first frame that each applies to, and how many
+        self._caveats: dict[str, tuple[str, str]] = {}  # by frame: its name, and the caveat of its latest screening
         source.skip, source.finest_factor = self._is_done, screener.finest_factor
         self.lookup: Lookup | None = None
         self.drains = False  # the link empties the outbox meanwhile, so a recording can wait for room
@@ -113,9 +114,12 @@ class Acquisition:
 
     def screen(self, shot: Shot) -> tuple[Screened, int]:
         """A recording always starts at level 0, so that what is sent does not depend on when a request arrives."""
-        flight = self.flight
-        widening = flight.widening if flight is not None and self.source.live else 0
-        return self.screener.screen(shot, widening), widening
+        flight, frame = self.flight, shot.frame
+        if flight is None or not self.source.live:
+            return self.screener.screen(shot), 0
+        widening, tagged = flight.widening, frame.camera and cm_per_px(frame.pose, frame.camera)
+        corrected = tagged * flight.scale_error if tagged and not frame.pose.above_ground else None
+        return self.screener.screen(shot, widening, cm_per_px=corrected), widening
 
     def _store(self, screened: Screened, widening: int, halting: threading.Event) -> Bundle | None:
         """A frame that cannot fit becomes a gap. While not even that can be written, the source waits."""
@@ -134,10 +138,19 @@ class Acquisition:
             if halting.wait(DISK_RETRY_S):
                 return None
 
+    def note_scale(self, screened: Screened) -> None:
+        if screened.scale and screened.scale.caveat:
+            self._caveats[screened.frame.id] = screened.frame.name, screened.scale.caveat
+        else:
+            self._caveats.pop(screened.frame.id, None)
+
     def describe_caveats(self) -> list[str]:
+        frames: dict[str, list[str]] = {}
+        for name, caveat in self._caveats.copy().values():
+            frames.setdefault(caveat, []).append(name)
         return [
-            f"{first} and {frames - 1:,} more: {caveat}" if frames > 1 else f"{first}: {caveat}"
-            for caveat, (first, frames) in self.caveats.copy().items()
+            f"{first} and {len(others):,} more: {caveat}" if others else f"{first}: {caveat}"
+            for caveat, (first, *others) in frames.items()
         ]
 
     def _wait_for_room(self, flight: Flight, bundle: Bundle, halting: threading.Event) -> bool:
@@ -167,9 +180,7 @@ class Acquisition:
         self._stored_at_s.append(time.monotonic())
         if screened.frame.pose.lat is not None:
             self.pose = screened.frame.pose
-        if screened.scale and screened.scale.caveat:
-            first, frames = self.caveats.get(screened.scale.caveat, (screened.frame.name, 0))
-            self.caveats[screened.scale.caveat] = first, frames + 1
+        self.note_scale(screened)
         if bundle.record.HasField("gap"):
             self.gaps += 1
             where = f" ({self.outbox.folder})" if bundle.record.gap == DISK_FULL else ""

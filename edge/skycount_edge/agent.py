@@ -108,7 +108,9 @@ class Agent:
         acquisition = threads.submit(self._acquisition.run, self._halting)
         jobs: list[Future[None]] = [
             acquisition,
-            threads.submit(Widener(self._outbox, self._acquisition.screener).run, self._halting),
+            threads.submit(
+                Widener(self._outbox, self._acquisition.screener, self._acquisition.note_scale).run, self._halting
+            ),
         ]
         if not self._after_acquisition:
             jobs.append(threads.submit(self._uplink.run))
@@ -134,6 +136,7 @@ class Agent:
         if self._budget_bytes_per_s is not None:
             seconds = sum(flown_s([row[0] for row in self._outbox.latest_frames(flight)]) for flight in flights)
             self._schedule.budget_bytes = self._budget_bytes_per_s * seconds
+            self._schedule.frame_budget_bytes = self._schedule.budget_bytes / max(1, self._acquisition.frames)
         for flight in flights:
             self._outbox.land(flight)
         self._landed = True

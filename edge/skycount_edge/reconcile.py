@@ -87,12 +87,12 @@ class _CardAcquisition(Acquisition):
         found = self._found[shot.frame.id] = self._look_up(shot.frame)
         if not found or found[0].record.HasField("gap") or shot.frame.gap is not None:
             return super().screen(shot)
-        flown, cm_per_px = wire.read_record(found[0].record)[0], found[0].record.cm_per_px
+        flown, _ = wire.read_record(found[0].record)
         if not self._corrects:
             shot = replace(shot, frame=replace(shot.frame, pose=flown.pose, camera=flown.camera))
         elif shot.frame.camera is None or may_set_scale(flown, shot.frame):
             return super().screen(shot)
-        return self.screener.screen(shot, scale=cm_per_px / self.screener.info.training_cm_per_px or None), 0
+        return self.screener.screen_as(shot, found[0].record), 0
 
     def _look_up(self, frame: Frame) -> Sequence[pb.HeldFrame]:
         return self._connection.lookup([bytes.fromhex(frame.id)], self.options.survey or "")

@@ -58,7 +58,9 @@ def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequen
     cm_per_px = screened.scale.to_training * screener.info.training_cm_per_px if screened.scale else None
     held_keys = {_key(window) for window in held}
     record = _acceptable_record(screened.frame, screened.windows, widening, cm_per_px)
-    items = [_record_item(record)]
+    if screened.scale and screened.scale.basis_cm_per_px:
+        record.basis_cm_per_px = screened.scale.basis_cm_per_px
+    items = [record_item(record)]
     for window, message, picture in zip(screened.windows, record.windows, screened.pictures, strict=False):
         if _key(message) not in held_keys:
             lane = Lane.CONFIDENT if screener.is_confident(window) else Lane.REMAINING
@@ -78,10 +80,10 @@ def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequen
 def gap_bundle(bundle: Bundle, reason: str) -> Bundle:
     frame, _ = wire.read_record(bundle.record)
     record = wire.frame_record(replace(frame, gap=frame.gap or reason))
-    return Bundle(bundle.shot, record, [_record_item(record)])
+    return Bundle(bundle.shot, record, [record_item(record)])
 
 
-def _record_item(record: pb.FrameRecord) -> Item:
+def record_item(record: pb.FrameRecord) -> Item:
     return Item(Lane.RECORD, 0.0, pb.Report(frame=record).SerializeToString())
 
 

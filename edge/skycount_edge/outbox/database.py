@@ -11,7 +11,7 @@ from typing import Any
 
 from skycount_core.errors import SkycountError
 
-FORMAT_VERSION = 1  # SQLite's user_version. Skycount 0.1.0 wrote this format, and left the number at 0
+FORMAT_VERSION = 2  # SQLite's user_version. Skycount 0.1.0 wrote format 1, and left the number at 0
 BALLAST_BYTES = 8 << 20
 
 _SCHEMA = """
@@ -43,6 +43,7 @@ CREATE TRIGGER IF NOT EXISTS item_removed AFTER DELETE ON items BEGIN
 END;
 CREATE TEMP TABLE taken (id INTEGER PRIMARY KEY, delivered INTEGER DEFAULT 0);
 """
+_TO_FORMAT_2 = "ALTER TABLE items ADD COLUMN frame BLOB; CREATE INDEX items_of_frame ON items (frame);"
 
 
 class OutboxError(SkycountError):
@@ -74,7 +75,7 @@ class Database:
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = MEMORY;"
                 f"PRAGMA secure_delete = OFF; PRAGMA synchronous = {'NORMAL' if durable else 'OFF'};"
                 f"PRAGMA journal_mode = WAL; BEGIN EXCLUSIVE; {_SCHEMA}"
-                + (f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;" if version < FORMAT_VERSION else "COMMIT;")
+                + (f"{_TO_FORMAT_2} PRAGMA user_version = 2; COMMIT;" if version < 2 else "COMMIT;")
             )
         except sqlite3.DatabaseError as error:
             self._connection.close()

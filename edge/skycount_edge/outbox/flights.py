@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from skycount_core.frames import FLIGHT_BREAK_S, Frame
+from skycount_proto.v1 import link_pb2 as pb
 
 ASSUMED_INTERVAL_S = 2.0  # between frames that state no time
 
 
 @dataclass
 class Flight:
-    """`widening` and `whole_frames` are the station's wishes. It repeats them, so they are not stored."""
+    """`widening`, `whole_frames` and `scales` are the station's wishes. It repeats them, so they are not stored."""
 
     number: int
     id: str
@@ -22,6 +23,19 @@ class Flight:
     own: bool = False  # this run of the agent began or resumed it
     widening: int = 0
     whole_frames: list[bytes] = field(default_factory=list)
+    scales: dict[bytes, float] = field(default_factory=dict)  # cm per pixel, by frame
+    scale_error: float = 1.0  # the true resolution over the tagged one, at the last frame that was corrected
+    screened_afresh: int = 0
+
+
+@dataclass(frozen=True)
+class Rescreening:
+    """A kept frame that the station wants more of. With `cm_per_px`, its windows are to be replaced."""
+
+    flight: Flight
+    record: pb.FrameRecord
+    widening: int
+    cm_per_px: float | None = None
 
 
 def time_s_of(frame: Frame) -> float | None:

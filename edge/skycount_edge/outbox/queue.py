@@ -16,10 +16,16 @@ class Queue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, flight: int, items: Iterable[Item]) -> None:
+    def add(self, flight: int, items: Iterable[Item], frame_id: bytes | None = None) -> None:
         """Call this inside a transaction."""
-        rows = [(flight, item.lane.value, item.score, item.size_bytes, item.report) for item in items]
-        self._database.for_each("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        rows = [(flight, item.lane.value, item.score, item.size_bytes, item.report, frame_id) for item in items]
+        self._database.for_each("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+
+    def drop_windows(self, flight: int, frame_id: bytes) -> None:
+        """Those of a frame that are still waiting. Call this inside a transaction."""
+        waiting = "flight = ? AND lane = ? AND id NOT IN (SELECT id FROM taken)"
+        rows = [(frame_id, flight, lane.value) for lane in WINDOW_LANES]
+        self._database.for_each(f"DELETE FROM items INDEXED BY items_of_frame WHERE frame = ? AND {waiting}", rows)
 
     def first(self, flight: int, lanes: Iterable[Lane], max_bytes: float = 0) -> list[Item]:
         """The best item not yet taken, from the first of `lanes` that has one. A window brings as many as fit."""

@@ -3,14 +3,17 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from skycount_core.scale import is_wrong_scale
 from skycount_core.widening import MAX_WIDENING
-from skycount_edge.outbox.bundles import DISK_FULL, WINDOW_LANES, Bundle, Lane
+from skycount_edge.outbox.bundles import DISK_FULL, WINDOW_LANES, Bundle, Lane, record_item
 from skycount_edge.outbox.database import Database, DiskError
-from skycount_edge.outbox.flights import Flight, time_s_of
+from skycount_edge.outbox.flights import Flight, Rescreening, time_s_of
 from skycount_edge.outbox.kept import KeptFrames, copy_to_keep
 from skycount_edge.outbox.queue import Queue
 from skycount_proto.v1 import link_pb2 as pb
@@ -120,15 +123,28 @@ class Outbox:
                     *(bundle.drawn_audit_bytes, bundle.bytes_before(Lane.OVERVIEW)),
                     *(shot.path and os.fsencode(shot.path.absolute()), kept_bytes, record.SerializeToString()),
                 )
-                self.queue.add(flight.number, bundle.items)
+                self.queue.add(flight.number, bundle.items, record.id)
                 self._shed()
         except DiskError:
             self.kept.remove(flight.number, record.id, kept_bytes)
             raise
         self.losses["whole frames"] += copy is not None and not kept_bytes
 
-    def to_rescreen(self, flight: Flight, limit: int = 1) -> list[tuple[pb.FrameRecord, int]]:
-        """Frames that the station wants more of, each with the level wanted. Those asked for whole come first."""
+    def to_rescreen(self, flight: Flight, limit: int = 1) -> list[Rescreening]:
+        """Frames at a wrong scale come first, then those asked for whole, then those to be widened."""
+        with self.changed:
+            return list(islice(self._at_wrong_scale(flight), limit)) or self._to_widen(flight, limit)
+
+    def _at_wrong_scale(self, flight: Flight) -> Iterator[Rescreening]:
+        query = "SELECT record FROM frames WHERE id = ? AND flight = ?"
+        for frame_id, cm_per_px in list(flight.scales.items()):
+            record = pb.FrameRecord.FromString(self._database.value(query, frame_id, flight.number) or b"")
+            if is_wrong_scale(record.basis_cm_per_px, cm_per_px) and not record.shed:
+                yield Rescreening(flight, record, max(record.widening, flight.widening), cm_per_px)
+            else:
+                del flight.scales[frame_id]
+
+    def _to_widen(self, flight: Flight, limit: int) -> list[Rescreening]:
         query = "SELECT record FROM frames WHERE flight = ? AND NOT gap AND widening < ?"
         with self.changed:
             wanted = [
@@ -139,18 +155,32 @@ class Outbox:
                 (record, flight.widening)
                 for (record,) in self._database.rows(f"{query} LIMIT ?", flight.number, flight.widening, limit)
             ]
-        return [(pb.FrameRecord.FromString(record), level) for record, level in wanted[:limit]]
+        return [Rescreening(flight, pb.FrameRecord.FromString(record), level) for record, level in wanted[:limit]]
 
-    def widen(self, flight: Flight, frame_id: bytes, level: int, bundle: Bundle | None) -> None:
-        """Store a further screening of a frame, or with None note that there can be none."""
+    def widen(self, flight: Flight, frame_id: bytes, level: int, bundle: Bundle | None, afresh: bool = False) -> None:
+        """Store a further screening of a frame, or with None note that there can be none.
+
+        One made `afresh` takes the place of the windows that are still waiting.
+        """
         if bundle is not None:
             self._require_room(bundle)
         with self._database.writing():
             update = "UPDATE frames SET widening = ?, record = coalesce(?, record) WHERE id = ? AND flight = ?"
             self._database.rows(update, level, bundle and bundle.record.SerializeToString(), frame_id, flight.number)
-            self.queue.add(flight.number, bundle.items if bundle else [])
+            if afresh:
+                self.queue.drop_windows(flight.number, frame_id)
+            self.queue.add(flight.number, bundle.items if bundle else [], frame_id)
             self._shed()
         self.losses["unwidened"] += bundle is None
+        flight.screened_afresh += afresh
+
+    def restate(self, flight: Flight, record: pb.FrameRecord) -> None:
+        """Store and send a frame's record again, with no new screening."""
+        with self._database.writing():
+            update = "UPDATE frames SET record = ? WHERE id = ? AND flight = ?"
+            self._database.rows(update, record.SerializeToString(), record.id, flight.number)
+            self.queue.add(flight.number, [record_item(record)])
+        self.losses["unwidened"] += record.shed
 
     def _room_bytes(self) -> float:
         on_disk = self.disk_free_bytes() + self._database.reusable_bytes() - DISK_RESERVE_BYTES

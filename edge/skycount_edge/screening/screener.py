@@ -21,6 +21,7 @@ from skycount_edge.screening.cutting import OVERVIEW_LONG_SIDES_PX, overview_pic
 from skycount_edge.screening.grids import audit_windows, whole_frame_windows
 from skycount_edge.screening.looking import look, room_for
 from skycount_edge.sources import Shot
+from skycount_proto.v1 import link_pb2 as pb
 
 DEFAULT_AUDIT_SHARE = 0.02
 
@@ -92,20 +93,30 @@ class Screener:
         """Screen several shots at once, and give them back in order. `widening` is asked for each."""
         return overlapped(lambda shot: self.screen(shot, widening()), shots, self.workers)
 
-    def screen(self, shot: Shot, widening: int = 0, scale: float | None = None) -> Screened:
-        """The windows of level 0 are the first windows of every other level. `scale` is for this shot alone."""
+    def screen(
+        self, shot: Shot, widening: int = 0, scale: float | None = None, cm_per_px: float | None = None
+    ) -> Screened:
+        """The windows of level 0 are the first windows of every other level. The rest is as for `frame_scale`."""
         frame = shot.frame
         if frame.gap is not None or frame.camera is None:
             return Screened(shot, frame)
         try:
             with room_for(frame.camera):
-                return self._screen(shot, frame.camera, widening, frame_scale(frame, self.info, scale or self.scale))
+                chosen = frame_scale(frame, self.info, scale or self.scale, None if self.scale else cm_per_px)
+                return self._screen(shot, frame.camera, widening, chosen)
         except PictureError as error:
             return Screened(shot, replace(frame, gap=str(error)))
+
+    def screen_as(self, shot: Shot, record: pb.FrameRecord, widening: int = 0) -> Screened:
+        """At the scale of an earlier screening."""
+        scale = record.cm_per_px / self.info.training_cm_per_px
+        return self.screen(shot, widening, scale or None, record.basis_cm_per_px or None)
 
     def _screen(self, shot: Shot, camera: Camera, widening: int, scale: Scale) -> Screened:
         frame = shot.frame
         factor = self._decode_factor(scale)
+        if self._cut_pictures and not camera.ortho:  # however wrong the height, the overview must serve to measure it
+            factor = max(factor, min(1.0, OVERVIEW_LONG_SIDES_PX[0] / max(camera.width_px, camera.height_px)))
         pixels = look(shot, factor)
         frame_px = np.array([camera.width_px, camera.height_px])
         width, height = (frame_px * self._to_windows(scale)).round().clip(1).astype(int).tolist()

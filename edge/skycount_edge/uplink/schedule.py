@@ -31,6 +31,7 @@ class Schedule:
     outbox: Outbox
     audits_fitted: bool  # they were thinned to their share when they were packed
     budget_bytes: float | None = None  # for a simulated radio: all that it would have carried
+    frame_budget_bytes: float = 0.0  # a frame that is screened afresh gets its share of the budget again
     stand_ins: bool = False  # worth their bytes only while someone watches the flight arrive
     sent_bytes: int = 0
     sent_audit_bytes: int = 0
@@ -78,7 +79,10 @@ class Schedule:
 
     @property
     def _left_bytes(self) -> float:
-        return math.inf if self.budget_bytes is None else self.budget_bytes - _CLOSING_BYTES - self.sent_bytes
+        if self.budget_bytes is None:
+            return math.inf
+        again_bytes = self.frame_budget_bytes * sum(flight.screened_afresh for flight in self.outbox.flights)
+        return self.budget_bytes + again_bytes - _CLOSING_BYTES - self.sent_bytes
 
     def _affordable(self, flight: Flight, item: Item) -> bool:
         if self.budget_bytes is None:

@@ -139,6 +139,7 @@ class FlightStream:
     def _receive(self, reply: pb.Reply) -> None:
         self._flight.widening = max(self._flight.widening, min(reply.widening, MAX_WIDENING))
         self._flight.whole_frames = list(reply.whole_frames)
+        self._flight.scales = {one.frame_id: one.cm_per_px for one in reply.scales if 0 < one.cm_per_px < math.inf}
         now_s, committed = time.monotonic(), []
         while self._under_way and self._under_way[0].sequence <= reply.committed:
             committed.append(self._under_way.popleft())

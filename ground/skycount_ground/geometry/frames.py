@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
+from skycount_core.lens import rectified
 from skycount_ground.base.store.pictures import Pictures
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
 from skycount_ground.geometry.tags import Tags, flown_order, read_tags
@@ -25,11 +26,11 @@ class StoredFrames:
 
 def lat_lon_of(frame: FrameRow, point_px: ArrayLike) -> tuple[float, float] | tuple[None, None]:
     """Where a pixel lies by the frame's stored footprint."""
-    if frame.footprint is None:
+    if frame.footprint is None or (camera := frame.record.camera) is None:
         return None, None
     plane = LocalPlane(*frame.footprint[0])
     to_ground = footprint_homography(plane.to_metres(frame.footprint), np.array([frame.width_px, frame.height_px]))
-    return tuple(plane.to_lat_lon(transform_points(to_ground, point_px)).tolist())
+    return tuple(plane.to_lat_lon(transform_points(to_ground, rectified(camera, point_px))).tolist())
 
 
 def read_frames(session: Session, pictures: Pictures, survey: Survey) -> StoredFrames:

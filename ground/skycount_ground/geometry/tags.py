@@ -1,7 +1,7 @@
 """What the frames' records say, as arrays in the order flown.
 
-A frame's *level* coordinates are its pixels projected onto flat ground one unit below the camera, with the camera's
-tilt taken out and its heading left in: the origin is under the camera, and the picture's top is towards +y.
+A frame's *level* coordinates are its rectified pixels projected onto flat ground one unit below the camera, with the
+camera's tilt taken out and its heading left in. The origin is under the camera, and the top is towards +y.
 """
 
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ from skycount_core.geometry import (
     pixel_to_ray,
     shows_horizon,
 )
+from skycount_core.lens import lens_of
+from skycount_ground.geometry.lenses import Lenses
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped, on_one_plane
 
 USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
@@ -34,9 +36,11 @@ class Tags:
     flight: Indices
     time_s: Floats
     size_px: Floats
+    lenses: Lenses
     level: Floats  # (n, 3, 3), from pixels to level coordinates
     position_m: Points  # withheld for a picture that shows the horizon
     height_m: Floats  # withheld without a focal length, since it then says nothing about scale
+    above_ground: Flags  # the height is over the ground below, from a rangefinder or a terrain
     turn_rad: Floats  # from level coordinates to the ground, anticlockwise
     tilt_known: Flags
     horizon: Flags
@@ -89,9 +93,11 @@ def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
         flight=np.unique(flights, return_inverse=True)[1],
         time_s=np.array([frame.time.timestamp() if frame.time else np.nan for frame in frames]),
         size_px=np.array([(camera.width_px, camera.height_px) for camera in cameras], float).reshape(-1, 2),
+        lenses=Lenses(map(lens_of, cameras)),
         level=np.array([level for level, _ in levels]).reshape(-1, 3, 3),
         position_m=as_points(position_m),
         height_m=np.where(scaled, height_m, np.nan),
+        above_ground=np.array([frame.pose.above_ground for frame in frames], bool),
         turn_rad=-np.radians(yaw_deg),
         tilt_known=~np.isnan(pitch_deg) & ~horizon,
         horizon=horizon,

@@ -19,7 +19,6 @@ from skycount_ground.intake.enrolment.devices import add_device
 from skycount_ground.intake.link.server import link_server
 from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
 from skycount_ground.operations.tasks.leases import end_leases
-from skycount_ground.operations.tasks.registering import EarlyRegistration
 from skycount_ground.surveys.frames.windows import waiting_windows
 
 VERIFYING_THREADS = 2  # one decodes and commits while the other's batch is in the model
@@ -50,7 +49,7 @@ def serving(station: Station) -> Iterator[Serving]:
             stack.enter_context(_verifying(station, model_id))
             stack.enter_context(repeating(station, lambda: associate_due(station), "frames", "sightings", "reviews"))
         url = stack.enter_context(http_server(station))
-        port = stack.enter_context(link_server(station, model_id, judge_audits))
+        port = stack.enter_context(link_server(station, model_id, judge_audits, _check_scales))
         yield Serving(url, link_address(station.settings, port), port, model_id)
 
 
@@ -60,7 +59,6 @@ class Counting:
     enrolment: Enrolment
     model_id: str
     failures: list[Exception]
-    registration: EarlyRegistration
 
     def check(self) -> None:
         """Raise what stopped the verifier. The agent would otherwise wait for it for ever."""
@@ -79,8 +77,6 @@ class Counting:
                     verifying, associating = session.scalar(unverified), session.scalar(behind)
                 if not verifying and not associating:
                     return
-                if not verifying:
-                    self.registration.give_way(survey_id)
                 if verifying or not associate_due(self.station, survey_id):
                     changed.wait(POLL_S)
 
@@ -93,20 +89,23 @@ def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
     """
     model_id = add_model(station, station.settings.model)
     failures: list[Exception] = []
-    registration = EarlyRegistration(station)
     with station.write() as session:
         device, token = add_device(session, "this machine")
     try:
         with ExitStack() as stack:
             if verify:
                 stack.enter_context(_verifying(station, model_id, failures))
-                stack.enter_context(station.changes.listening(registration.notice))
-                stack.enter_context(repeating(station, registration.register_quiet, on_failure=failures.append))
-            port = stack.enter_context(link_server(station, model_id, judge_audits, private=True))
-            yield Counting(station, Enrolment("127.0.0.1", port, token), model_id, failures, registration)
+            port = stack.enter_context(link_server(station, model_id, judge_audits, _check_scales, private=True))
+            yield Counting(station, Enrolment("127.0.0.1", port, token), model_id, failures)
     finally:
         with station.write() as session:
             session.execute(delete(Device).where(Device.id == device.id))
+
+
+def _check_scales(station: Station, survey_id: str) -> bool:
+    from skycount_ground.animals.association.service import check_scales  # SciPy is slow to import
+
+    return check_scales(station, survey_id)
 
 
 @contextmanager

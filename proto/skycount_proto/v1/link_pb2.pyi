@@ -26,14 +26,24 @@ class Report(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., frame: _Optional[_Union[FrameRecord, _Mapping]] = ..., windows: _Optional[_Union[WindowPictures, _Mapping]] = ..., overview: _Optional[_Union[Overview, _Mapping]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., settle: _Optional[_Union[Settle, _Mapping]] = ..., close: _Optional[_Union[Close, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("committed", "widening", "whole_frames")
+    __slots__ = ("committed", "widening", "whole_frames", "scales")
     COMMITTED_FIELD_NUMBER: _ClassVar[int]
     WIDENING_FIELD_NUMBER: _ClassVar[int]
     WHOLE_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    SCALES_FIELD_NUMBER: _ClassVar[int]
     committed: int
     widening: int
     whole_frames: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, committed: _Optional[int] = ..., widening: _Optional[int] = ..., whole_frames: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    scales: _containers.RepeatedCompositeFieldContainer[MeasuredScale]
+    def __init__(self, committed: _Optional[int] = ..., widening: _Optional[int] = ..., whole_frames: _Optional[_Iterable[bytes]] = ..., scales: _Optional[_Iterable[_Union[MeasuredScale, _Mapping]]] = ...) -> None: ...
+
+class MeasuredScale(_message.Message):
+    __slots__ = ("frame_id", "cm_per_px")
+    FRAME_ID_FIELD_NUMBER: _ClassVar[int]
+    CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
+    frame_id: bytes
+    cm_per_px: float
+    def __init__(self, frame_id: _Optional[bytes] = ..., cm_per_px: _Optional[float] = ...) -> None: ...
 
 class Open(_message.Message):
     __slots__ = ("flight_id", "name", "survey", "screener", "widen_at_settle")
@@ -50,7 +60,7 @@ class Open(_message.Message):
     def __init__(self, flight_id: _Optional[bytes] = ..., name: _Optional[str] = ..., survey: _Optional[str] = ..., screener: _Optional[str] = ..., widen_at_settle: bool = ...) -> None: ...
 
 class FrameRecord(_message.Message):
-    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px", "time_is_utc", "frame_number", "frame_rate")
+    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px", "basis_cm_per_px", "shed", "time_is_utc", "frame_number", "frame_rate")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TIME_US_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +70,8 @@ class FrameRecord(_message.Message):
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     WIDENING_FIELD_NUMBER: _ClassVar[int]
     CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
+    BASIS_CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
+    SHED_FIELD_NUMBER: _ClassVar[int]
     TIME_IS_UTC_FIELD_NUMBER: _ClassVar[int]
     FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
     FRAME_RATE_FIELD_NUMBER: _ClassVar[int]
@@ -72,10 +84,12 @@ class FrameRecord(_message.Message):
     windows: _containers.RepeatedCompositeFieldContainer[Window]
     widening: int
     cm_per_px: float
+    basis_cm_per_px: float
+    shed: bool
     time_is_utc: bool
     frame_number: int
     frame_rate: float
-    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ..., time_is_utc: bool = ..., frame_number: _Optional[int] = ..., frame_rate: _Optional[float] = ...) -> None: ...
+    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ..., basis_cm_per_px: _Optional[float] = ..., shed: bool = ..., time_is_utc: bool = ..., frame_number: _Optional[int] = ..., frame_rate: _Optional[float] = ...) -> None: ...
 
 class Pose(_message.Message):
     __slots__ = ("lat", "lon", "height_m", "yaw_deg", "pitch_deg", "roll_deg", "above_ground")

@@ -48,6 +48,8 @@ def format_version(folder, new=None):
 def test_an_outbox_without_a_format_version_opens_whole_and_gains_one(tmp_path):
     with closing(Outbox(tmp_path, "station")) as outbox:
         outbox.add(begin(outbox), bundle(1, (Lane.CONFIDENT, 0.9, 500)))
+    with closing(sqlite3.connect(tmp_path / "outbox.sqlite")) as database:
+        database.executescript("DROP INDEX items_of_frame; ALTER TABLE items DROP COLUMN frame")
     format_version(tmp_path, 0)
     with closing(Outbox(tmp_path, "station")) as outbox:
         assert waiting(outbox, outbox.flights[0]) == [(Lane.RECORD, 0), (Lane.CONFIDENT, 0.9)]

@@ -126,7 +126,8 @@ def _discount_unseen(
         at_frame = at_frame[chance[at_frame] > 0]
         if len(at_frame):
             seen_m = _as_seen(spots, at_frame // MAX_OCCASIONS, placement.nadir_m[frame])
-            inside = in_windows(transform_points(to_pixels[frame], as_xy(seen_m)), windows[frame])
+            seen_px = tags.lenses.distorted(frame, transform_points(to_pixels[frame], as_xy(seen_m)))
+            inside = in_windows(seen_px, windows[frame])
             *_, is_verified, _ = windows[frame].T
             in_window[at_frame], verified[at_frame] = inside.any(1), inside[:, is_verified > 0].any(1)
             same_pass[at_frame] = tags.same_pass(frame_of[at_frame // MAX_OCCASIONS], frame)

@@ -14,9 +14,8 @@ from skycount_ground.animals.association.pairings import PairingModel
 from skycount_ground.animals.association.pins import apply_pins
 from skycount_ground.animals.association.repeats import visit_by_visit
 from skycount_ground.animals.association.second_opinion import screened_scores
-from skycount_ground.geometry.placement.half_turns import turn_mistagged_lines
-from skycount_ground.geometry.placement.pipeline import Registrar, register_frames, ties_from_patterns
-from skycount_ground.geometry.placement.placement import Placement, place
+from skycount_ground.geometry.placement.pipeline import Registrar, place_by_sightings, register_frames
+from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings, locate
 from skycount_ground.geometry.plane import Indices
 from skycount_ground.geometry.tags import Tags
@@ -32,10 +31,7 @@ def associate_sightings(
 ) -> tuple[Placement, AssociatedAnimals]:
     """`windows` is as for `find_occasions`, and `pin` is as for `apply_pins`."""
     placement, ties = register_frames(tags, registrar)
-    if pattern_ties := ties_from_patterns(tags, placement, sightings):
-        placement = place(tags, ties | pattern_ties)
-    if turned := turn_mistagged_lines(tags, placement, sightings):
-        placement = place(turned, ties | pattern_ties)
+    placement = place_by_sightings(tags, placement, ties, sightings)
     spots = locate(tags, placement, sightings, ties)
     apart = visit_by_visit(tags, placement)
     occasions = find_occasions(tags, apart, sightings, spots, windows)

@@ -40,8 +40,11 @@ def frame_changes(frames: StoredFrames, placement: Placement) -> list[Values]:
     for index, row in enumerate(frames.rows):
         footprint = corners[index] if placed[index] else None
         cm_per_px = resolutions[index] if placement.scaled[index] else None
-        if (row.footprint, row.cm_per_px) != (footprint, cm_per_px):
-            changes.append({"row_id": row.id, "footprint": footprint, "cm_per_px": cm_per_px})
+        unchecked = bool(placement.scaled[index] and not placement.height_checked[index])
+        if (row.footprint, row.cm_per_px, row.height_unchecked) != (footprint, cm_per_px, unchecked):
+            changes.append(
+                {"row_id": row.id, "footprint": footprint, "cm_per_px": cm_per_px, "height_unchecked": unchecked}
+            )
     return changes
 
 

@@ -19,6 +19,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, in_chunks, lock
 from skycount_ground.base.store.tables import Flight, FrameRow, Sighting, Survey, WindowRow, WindowState
 from skycount_ground.intake.link.spares import audit_turn
+from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.service import counted_species
 
 # What a sound screener and verifier may show. Widening begins when the misses are too many to be chance at that.
@@ -101,7 +102,7 @@ def tally_audits(session: Session, flight: Flight) -> AuditTally:
         .select_from(FrameRow)
         .join(audit, audit.frame_id == FrameRow.id)
         .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
-        .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None))
+        .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None), at_wrong_scale().is_not(True))
     )
     species = counted_species(session, fetch(session, Survey, flight.survey_id))
     covered = exists().where(candidate.kind == WindowKind.CANDIDATE, _centred_in(candidate))

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from skycount_ground.animals.counts.misses import LEAST_ANSWERS, misses_sampled
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
+from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.service import counted_species, model_species
 
@@ -50,6 +51,10 @@ class Count(BaseModel):
     frames: int = Field(description="Gaps included")
     gaps: int
     unplaced_frames: int = Field(description="Searched and counted, but with no place on the map")
+    unchecked_height_frames: int = Field(
+        default=0, description="Scaled by a height above take-off that nothing could check"
+    )
+    wrong_scale_frames: int = Field(default=0, description="Searched at another scale than the one since measured")
     first_gaps: list[Gap]
     first_unplaced: list[str]
     windows_unsent: int
@@ -67,8 +72,9 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     of_survey = FrameRow.survey_id == survey_id
     is_gap, is_unplaced = FrameRow.gap.is_not(None), FrameRow.gap.is_(None) & FrameRow.footprint.is_(None)
     tallies = func.count(), func.count().filter(is_gap), func.count().filter(is_unplaced)
-    summary = select(*tallies, func.max(FrameRow.visit)).where(of_survey)
-    frames, gaps, unplaced, last_visit = session.execute(summary).one()
+    doubts = func.count().filter(FrameRow.height_unchecked & ~is_gap), func.count().filter(at_wrong_scale())
+    summary = select(*tallies, *doubts, func.max(FrameRow.visit)).where(of_survey)
+    frames, gaps, unplaced, unchecked, wrong_scale, last_visit = session.execute(summary).one()
     named = select(FrameRow.name, FrameRow.gap).where(of_survey).order_by(FrameRow.name).limit(MAX_FRAMES_NAMED)
     windows = count_windows(session, survey_id, [WindowState.UNSENT, WindowState.QUEUED, WindowState.SET_ASIDE])
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
@@ -84,6 +90,8 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         frames=frames,
         gaps=gaps,
         unplaced_frames=unplaced,
+        unchecked_height_frames=unchecked,
+        wrong_scale_frames=wrong_scale,
         first_gaps=[Gap(name=name, reason=str(gap)) for name, gap in session.execute(named.where(is_gap))]
         if gaps
         else [],
@@ -161,6 +169,8 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
         (count.open_flights, "flight", "still open"),
         (count.gaps, "frame", "not searched"),
         (count.unplaced_frames, "frame", "searched but not placed on the map"),
+        (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
+        (count.wrong_scale_frames, "frame", "searched at a wrong scale; `skycount reconcile` searches the card again"),
         (count.windows_unsent, "window", "not sent by the aircraft"),
         (count.windows_unverified, "window", "not yet verified"),
         (count.windows_set_aside, "window", "set aside, unverified"),

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skycount_core.frames import Camera, Frame, Ortho, Pose, Rect, Window, WindowKind
+from skycount_core.frames import Band, Camera, Distortion, Frame, Ortho, Pose, Rect, Window, WindowKind
 from skycount_ground.base.store.base import Base, now, owned_by
 
 
@@ -107,8 +107,12 @@ class FrameRow(Base):
     focal_px: Mapped[float | None]
     camera_name: Mapped[str] = mapped_column(default="")
     ortho: Mapped[dict[str, Any] | None]  # the fields of Ortho, for a piece of an orthomosaic
+    distortion: Mapped[list[Any] | None]  # the fields of Distortion
+    band: Mapped[str] = mapped_column(default=Band.VISIBLE.value)
 
     screened_cm_per_px: Mapped[float | None]  # measured, or assumed where the tags fall short; it scales verification
+    basis_cm_per_px: Mapped[float | None]  # what the aircraft takes to be true; None where the user set the scale
+    shed: Mapped[bool] = mapped_column(default=False)  # the aircraft cannot screen it again
     widening: Mapped[int] = mapped_column(default=0)  # the level that it was screened at
     overview: Mapped[str | None]  # a key of the picture store
     whole_wanted: Mapped[bool] = mapped_column(default=False)  # asked of the aircraft, and not yet here
@@ -117,6 +121,7 @@ class FrameRow(Base):
     # Ingest takes it from the pose, and association refines it.
     footprint: Mapped[list[Any] | None]
     cm_per_px: Mapped[float | None]  # likewise; None if it is not known
+    height_unchecked: Mapped[bool] = mapped_column(default=False)  # `cm_per_px` rests on a height above take-off alone
     visit: Mapped[int] = mapped_column(default=0, server_default="0")  # numbered by association, in order of time
 
     @property
@@ -126,7 +131,8 @@ class FrameRow(Base):
         camera = None
         if self.width_px and self.height_px:
             ortho = Ortho.from_json(self.ortho) if self.ortho else None
-            camera = Camera(self.width_px, self.height_px, self.focal_px, self.camera_name, ortho=ortho)
+            optics = self.focal_px, self.camera_name, Distortion(*self.distortion) if self.distortion else None
+            camera = Camera(self.width_px, self.height_px, *optics, band=Band(self.band), ortho=ortho)
         return Frame(self.content_id, self.name, self.time, pose, camera, self.gap)
 
 

@@ -12,11 +12,16 @@ from shapely.geometry.base import BaseGeometry
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_core.frames import Camera, Distortion
 from skycount_core.geometry import LocalPlane, footprint_homography, transform_points
+from skycount_core.lens import lens_of
 from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.geometry.effort.visits import new_ground
+from skycount_ground.geometry.lenses import Lenses
 from skycount_ground.geometry.plane import on_one_plane
 from skycount_ground.surveys.areas.shapes import polygons_of
+
+MAX_BOW = 1.5  # how much further than its footprint's corners a distorted frame may see
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Frames:
     corners_m: np.ndarray  # (n, 4, 2); NaN where the frame is not placed
     widening: np.ndarray
     visit: np.ndarray
+    lenses: Lenses
     outlines_px: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)  # of pieces with some no-data
 
     def __len__(self) -> int:
@@ -54,6 +60,9 @@ class Frames:
                 rings_m = [transform_points(self.to_ground[frame], np.reshape(ring, (-1, 2))) for ring in rings]
                 outline = shapely.MultiPolygon([(ring, ()) for ring in rings_m])
                 polygons[frame] = polygons_of(shapely.make_valid(outline))  # by the even-odd rule
+        for frame, lens in enumerate(self.lenses.of_frame):
+            if lens and self.placed[frame]:  # its sides are bowed
+                polygons[frame] = shapely.Polygon(transform_points(self.to_ground[frame], lens.outline_px))
         return polygons
 
     @cached_property
@@ -92,7 +101,7 @@ class Frames:
 
     def on_ground(self, frame: np.ndarray, points_px: np.ndarray) -> np.ndarray:
         """Each point is in its own frame."""
-        return transform_points(self.to_ground[frame], points_px)
+        return transform_points(self.to_ground[frame], self.lenses.rectified(frame, points_px))
 
     def showing(self, points_m: np.ndarray, frames: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each of `frames`: itself, the points that it shows, and their pixels."""
@@ -100,11 +109,13 @@ class Frames:
         tree = KDTree(points_m[known], balanced_tree=False)
         centres_m = self.corners_m.mean(1)
         reach_m = np.linalg.norm(self.corners_m - centres_m[:, None], axis=2).max(1)
+        reach_m *= [MAX_BOW if lens else 1 for lens in self.lenses.of_frame]
         for frame in frames.tolist():
             near = known[tree.query_ball_point(centres_m[frame], reach_m[frame]) if self.placed[frame] else []]
             pixels = np.empty((0, 2))
             if len(near):
                 pixels = transform_points(np.linalg.inv(self.to_ground[frame]), points_m[near])
+                pixels = self.lenses.distorted(frame, pixels)
             inside = ((pixels >= 0) & (pixels < self.size_px[frame])).all(1)
             yield frame, near[inside], pixels[inside]
 
@@ -112,9 +123,9 @@ class Frames:
 def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | None = None) -> Frames:
     """The plane lies among the frames, or is `fallback` while none is placed."""
     columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
-    query = select(FrameRow.id, FrameRow.footprint, FrameRow.ortho, FrameRow.visit, *columns).where(
-        FrameRow.survey_id == survey_id
-    )
+    optics = FrameRow.focal_px, FrameRow.distortion, FrameRow.ortho
+    query = select(FrameRow.id, FrameRow.footprint, FrameRow.visit, *optics, *columns)
+    query = query.where(FrameRow.survey_id == survey_id)
     rows = sorted(
         session.execute(query.where(FrameRow.gap.is_(None))),
         key=lambda row: (row.flight_id, row.time.timestamp() if row.time else 0, row.name, row.id),
@@ -132,4 +143,10 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
         widening=np.array([row.widening for row in rows], int),
         visit=np.array([row.visit for row in rows], int),
         outlines_px={n: rings for n, row in enumerate(rows) if row.ortho and (rings := row.ortho["searched_px"])},
+        lenses=Lenses(
+            lens_of(Camera(row.width_px, row.height_px, row.focal_px, distortion=Distortion(*row.distortion)))
+            if row.distortion
+            else None
+            for row in rows
+        ),
     )

@@ -46,6 +46,7 @@ class Priors:
 
     expected: Floats
     error: Floats
+    weight: Floats  # less than 1 where several frames share one error
     change_error: Floats  # (frames - 1, 8): how much the tags' error changes from one frame to the next; may be inf
 
 
@@ -94,7 +95,7 @@ def _normal_equations(
     count, eye = len(state), np.eye(8)
     off_tags = state.view(float) - priors.expected
     change = off_tags[:-1] - off_tags[1:]
-    pull, bond = _cauchy_weight(off_tags, priors.error), _cauchy_weight(change, priors.change_error)
+    pull, bond = priors.weight * _cauchy_weight(off_tags, priors.error), _cauchy_weight(change, priors.change_error)
     gradient, stiffness = pull * off_tags, pull.copy()
     gradient[:-1] += bond * change
     gradient[1:] -= bond * change

@@ -1,5 +1,7 @@
 """A rough place for every frame, near enough for the adjustment to converge."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -14,21 +16,26 @@ MIN_BASELINE_M = 8.0  # the root of the summed squares of a component's baseline
 FALSE_FIX = 0.25  # of a span: a position further than this from where its ties put it is not believed
 MIN_SHIFT = 0.02  # of a span
 MIN_STEP_M = 1.0  # a shorter one has no direction
+MIN_SPREAD_M = 6.0  # of a component's positions about their middle, below which they cannot check a height
+HEIGHT_STEP = 0.05  # in log height: a tagged change that is further than this from the ties' is not believed
 SAME_HEADING_RAD = np.radians(45)
 
 
-def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points, Flags]:
-    """Each frame's state, and whether the distances between its component's positions gave it a heading and a scale."""
+def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points, Flags, Flags]:
+    """Each frame's state, whether its component's positions gave it a heading, and whether they checked its height."""
     count = len(tags)
     factor, shift = _pair_similarities(ties)
     walk = _walk(ties, component)
-    turn = np.ones(count, complex)
+    tagged_m = fill_runs(tags.height_m, tags.flight, USUAL_HEIGHT_M)
+    turn, height_m = np.ones(count, complex), tagged_m.copy()
     for frame, parent, pair in walk:
-        relative = factor[pair] / abs(factor[pair])
-        turn[frame] = turn[parent] * (relative if ties.first[pair] == frame else relative.conjugate())
+        relative = factor[pair] if ties.first[pair] == frame else 1 / factor[pair]
+        turn[frame], climb = turn[parent] * relative / abs(relative), tagged_m[frame] / tagged_m[parent]
+        height_m[frame] = height_m[parent] * (
+            climb if abs(math.log(abs(relative) / climb)) < HEIGHT_STEP else abs(relative)
+        )
 
     # The step between two cameras is known from their ties and from their positions, and the ratio orients them.
-    height_m = _fill(tags.height_m, tags.flight, USUAL_HEIGHT_M)
     seen_m = shift * turn[ties.second] * height_m[ties.second]
     fixes_m = fresh_fixes(tags, component)
     flown_m = fixes_m[ties.first] - fixes_m[ties.second]
@@ -46,7 +53,7 @@ def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points
     # It takes several pairs to overrule a tagged height by far.
     outlandish = (np.abs(np.log(measured_zoom[component])) > np.log(2)) & ~np.isnan(tags.height_m)
     believed = measured & ~(outlandish & (np.bincount(components, minlength=count)[component] < 3))
-    zoom = _fill(np.where(believed, measured_zoom[component], np.nan), tags.flight, 1.0)
+    zoom = fill_runs(np.where(believed, measured_zoom[component], np.nan), tags.flight, 1.0)
     state[:, LOG_FACTOR] = np.log(height_m * zoom) + 1j * turn_rad
 
     tied_m, to_metres = np.zeros(count, complex), np.exp(state[:, LOG_FACTOR])
@@ -57,7 +64,13 @@ def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points
     state[:, SHIFT] = np.where(
         np.abs(fixes_m - agreed_m) < FALSE_FIX * tags.span * np.abs(to_metres), fixes_m, agreed_m
     )
-    return state, measured
+    return state, measured, believed & (_spread_m(state[:, SHIFT], component) > MIN_SPREAD_M)
+
+
+def _spread_m(points_m: Points, component: Indices) -> Floats:
+    frames = np.bincount(component)
+    middle_m = sum_by(component, points_m, len(frames)) / frames
+    return np.sqrt(np.bincount(component, np.abs(points_m - middle_m[component]) ** 2) / frames)[component]
 
 
 def fresh_fixes(tags: Tags, component: Indices) -> Points:
@@ -83,7 +96,7 @@ def _running_median(values: Points, component: Indices) -> Points:
         medians[:, known] = np.nanmedian([near.real, np.where(np.isnan(near), np.nan, near.imag)], 2)
     by_component = np.argsort(component, kind="stable")
     east, north = (
-        _fill(part[by_component], component[by_component], 0.0)[np.argsort(by_component)] for part in medians
+        fill_runs(part[by_component], component[by_component], 0.0)[np.argsort(by_component)] for part in medians
     )
     return east + 1j * north
 
@@ -124,7 +137,7 @@ def tagged_turn(tags: Tags) -> Points:
     """A camera without a heading is taken to face the way that it flies."""
     steps_m = np.where(np.diff(tags.flight) == 0, np.diff(tags.position_m), np.nan)
     course_m = np.nansum([np.append(steps_m, 0), np.insert(steps_m, 0, 0)], 0)
-    course_rad = _fill(np.where(np.abs(course_m) > MIN_STEP_M, np.angle(course_m / 1j), np.nan), tags.flight, 0.0)
+    course_rad = fill_runs(np.where(np.abs(course_m) > MIN_STEP_M, np.angle(course_m / 1j), np.nan), tags.flight, 0.0)
     return np.exp(1j * np.where(np.isnan(tags.turn_rad), course_rad, tags.turn_rad))
 
 
@@ -143,11 +156,11 @@ def flight_lines(tags: Tags) -> Indices:
 def _carry_heading_error(tags: Tags, found: Points, measured: Flags) -> Points:
     """Headings corrected by the error found at the nearest frame of the same line: a line is wrong as a whole."""
     tagged = tagged_turn(tags)
-    error_rad = _fill(np.where(measured, np.angle(found / tagged), np.nan), flight_lines(tags), 0.0)
+    error_rad = fill_runs(np.where(measured, np.angle(found / tagged), np.nan), flight_lines(tags), 0.0)
     return tagged * np.exp(1j * error_rad)
 
 
-def _fill(values: Floats, run: Indices, default: float) -> Floats:
+def fill_runs(values: Floats, run: Indices, default: float) -> Floats:
     """Each NaN takes the nearest value of its run."""
     index, known = np.arange(len(values)), np.flatnonzero(~np.isnan(values))
     if not len(known):

@@ -27,5 +27,6 @@ def with_pieces_fixed(placement: Placed, tags: Tags) -> Placed:
         datum=np.where(piece, 0, placement.datum),
         scaled=placement.scaled | piece,
         measured=placement.measured | piece,
+        height_checked=placement.height_checked | piece,
         heading_error_rad=placement.heading_error_rad * ~piece,
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from skycount_ground.geometry.placement import pairs
 from skycount_ground.geometry.placement import retrieval as likeness
+from skycount_ground.geometry.placement.half_turns import turn_mistagged_lines
 from skycount_ground.geometry.placement.patterns import MIN_TIES, PATTERN_SCORE, Pattern, find_pattern, match_patterns
 from skycount_ground.geometry.placement.placement import Pair, Placement, place
 from skycount_ground.geometry.placement.sightings import Sightings
@@ -36,8 +37,8 @@ class OverviewRegistrar:
 
         @lru_cache(FRAMES_IN_MEMORY)
         def features(frame: int) -> Features | None:
-            picture = overview(frame)
-            return None if picture is None else find_features(picture, tags.size_px[frame], tags.level[frame])
+            picture, lens = overview(frame), tags.lenses.of_frame[frame]
+            return None if picture is None else find_features(picture, tags.size_px[frame], tags.level[frame], lens)
 
         self._features = features
 
@@ -95,6 +96,16 @@ def _close_lines(tags: Tags, registrar: Registrar, placement: Placement, ties: d
 def _comparable(tags: Tags, wanted: set[Pair]) -> list[Pair]:
     """A picture of the horizon is never tied to a placed frame, which would lend it a footprint."""
     return sorted(pair for pair in wanted if tags.horizon[pair[0]] == tags.horizon[pair[1]])
+
+
+def place_by_sightings(tags: Tags, placement: Placement, ties: dict[Pair, Ties], sightings: Sightings) -> Placement:
+    """Improves on what the overviews gave, where they tied too little."""
+    sightings = sightings.rectified(tags)
+    if pattern_ties := ties_from_patterns(tags, placement, sightings):
+        placement = place(tags, ties | pattern_ties)
+    if turned := turn_mistagged_lines(tags, placement, sightings):
+        placement = place(turned, ties | pattern_ties)
+    return placement
 
 
 def ties_from_patterns(tags: Tags, placement: Placement, sightings: Sightings) -> dict[Pair, Ties]:

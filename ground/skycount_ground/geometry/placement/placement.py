@@ -1,13 +1,14 @@
 """Where each frame lies on the ground, from its tags and its ties."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from skycount_core.geometry import Floats
+from skycount_core.geometry import MIN_HEIGHT_M, Floats
+from skycount_core.scale import SCALE_TOLERANCE
 from skycount_ground.geometry.placement.adjustment import (
     LOG_FACTOR,
     SHIFT,
@@ -17,7 +18,7 @@ from skycount_ground.geometry.placement.adjustment import (
     homographies,
     misfits,
 )
-from skycount_ground.geometry.placement.first_guess import first_guess, fresh_fixes, stood_still
+from skycount_ground.geometry.placement.first_guess import fill_runs, first_guess, fresh_fixes, stood_still
 from skycount_ground.geometry.placement.pieces import with_pieces_fixed
 from skycount_ground.geometry.plane import Flags, Indices, Points, mapped, sum_by
 from skycount_ground.geometry.registration.ties import Ties
@@ -47,6 +48,8 @@ class Placement:
     datum: Indices
     scaled: Flags  # its metres are real ones
     measured: Flags  # its heading and scale are measured, from ties and positions
+    height_checked: Flags  # its scale rests on more than a height above take-off
+    height_m: Floats
     heading_error_rad: Floats
     misfit: Floats  # how far apart its ties typically lie, in spans
     pairs: list[Pair]  # whose ties were believed
@@ -57,6 +60,18 @@ class Placement:
 
 
 def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
+    """Where a flight's heights prove wrong, frames that nothing could check take the error of the nearest that was."""
+    placement = _place(tags, ties)
+    error_m = np.where(placement.height_checked, placement.height_m - tags.height_m, np.nan)
+    carried_m = np.maximum(tags.height_m + fill_runs(error_m, tags.flight, 0.0), MIN_HEIGHT_M)
+    wrong = np.abs(np.log(carried_m / tags.height_m)) > np.log(SCALE_TOLERANCE)
+    wrong &= ~placement.height_checked & ~tags.above_ground
+    if wrong.any():
+        placement = _place(replace(tags, height_m=np.where(tags.above_ground, tags.height_m, carried_m)), ties)
+    return replace(placement, height_checked=placement.height_checked | wrong | tags.above_ground)
+
+
+def _place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
     count = len(tags)
     sample = _sample(tags, ties)
     sample = sample.take(~stood_still(tags, sample))
@@ -64,9 +79,10 @@ def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
     for last_try in (False, False, True):
         graph = sparse.coo_matrix((np.ones(len(sample.first)), (sample.first, sample.second)), (count, count))
         component = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
-        state, measured = first_guess(tags, sample, component)
+        state, measured, checked = first_guess(tags, sample, component)
         if len(sample.first):
-            state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, component)), tilt_limit)
+            sharing = np.where(checked & ~tags.above_ground, np.bincount(component)[component], 1)
+            state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, component), sharing), tilt_limit)
         misfit = np.quantile(np.abs(misfits(state, sample)), 0.3, axis=1)
         if last_try or (misfit <= MAX_MISFIT).all():
             break
@@ -87,6 +103,8 @@ def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
         datum=np.where(placed, 0, component + 1),
         scaled=scaled,
         measured=measured,
+        height_checked=checked,
+        height_m=np.exp(state[:, LOG_FACTOR].real),
         heading_error_rad=np.where(measured, HEADING_CHANGE_RAD, tagged_error_rad),
         misfit=sum_by(ends, np.tile(misfit, 2), count) / np.maximum(1, np.bincount(ends, minlength=count)),
         pairs=list(zip(sample.first.tolist(), sample.second.tolist(), strict=True)),
@@ -112,8 +130,11 @@ def _sample(tags: Tags, ties: Mapping[Pair, Ties]) -> TieSample:
     )
 
 
-def _priors(tags: Tags, guess: Points, position_m: Points) -> Priors:
-    """Where a tag is missing, the guess stands in, with an error so wide that it only steadies the solver."""
+def _priors(tags: Tags, guess: Points, position_m: Points, sharing: Indices) -> Priors:
+    """Where a tag is missing, the guess stands in, with an error so wide that it only steadies the solver.
+
+    `sharing` frames have one error of height, that of their take-off point, so together they count as one witness.
+    """
     height_m, guess_rad = np.exp(guess[:, LOG_FACTOR].real), guess[:, LOG_FACTOR].imag
     # A heading may be tagged half a turn out, so it is trusted only as the direction of a line.
     tagged_rad = tags.turn_rad + np.pi * np.round((guess_rad - tags.turn_rad) / np.pi)
@@ -141,4 +162,6 @@ def _priors(tags: Tags, guess: Points, position_m: Points) -> Priors:
     )[1:]
     change_error[:, :4][~(known[1:] & known[:-1])] = np.inf
     change_error[~tags.same_pass(np.arange(len(tags) - 1), np.arange(1, len(tags)))] = np.inf
-    return Priors(expected, error, change_error)
+    weight = np.ones_like(error)
+    weight[:, 2 * LOG_FACTOR] /= sharing
+    return Priors(expected, error, weight, change_error)

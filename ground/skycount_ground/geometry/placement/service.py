@@ -1,4 +1,4 @@
-"""Registering a survey's frames in the store."""
+"""Registration that keeps its ties in the store."""
 
 import logging
 from collections.abc import Sequence
@@ -11,11 +11,10 @@ from sqlalchemy.orm import Session
 
 from skycount_core.pictures import PictureError, decode
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.database import fetch, in_chunks, insert_new
+from skycount_ground.base.store.database import in_chunks, insert_new
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import Survey
-from skycount_ground.geometry.frames import StoredFrames, read_frames
-from skycount_ground.geometry.placement.pipeline import OverviewRegistrar, register_frames
+from skycount_ground.geometry.frames import StoredFrames
+from skycount_ground.geometry.placement.pipeline import OverviewRegistrar
 from skycount_ground.geometry.placement.placement import Pair
 from skycount_ground.geometry.placement.retrieval import Descriptors
 from skycount_ground.geometry.registration.features import Grey
@@ -63,7 +62,7 @@ class StoredRegistrar:
 
     def _inputs(self, frame: int) -> tuple[object, ...]:
         row = self._frames.rows[frame]
-        return row.overview, row.pitch_deg, row.roll_deg, row.focal_px
+        return row.overview, row.pitch_deg, row.roll_deg, row.focal_px, *(row.distortion or ())
 
     def _overview(self, frame: int) -> Grey | None:
         row = self._frames.rows[frame]
@@ -73,12 +72,3 @@ class StoredRegistrar:
             log.warning("%s cannot be registered by its overview: %s", row.name, error)
             return None
         return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
-
-
-def register_survey(station: Station, survey_id: str) -> None:
-    """The slow part of `associate_survey`, which can be done while windows are still being verified."""
-    with station.read() as session:
-        frames = read_frames(session, station.pictures, fetch(session, Survey, survey_id))
-        registrar = StoredRegistrar(station, session, survey_id, frames)
-    if frames.rows:
-        register_frames(frames.tags, registrar)

@@ -1,7 +1,7 @@
 """A survey's sightings as parallel arrays, and where they lie on the ground."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -46,6 +46,9 @@ class Sightings:
     def belief(self) -> Floats:
         return np.where(self.by_operator, 1.0, self.score)
 
+    def rectified(self, tags: Tags) -> "Sightings":
+        return replace(self, xyxy_px=tags.lenses.rectified_boxes(self.frame, self.xyxy_px))
+
     def slices(self, frames: int) -> list[slice]:
         """Each frame's own."""
         starts = np.searchsorted(self.frame, np.arange(frames + 1)).tolist()
@@ -66,7 +69,8 @@ class Spots:
 
 
 def locate(tags: Tags, placement: Placement, sightings: Sightings, ties: Mapping[Pair, Ties]) -> Spots:
-    frame, size_px, centre_px = sightings.frame, sightings.size_px, sightings.centre_px
+    rectified = sightings.rectified(tags)
+    frame, size_px, centre_px = sightings.frame, rectified.size_px, rectified.centre_px
     to_ground, nadir_m = placement.to_ground[frame], placement.nadir_m[frame]
     on_plane_m = mapped(to_ground, centre_px)
     relief, relief_error = _relief(placement, sightings.slices(len(tags)), on_plane_m, ties)

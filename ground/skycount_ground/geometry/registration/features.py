@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycount_core.geometry import UNIT_CORNERS, Floats, transform_points
+from skycount_core.lens import Lens
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, as_xy, mapped
 
 Grey = NDArray[np.uint8]
@@ -23,7 +24,7 @@ class Features:
     """An overview as if taken straight down, in pixels of its own."""
 
     picture: Grey
-    from_frame: Floats  # the homography from the full-size frame's pixels
+    from_frame: Floats  # the homography from the full-size frame's rectified pixels
     size_px: Floats  # of the full-size frame
     nadir: complex
     points: Points
@@ -31,7 +32,7 @@ class Features:
     strongest: Indices  # one point for each cell with texture
 
 
-def find_features(overview: Grey, size_px: Floats, level: Floats) -> Features:
+def find_features(overview: Grey, size_px: Floats, level: Floats, lens: Lens | None = None) -> Features:
     corners = transform_points(level, size_px * UNIT_CORNERS)
     (left, bottom), (right, top) = corners.min(0), corners.max(0)
     zoom = SIDE_PX / max(right - left, top - bottom)
@@ -42,6 +43,12 @@ def find_features(overview: Grey, size_px: Floats, level: Floats) -> Features:
         overview = np.asarray(cv2.resize(overview, tuple(shape), interpolation=cv2.INTER_AREA))
     across, down = size_px / overview.shape[::-1]
     to_frame = np.array([[across, 0, across / 2], [0, down, down / 2], [0, 0, 1]])
+    if lens:
+        rectified_px = transform_points(to_frame, np.moveaxis(np.indices(overview.shape)[::-1], 0, -1))
+        shot = (lens.distorted(rectified_px) / (across, down) - 0.5).astype(np.float32)
+        overview = np.asarray(
+            cv2.remap(overview, shot[..., 0], shot[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        )
     width, height = (round(zoom * side) + 2 * BORDER_PX for side in (right - left, top - bottom))
     from_frame = from_level @ level
     levelled = cv2.warpPerspective(overview, from_frame @ to_frame, (width, height), borderMode=cv2.BORDER_REPLICATE)

@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from skycount_core import pictures, wire
-from skycount_core.corrections import corrected, may_set_scale
+from skycount_core.corrections import corrected
 from skycount_core.frames import Frame, Window
 from skycount_core.widening import MAX_WIDENING
 from skycount_ground.base.errors import NotFoundError
@@ -17,7 +17,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, in_chunks, insert_new
 from skycount_ground.base.store.tables import Flight, FrameRow, WindowRow, WindowState
-from skycount_ground.intake.link.corrections import is_other_scale, retire_windows
+from skycount_ground.intake.link.corrections import is_other_scale, retire_windows, takes_new_scale
 from skycount_ground.intake.link.gaps import drop_filled_gaps, drop_repaired_gaps
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
@@ -35,6 +35,8 @@ class Record:
     windows: list[Window]
     widening: int
     cm_per_px: float | None
+    basis_cm_per_px: float | None = None
+    shed: bool = False
 
 
 @dataclass
@@ -51,8 +53,8 @@ class Batch:
         match report.WhichOneof("body"):
             case "frame":
                 widening = min(report.frame.widening, MAX_WIDENING)
-                record = Record(*wire.read_record(report.frame), widening, wire.optional(report.frame, "cm_per_px"))
-                self.records.append(record)
+                scales = wire.optional(report.frame, "cm_per_px"), wire.optional(report.frame, "basis_cm_per_px")
+                self.records.append(Record(*wire.read_record(report.frame), widening, *scales, report.frame.shed))
             case "windows":
                 sent = report.windows.pictures
                 if len(sent) > wire.MAX_WINDOWS_PER_FRAME:
@@ -144,13 +146,15 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
         elif held.gap is not None:
             _assign(held, _new_values(flight, record))
         elif record.frame.gap is None:
-            if is_other_scale(held, record.cm_per_px) and may_set_scale(held.record, record.frame):
+            if takes_new_scale(held, record.frame, record.cm_per_px, record.basis_cm_per_px):
                 held.screened_cm_per_px, held.widening = record.cm_per_px, 0
                 rescaled.append(held.id)
             if (frame := corrected(held.record, record.frame)) != held.record:
                 _assign(held, frame_values(flight, frame) | {"flight_id": held.flight_id})
             if not is_other_scale(held, record.cm_per_px):
                 held.widening = max(held.widening, record.widening)
+        if record.frame.gap is None:
+            held.basis_cm_per_px, held.shed = record.basis_cm_per_px, record.shed
         if held.widening == MAX_WIDENING:
             held.whole_wanted = False
     session.flush()

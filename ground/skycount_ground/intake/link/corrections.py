@@ -1,13 +1,15 @@
 """A frame's windows are those of one scale, so that its audits are cells of one grid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
-from skycount_core.frames import WindowKind
-from skycount_core.scale import is_same_scale
+from skycount_core.corrections import corrected, may_set_scale
+from skycount_core.frames import Frame, WindowKind
+from skycount_core.scale import is_same_scale, is_wrong_scale
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import insert_new
 from skycount_ground.base.store.tables import FrameRow, WindowRow, WindowSearch, WindowState
@@ -18,6 +20,16 @@ from skycount_ground.surveys.series import end_series
 
 def is_other_scale(held: FrameRow, cm_per_px: float | None) -> bool:
     return cm_per_px is not None and not is_same_scale(cm_per_px, held.screened_cm_per_px)
+
+
+def takes_new_scale(held: FrameRow, frame: Frame, cm_per_px: float | None, basis_cm_per_px: float | None) -> bool:
+    """A card that is read again, with the same wrong heights, does not undo the scale that was measured for it."""
+    if cm_per_px is None or not is_other_scale(held, cm_per_px):
+        return False
+    true, before = None if held.height_unchecked else held.cm_per_px, held.screened_cm_per_px
+    if not (basis_cm_per_px and true and before) or corrected(held.record, frame) != held.record:
+        return may_set_scale(held.record, frame)
+    return not is_wrong_scale(basis_cm_per_px, true) or abs(math.log(cm_per_px / true)) < abs(math.log(before / true))
 
 
 def retire_windows(session: Session, survey_id: str, frame_ids: Sequence[str]) -> None:

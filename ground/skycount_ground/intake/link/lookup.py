@@ -35,6 +35,9 @@ def look_up(session: Session, store: Pictures, device: Device, request: pb.Looku
         )
         for frame, edge_id, survey_name in latest.values()
     }
+    for frame, *_ in latest.values():
+        if frame.basis_cm_per_px:
+            held[frame.id].record.basis_cm_per_px = frame.basis_cm_per_px
     of_frames, unsent = WindowRow.frame_id.in_(held), WindowRow.picture.is_(None)
     counted = select(WindowRow.frame_id, func.count()).where(of_frames, unsent).group_by(WindowRow.frame_id)
     for frame_id, windows in session.execute(counted):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import grpc
 from sqlalchemy import select, true
@@ -16,6 +16,7 @@ from skycount_ground.base.store.tables import Device, Flight, FrameRow, WindowRo
 from skycount_ground.intake.link.batches import Batch
 from skycount_ground.intake.link.opening import open_flight
 from skycount_ground.intake.link.routing import Routing
+from skycount_ground.surveys.frames.scales import to_screen_afresh
 from skycount_ground.surveys.frames.windows import waiting_windows
 from skycount_proto.v1 import link_pb2 as pb
 
@@ -23,7 +24,7 @@ BATCH_REPORTS = 1000
 BATCH_BYTES = 4 << 20
 GATHER_S = 0.1  # a commit costs as much as many reports
 IDLE_S = 1.0
-MAX_WHOLE_FRAMES_ASKED = 100
+MAX_FRAMES_ASKED = 100
 # Judging reads all the flight's audits, so it comes less often as the flight grows.
 MIN_JUDGING_REST_S = 2.0
 MAX_JUDGING_REST_S = 10.0
@@ -32,6 +33,8 @@ _AWAITED = ("settle", "close")
 
 # Sets the widening of the flight with this id, from the verifier's results. False while there is no verdict.
 AuditJudge = Callable[[Station, str], bool]
+# Measures the scale of the frames of the survey with this id. False if it needs their sightings to measure them all.
+ScaleCheck = Callable[[Station, str], bool]
 
 
 class RevokedError(StationError):
@@ -85,7 +88,9 @@ class Inbox:
 
 
 class FlightStream:
-    def __init__(self, station: Station, device: Device, first: pb.Report, model_id: str, judge: AuditJudge) -> None:
+    def __init__(
+        self, station: Station, device: Device, first: pb.Report, model_id: str, judge: AuditJudge, check: ScaleCheck
+    ) -> None:
         if first.WhichOneof("body") != "open":
             raise WireError("a stream's first report must be `open`")
         self._station, self._device_id, self._judge_audits = station, device.id, judge
@@ -96,6 +101,8 @@ class FlightStream:
         self._committed = first.sequence
         self._widens_at_settle = first.open.widen_at_settle
         self._judge_after_s = 0.0
+        self._check_scales, self._scales_checked = check, False
+        self._scales_asked: Sequence[pb.MeasuredScale] = ()
 
     def replies(self, inbox: Inbox, is_connected: Callable[[], bool]) -> Iterator[pb.Reply]:
         said = self._reply()
@@ -125,15 +132,33 @@ class FlightStream:
             fault = error
         if batch.link_bytes:
             self._routing.commit(batch)
+        self._scales_checked &= not batch.overviews
         self._committed = committed
         return fault
 
     def _settle(self, is_connected: Callable[[], bool]) -> bool:
-        """Verify, and judge the audits, until there is a verdict. False if the aircraft left."""
+        """Verify, and judge the audits, until there is a verdict. False if the aircraft left.
+
+        Frames that prove to be at a wrong scale are asked for again first, since their audits say nothing.
+        """
+        if self._finds_wrong_scales():
+            return True
         while self._wait_for_verifier(is_connected):
+            if self._finds_wrong_scales():
+                return True
+            self._scales_checked = True
             if self._judge():
                 return True
         return False
+
+    def _finds_wrong_scales(self) -> bool:
+        if not self._scales_checked:
+            complete = [self._check_scales(self._station, survey_id) for survey_id in self._routing.survey_ids]
+            self._scales_checked = all(complete)
+        if not (wanted := self._reply().scales) or wanted == self._scales_asked:  # it would have answered by now
+            return False
+        self._scales_asked = wanted
+        return True
 
     def _wait_for_verifier(self, is_connected: Callable[[], bool]) -> bool:
         """Wait for what is queued, but not for what other aircraft send from now on. False if the aircraft left."""
@@ -168,8 +193,10 @@ class FlightStream:
             wanted = select(FrameRow.content_id).where(
                 FrameRow.flight_id.in_(self._routing.flight_ids), FrameRow.whole_wanted == true()
             )
+            scales = session.execute(to_screen_afresh(self._routing.flight_ids).limit(MAX_FRAMES_ASKED))
             return pb.Reply(
+                scales=[pb.MeasuredScale(frame_id=bytes.fromhex(frame), cm_per_px=true) for frame, true in scales],
                 committed=self._committed,
                 widening=max(fetch(session, Flight, one).widening for one in self._routing.flight_ids),
-                whole_frames=sorted(map(bytes.fromhex, session.scalars(wanted.limit(MAX_WHOLE_FRAMES_ASKED)))),
+                whole_frames=sorted(map(bytes.fromhex, session.scalars(wanted.limit(MAX_FRAMES_ASKED)))),
             )

@@ -1,9 +1,9 @@
 """The rows that hold a frame's record and its windows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
-from skycount_core.frames import Frame, Window
+from skycount_core.frames import Band, Frame, Window
 from skycount_core.geometry import cm_per_px, footprint
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight
@@ -20,6 +20,7 @@ def window_row_id(frame_id: str, window: Window) -> str:
 def frame_values(flight: Flight, frame: Frame) -> dict[str, Any]:
     camera = frame.camera
     corners = footprint(frame.pose, camera) if camera else None
+    resolution = cm_per_px(frame.pose, camera) if camera else None
     return {
         "id": frame_row_id(flight.survey_id, frame.id),
         "survey_id": flight.survey_id,
@@ -34,8 +35,11 @@ def frame_values(flight: Flight, frame: Frame) -> dict[str, Any]:
         "focal_px": camera and camera.focal_px,
         "camera_name": camera.name if camera else "",
         "ortho": asdict(camera.ortho) if camera and camera.ortho else None,
+        "distortion": list(astuple(camera.distortion)) if camera and camera.distortion else None,
+        "band": (camera.band if camera else Band.VISIBLE).value,
         "footprint": None if corners is None else corners.tolist(),
-        "cm_per_px": cm_per_px(frame.pose, camera) if camera else None,
+        "cm_per_px": resolution,
+        "height_unchecked": bool(resolution and frame.pose.height_m and not frame.pose.above_ground),
     }
 
 

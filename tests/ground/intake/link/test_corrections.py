@@ -28,7 +28,7 @@ def windows(make):
 
 @pytest.fixture(autouse=True)
 def every_audit_is_verified(monkeypatch):
-    monkeypatch.setattr("skycount_ground.animals.counts.audits.FIRST_SHARE", 1.0)
+    monkeypatch.setattr("skycount_ground.intake.link.spares.FIRST_SHARE", 1.0)
 
 
 @pytest.mark.parametrize(

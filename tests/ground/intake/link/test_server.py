@@ -10,6 +10,7 @@ from cryptography import x509
 from skycount_core import wire
 from skycount_core.enrolment import parse_enrolment
 from skycount_core.errors import SkycountError
+from skycount_ground.animals.association.service import check_scales
 from skycount_ground.animals.counts.audits import judge_audits
 from skycount_ground.base.store.tables import Device, Flight
 from skycount_ground.intake.enrolment.devices import enrol
@@ -21,7 +22,7 @@ from tests.ground.flying import LEFT, Aircraft, Still, close, opening, over_tls,
 
 @pytest.fixture
 def port(station, survey):
-    with link_server(station, survey.model_id, judge_audits) as port:
+    with link_server(station, survey.model_id, judge_audits, check_scales) as port:
         yield port
 
 
@@ -123,6 +124,6 @@ def test_a_taken_port_is_named(station, survey):
         station.settings = station.settings.model_copy(update={"link_port": taken.getsockname()[1]})
         with (
             pytest.raises(SkycountError, match=r"already in use.*--link-port"),
-            link_server(station, survey.model_id, judge_audits),
+            link_server(station, survey.model_id, judge_audits, check_scales),
         ):
             pass
