@@ -166,12 +166,17 @@ def parse_table(
 
 
 def _no_header(text: str, unnamed: Sequence[str]) -> _Header | None:
-    first = next(io.StringIO(text[:100_000].lstrip(), newline=None), "")
-    for separator in SEPARATORS if unnamed else ():
-        cells = [cell.strip() for cell in next(csv.reader([first], delimiter=separator, skipinitialspace=True), [])]
-        numeric = [any(_number(_plain(cell), mark) is not None for mark in ".,") for cell in cells if cell]
-        if len(numeric) >= len(unnamed) and not numeric[0] and all(numeric[1:]):
-            return separator, 0, [*unnamed, *[""] * (len(cells) - len(unnamed))], []
+    """By the first row that has enough cells; shorter ones above it are titles."""
+    for line, content in enumerate(itertools.islice(io.StringIO(text[:100_000], newline=None), MAX_TITLE_ROWS)):
+        rows = {one: next(csv.reader([content], delimiter=one, skipinitialspace=True), []) for one in SEPARATORS}
+        filled = {one: [_plain(cell.strip()) for cell in cells if cell.strip()] for one, cells in rows.items()}
+        wide = [one for one, cells in filled.items() if len(cells) >= len(unnamed)]
+        for separator in wide if unnamed else ():
+            numeric = [any(_number(cell, mark) is not None for mark in ".,") for cell in filled[separator]]
+            if not numeric[0] and all(numeric[1:]):
+                return separator, line, [*unnamed, *[""] * (len(rows[separator]) - len(unnamed))], []
+        if wide:
+            break
     return None
 
 

@@ -6,6 +6,7 @@ import pytest
 from skycount import main
 from skycount_core import pictures
 from tests import toy_models
+from tests.cameras import write_still
 
 
 @pytest.fixture
@@ -95,3 +96,12 @@ def test_screen_writes_weak_candidates_unless_told_not_to(card, option, windows)
     toy_models.write_gate("doubting.onnx", confident_score=0.99)
     assert skycount(f"screen card --out windows.json --screener doubting.onnx {option}") == 0
     assert len(images(card / "windows.json")["good.jpg"]["detections"]) == windows
+
+
+@pytest.mark.parametrize("command", ["detect card --model thermal.onnx", "screen card --screener thermal.onnx"])
+def test_a_thermal_model_searches_the_thermal_twin(card, command):
+    toy_models.write_detector("thermal.onnx", band="thermal")
+    write_still(card / "card/DJI_0001_V.JPG")
+    write_still(card / "card/DJI_0001_T.JPG", seed=1, xmp={"ImageSource": "InfraredCamera"})
+    assert skycount(f"{command} --out found.json") == 0
+    assert [name for name in images(card / "found.json") if "DJI" in name] == ["DJI_0001_T.JPG"]

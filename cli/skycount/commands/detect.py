@@ -37,7 +37,7 @@ def detect(
     thresholds = {species.name: max(species.threshold, conf) for species in detector.info.species}
     totals = one_tier.write_boxes(
         path,
-        source_options,
+        source_options.for_band(detector.info.band),
         lambda shots: detect_shots(detector, shots, conf, scale),
         out,
         thresholds,

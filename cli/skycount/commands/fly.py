@@ -61,7 +61,7 @@ def fly(
     location, usual_name = locate(source)
     options = agent.FlightOptions(name or usual_name, survey, location, link_kbps, max_outbox_mb=max_outbox_mb)
     model = Screener(screener, runtime, scale=scale, audit_share=audit_share, send_frames=send is Send.FRAMES)
-    shots = open_source(source, source_options)
+    shots = open_source(source, source_options.for_band(model.info.band))
     described = f"{model.info.architecture} on {model.runtime}"
     terminal.note(f"Screening with {described}, for the station at {enrolment.address}")
     with flight_display.watching() as show, Landing(shots, show) as landing:

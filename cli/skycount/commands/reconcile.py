@@ -34,8 +34,8 @@ def reconcile(
 
     enrolment = parse_enrolment(ground)
     location, name = locate(path)
-    shots = open_source(path, source_options)
     model = Screener(screener, runtime, scale=scale, audit_share=audit_share)
+    shots = open_source(path, source_options.for_band(model.info.band))
     with flight_display.watching() as show:
         options = FlightOptions(name, survey, location)
         tally, progress = card.reconcile(shots, model, enrolment, options, on_progress=show, on_event=terminal.note)

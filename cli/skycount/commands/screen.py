@@ -31,7 +31,7 @@ def screen(
     model = Screener(screener, runtime, scale=scale, audit_share=0, cut_pictures=False, confident_only=confident)
     totals = one_tier.write_boxes(
         path,
-        source_options,
+        source_options.for_band(model.info.band),
         lambda shots: one_tier.candidate_boxes(model, shots),
         out,
         {"animal": 0.0},

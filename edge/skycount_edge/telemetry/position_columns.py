@@ -26,7 +26,10 @@ _LATITUDES = ("lat", "latitude", "gpslatitude", "gps latitude", "y latitude")
 _LONGITUDES = ("lon", "longitude", "gpslongitude", "gps longitude", "x longitude", "lng", "long")
 _IN_DEGREES = ("", " deg", " degree", " degrees", " decimal degrees", " dd", " wgs84")
 ALIASES = {
-    "file": ("filename", "file name", "image", "image name", "imagename", "photo", "label", "name", "sourcefile"),
+    "file": (
+        *("filename", "file name", "image", "image name", "imagename", "photo", "label", "name"),
+        *("sourcefile", "source file"),
+    ),
     "time": (
         *("datetime", "date time", "timestamp", "utc", "time utc", "datetime utc", "timestamp utc"),
         *("unix time", "timestamp ms", "subsecdatetimeoriginal", "datetimeoriginal"),
@@ -50,7 +53,9 @@ _SEXAGESIMAL = re.compile(rf"([NSEW+-]?) ?{_PART}(?: ?(?:deg|[°ºd: ]) ?(?:{_MI
 def quantity(table: Table, name: str) -> list[float | None] | None:
     """In metres or degrees, whatever unit the column's name ends in. None without such a column."""
     units, names = QUANTITIES[name]
-    for column, factor in ((f"{one} {unit}", factor) for one in names for unit, factor in (units | {"": 1.0}).items()):
+    for column, factor in (
+        (f"{one} {unit}".strip(), factor) for one in names for unit, factor in (units | {"": 1.0}).items()
+    ):
         if table.has(column):
             return [None if number is None else number * factor for number in table.optional_numbers(column)]
     return None

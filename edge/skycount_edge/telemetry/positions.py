@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skycount_core.frames import Pose
-from skycount_core.tables import Table, TableError, read_table
+from skycount_core.tables import MISSING, Table, TableError, read_table
 from skycount_edge.telemetry.attitude import fixed_camera, to_angles
 from skycount_edge.telemetry.position_columns import ALIASES, coordinates, quantity, times
 from skycount_edge.telemetry.readings import Reading, as_utc, position
@@ -21,6 +21,8 @@ def read_positions(path: Path) -> Log:
     poses = _poses(table)
     if table.has("file"):
         for row, (name, pose) in enumerate(zip(table.texts("file"), poses, strict=True)):
+            if name.lower() in MISSING and pose.lat is None:
+                continue
             if log.by_still.setdefault(still_key(name), pose) != pose:
                 raise table.error(row, f"{name} has another position above; add its folder to tell them apart")
             log.readings.append(Reading(pose, still=name))

@@ -51,6 +51,7 @@ def test_a_table_that_would_misplace_frames_is_refused(tmp_path, text, message):
         "file,Latitude (°),Longitude [degrees]\na.jpg,-42.5,-63.6\n",
         '# CoordinateSystem: GEOGCS["WGS 84"]\n#Label,X/Longitude,Y/Latitude,Z/Altitude\na.jpg,-63.6,-42.5,80\n',
         "a.jpg,-42.5,-63.6,80.0\n",
+        "Flight 3,,,\n\na.jpg,-42.5,-63.6,80.0\n",
         "\r\na.jpg;-42,5;-63,6;80;1;2;3\r\n",
     ],
 )
