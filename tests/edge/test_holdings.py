@@ -1,3 +1,4 @@
+import errno
 import threading
 
 import pytest
@@ -96,3 +97,16 @@ def test_a_night_flight_is_gaps_and_says_where_its_thermal_twins_went(ground, tm
     assert ground.fly(source).held.searched == 0 and "thermal twins were left out" in source.notes[0]
     assert [frame.gap for frame in ground.rows(FrameRow)] == ["the picture is too dark to search"]
     assert ground.fly(open_source(tmp_path / "night", SourceOptions(lens="thermal"))).held.searched == 1
+
+
+def test_a_station_whose_disk_is_full_names_its_folder_and_gets_the_flight_later(ground, card, monkeypatch):
+    def refuse(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def make_room(line):
+        if f"{ground.run.station.settings.data_dir}" in line and "is full" in line:
+            monkeypatch.undo()
+
+    monkeypatch.setattr("skycount_ground.base.store.pictures._write_whole", refuse)
+    assert ground.fly(card(), on_event=make_room).held.searched == 3
+    assert ground.found() == {"seal": 3, "gull": 3}

@@ -19,3 +19,10 @@ class ConflictError(StationError):
 
 class TooLargeError(StationError):
     status = 413
+
+
+class DiskFullError(StationError):
+    status = 507
+
+    def __init__(self, folder: object) -> None:
+        super().__init__(f"the disk that holds {folder} is full; make room there, and nothing stored so far is lost")

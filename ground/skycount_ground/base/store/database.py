@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.cache import Cache
-from skycount_ground.base.errors import NotFoundError
+from skycount_ground.base.errors import DiskFullError, NotFoundError
 from skycount_ground.base.store.base import Base
 
 BUSY_TIMEOUT_S = 120
@@ -102,7 +103,13 @@ def _engine(url: str | Path) -> sa.Engine:
     )
     sa.event.listen(engine, "connect", _configure_sqlite)
     sa.event.listen(engine, "begin", _begin_sqlite)
+    sa.event.listen(engine, "handle_error", partial(_name_full_disk, Path(address.database).absolute().parent))
     return engine
+
+
+def _name_full_disk(folder: Path, context: sa.engine.ExceptionContext) -> None:
+    if "disk is full" in str(context.original_exception):
+        raise DiskFullError(folder)
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

@@ -1,5 +1,6 @@
 """Pictures, stored by content in a folder or a bucket. A key is "GROUP/DIGEST", and a group is a survey's id."""
 
+import errno
 import hashlib
 import os
 import secrets
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_ground.base.errors import DiskFullError
 
 SYNC_THREADS = 8
 
@@ -56,7 +58,12 @@ class FolderPictures(Pictures):
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Side by side, so that the file system commits them together.
         paths = [self._path(key) for key in contents]
-        list(self._threads.map(_write_whole, paths, contents.values()))
+        try:
+            list(self._threads.map(_write_whole, paths, contents.values()))
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFullError(self.root) from None
+            raise OSError(error.errno, error.strerror, error.filename or str(self.root)) from None
         if os.name == "posix":
             list(self._threads.map(_sync_folder, {path.parent for path in paths}))
 

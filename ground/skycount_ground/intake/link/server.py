@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from skycount_core import wire
 from skycount_core.errors import SkycountError
 from skycount_ground.base.addresses import join_address, link_address, listen
-from skycount_ground.base.errors import StationError
+from skycount_ground.base.errors import DiskFullError, StationError
 from skycount_ground.base.settings import USUAL_LINK_PORT, Settings
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import Device
@@ -86,6 +86,9 @@ def _statuses(context: grpc.ServicerContext) -> Iterator[None]:
         context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
     except wire.WireError as error:
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+    except DiskFullError as error:  # an outage to the aircraft, which keeps its reports and tries again
+        log.warning("could not store an aircraft's reports: %s", error)
+        context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
     except StationError as error:
         context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
     except (OSError, sa.exc.OperationalError, sa.exc.TimeoutError) as error:
