@@ -10,8 +10,8 @@ from sqlalchemy import select
 
 from skycount_core import pictures
 from skycount_core.frames import Camera, Frame, Pose
+from skycount_core.originals import content_id
 from skycount_edge.sources import Shot, Source, SourceOptions
-from skycount_edge.sources.base import content_id
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.base.store.tables import Survey
 from tests import toy_models

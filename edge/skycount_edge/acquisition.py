@@ -10,6 +10,7 @@ from functools import partial
 from skycount_core import wire
 from skycount_core.frames import Frame, Pose
 from skycount_core.geometry import cm_per_px
+from skycount_core.originals import content_id
 from skycount_core.overlap import overlapped
 from skycount_edge.flight_options import FlightOptions
 from skycount_edge.holdings import Holdings, Lookup
@@ -19,7 +20,6 @@ from skycount_edge.outbox.database import DiskError
 from skycount_edge.outbox.flights import is_break, time_s_of
 from skycount_edge.screening import Screened, Screener
 from skycount_edge.sources import Shot, Source
-from skycount_edge.sources.base import content_id
 from skycount_edge.uplink.fitting import RECENT_FRAMES, pack_to_fit
 
 DISK_RETRY_S = 0.5
@@ -48,11 +48,12 @@ class Acquisition:
         self.frames = self.gaps = self.skipped = 0
         self.pose = Pose()
         self._caveats: dict[str, tuple[str, str]] = {}  # by frame: its name, and the caveat of its latest screening
-        source.skip, source.finest_factor = self._is_done, screener.finest_factor
         self.lookup: Lookup | None = None
         self.drains = False  # the link empties the outbox meanwhile, so a recording can wait for room
         self._stored: dict[bytes, bool] = {}  # whether each frame of this run showed ground to search
         self._skipped: set[bytes] = set()
+        unwanted, source.finest_factor = source.skip, screener.finest_factor
+        source.skip = lambda frame_id: unwanted(frame_id) or self._is_done(frame_id)
 
     @property
     def frames_per_s(self) -> float:

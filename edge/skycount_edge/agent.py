@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skycount_core import wire
 from skycount_core.enrolment import Enrolment
+from skycount_core.originals import content_id
 from skycount_edge.acquisition import Acquisition
 from skycount_edge.flight_options import FlightOptions
 from skycount_edge.holdings import Lookup
@@ -18,7 +19,6 @@ from skycount_edge.outbox.flights import flown_s
 from skycount_edge.progress import Progress, describe_losses, heartbeat
 from skycount_edge.screening import Screener
 from skycount_edge.sources import Source
-from skycount_edge.sources.base import content_id
 from skycount_edge.uplink import LinkError, RefusedError, Uplink
 from skycount_edge.uplink.pacing import Pacer
 from skycount_edge.uplink.schedule import BACKLOG, Schedule

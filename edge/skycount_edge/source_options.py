@@ -1,12 +1,12 @@
 """What a user may tell a source. Kept apart from `sources`, so that the command line starts without numpy."""
 
-import math
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Band
+from skycount_core.option_ranges import RANGES
 
 
 class Lens(str, Enum):
@@ -20,20 +20,6 @@ class Lens(str, Enum):
     @property
     def band(self) -> Band:
         return Band.VISIBLE if self is Lens.ZOOM else Band(self.value)
-
-
-RANGES = {
-    "focal_px": (10, 1e6),
-    "hfov_deg": (0.1, 170),
-    "sensor_width_mm": (0.5, 200),
-    "height_m": (1, 5000),
-    "pitch_deg": (-180, 90),
-    "takeoff_height_m": (-5000, 5000),
-    "mount_yaw_deg": (-360, 360),
-    "clock_offset_s": (-4e9, 4e9),
-    "overlap": (0, 0.95),
-    "idle_s": (0, math.inf),
-}
 
 
 @dataclass(frozen=True)

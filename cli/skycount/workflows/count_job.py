@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from skycount_core import wire
 from skycount_core.model_file import DEFAULT_SCREENER, shipped_models
@@ -23,6 +24,7 @@ class CountJob:
     screener: str = DEFAULT_SCREENER
     scale: float | None = None
     source_options: SourceOptions = field(default_factory=SourceOptions)
+    on_record: bool = False  # the station knows already where these files are
 
     @property
     def root(self) -> Path:
@@ -31,6 +33,13 @@ class CountJob:
     @property
     def flight_name(self) -> str:
         return wire.clean_text(self.name or self.root.resolve().name or "flight")
+
+    @property
+    def given_options(self) -> dict[str, Any]:
+        """Those that are not the usual ones, to read the recording in the same way from any folder."""
+        usual, log = vars(SourceOptions()), self.source_options.telemetry
+        options = replace(self.source_options, telemetry=log and str(Path(log).expanduser().absolute()))
+        return {name: value for name, value in vars(options).items() if value != usual[name]}
 
     def recording(self) -> Recording:
         logs = [Path(self.source_options.telemetry).expanduser()] if self.source_options.telemetry else []

@@ -16,6 +16,7 @@ from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import WindowState
 from skycount_ground.detection.verification.models import verify_with
+from skycount_ground.intake.uploads.originals import remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
@@ -80,6 +81,9 @@ def count_source(
         raise SkycountError(
             f"{job.path}: nothing could be searched" + (" ({name}: {reason})".format(**first) if first else "")
         )
+    if not job.on_record:
+        tallies = {"frames": flown.frames, "total_frames": flown.frames, "gaps": flown.gaps}
+        remember_card(station, survey_id, job.flight_name, job.root, options=job.given_options, **tallies)
     return result
 
 

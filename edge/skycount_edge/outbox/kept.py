@@ -7,9 +7,9 @@ from pathlib import Path
 from skycount_core import pictures, wire
 from skycount_core.frames import Frame
 from skycount_core.mosaics import MosaicError, read_piece
+from skycount_core.originals import content_id
 from skycount_edge.outbox.database import Database
 from skycount_edge.sources import Shot
-from skycount_edge.sources.base import content_id
 from skycount_proto.v1 import link_pb2 as pb
 
 KEPT_QUALITY = 95

@@ -8,10 +8,10 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Frame, Pose
+from skycount_core.originals import content_id
 from skycount_edge.source_options import SourceOptions
 
 
@@ -80,13 +80,6 @@ class Source(ABC):
 
     @abstractmethod
     def _shots(self) -> Iterator[Shot]: ...
-
-
-def content_id(*parts: bytes | memoryview) -> str:
-    digest = xxhash.xxh3_128()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()
 
 
 def gap_shot(

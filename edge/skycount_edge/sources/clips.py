@@ -8,13 +8,12 @@ from pathlib import Path
 
 import av
 
-from skycount_edge.sources.base import content_id
+from skycount_core.originals import open_video, video_id
 from skycount_edge.sources.card import relative_name
 from skycount_edge.telemetry.readings import as_utc
 from skycount_edge.telemetry.subtitles import log_of_cues, read_subtitles
 from skycount_edge.telemetry.track import Log, TelemetryError
 
-HEAD_BYTES = 1 << 20
 TEXT_CODECS = ("mov_text", "subrip", "srt", "text", "webvtt")
 
 
@@ -31,23 +30,17 @@ class Clip:
     frame_rate: float | None = None
 
 
-def open_video(path: Path) -> av.container.InputContainer:
-    return av.open(str(path.absolute()), metadata_errors="replace", options={"protocol_whitelist": "file"})
-
-
 def read_clip(path: Path, root: Path) -> Clip:
     name = relative_name(path, root)
     try:
         if not path.is_file():
             return Clip(path, name, fault="not a file, or a link to nothing")
-        with path.open("rb") as file:
-            head, size_bytes = file.read(HEAD_BYTES), file.seek(0, 2)
+        clip_id, size_bytes = video_id(path), path.stat().st_size
         with open_video(path) as video:
             if not video.streams.video or not (stream := video.streams.video[0]).codec_context or not stream.width:
                 return Clip(path, name, fault="the file holds no video that can be decoded")
             whole_s = (video.duration or 0) / av.time_base
             duration_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else whole_s
-            clip_id = content_id(head, str(size_bytes).encode())
             size_px, rate = (stream.width, stream.height), float(stream.guessed_rate or 0) or None
             return Clip(path, name, clip_id, size_bytes, size_px, duration_s, _created(video), frame_rate=rate)
     except av.FFmpegError:

@@ -11,9 +11,10 @@ from datetime import datetime, timedelta, timezone
 import av
 
 from skycount_core.frames import Frame, Pose
+from skycount_core.originals import content_id
 from skycount_core.pictures import encode
 from skycount_edge.source_options import SourceOptions
-from skycount_edge.sources.base import Shot, Source, SourceError, content_id, gap_shot
+from skycount_edge.sources.base import Shot, Source, SourceError, gap_shot
 from skycount_edge.sources.cameras import Optics
 from skycount_edge.sources.devices import READ_TIMEOUT_S, csi_command, open_live, shown_name
 from skycount_edge.sources.posing import frame_camera, frame_pose

@@ -9,8 +9,9 @@ from skycount_core.frames import Frame
 from skycount_core.mosaics import MosaicError, NoGeoreferenceError, may_be_mosaic, open_mosaic
 from skycount_core.mosaics.coverage import outline
 from skycount_core.mosaics.files import DAMAGED, is_vrt
+from skycount_core.originals import content_id
 from skycount_edge.source_options import Lens, SourceOptions
-from skycount_edge.sources.base import LeftOut, Shot, Source, SourceError, content_id, gap_shot
+from skycount_edge.sources.base import LeftOut, Shot, Source, SourceError, gap_shot
 from skycount_edge.sources.card import relative_name, walk
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from skycount_core.frames import Frame, Pose
+from skycount_core.originals import content_id
 from skycount_core.pictures import MAX_PIXELS
 from skycount_edge.source_options import Lens, SourceOptions
-from skycount_edge.sources.base import LeftOut, Shot, Source, content_id, gap_shot
+from skycount_edge.sources.base import LeftOut, Shot, Source, gap_shot
 from skycount_edge.sources.card import Still, in_flight_order, read_header
 from skycount_edge.sources.posing import frame_camera, frame_pose, with_telemetry
 from skycount_edge.sources.twins import THERMAL_LEFT_OUT, Twins

@@ -9,11 +9,12 @@ from pathlib import Path
 import av
 
 from skycount_core.frames import VIDEO_CUT_SHORT, Frame, Pose, video_frame_name
+from skycount_core.originals import open_video, video_frame_id
 from skycount_edge.source_options import Lens, SourceOptions
-from skycount_edge.sources.base import LeftOut, Shot, Source, content_id, gap_shot
+from skycount_edge.sources.base import LeftOut, Shot, Source, gap_shot
 from skycount_edge.sources.cameras import Optics
 from skycount_edge.sources.card import natural_key
-from skycount_edge.sources.clips import Clip, open_video, own_telemetry, read_clip, start_time
+from skycount_edge.sources.clips import Clip, own_telemetry, read_clip, start_time
 from skycount_edge.sources.posing import frame_camera, frame_pose, with_telemetry
 from skycount_edge.sources.sampling import Sample, Sampler, Selection
 from skycount_edge.sources.tags import band_by_name, lens_by_name, shot_stem
@@ -186,7 +187,7 @@ def decoded(packet: av.Packet) -> list[av.VideoFrame]:
 
 
 def _frame_id(part: _Part, offset_s: float) -> str:
-    return content_id(f"{part.clip.id} {offset_s:.3f}".encode())
+    return video_frame_id(part.clip.id, offset_s)
 
 
 def _label(part: _Part, offset_s: float) -> tuple[str, datetime | None]:

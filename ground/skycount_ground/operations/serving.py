@@ -91,6 +91,7 @@ def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
     failures: list[Exception] = []
     with station.write() as session:
         device, token = add_device(session, "this machine")
+        device.internal = True
     try:
         with ExitStack() as stack:
             if verify:

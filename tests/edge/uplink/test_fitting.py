@@ -5,10 +5,10 @@ import pytest
 
 from skycount_core import pictures
 from skycount_core.frames import Window, WindowKind
+from skycount_core.originals import content_id
 from skycount_edge.outbox import Lane
 from skycount_edge.outbox.flights import flown_s, time_s_of
 from skycount_edge.screening import Screened
-from skycount_edge.sources.base import content_id
 from skycount_edge.uplink.fitting import AUDIT_LINK_SHARE, RECENT_FRAMES, pack_to_fit
 from skycount_proto.v1 import link_pb2 as pb
 from tests.toy_shots import toy_shot

@@ -1,20 +1,26 @@
-import { useEffect, useState } from "preact/hooks";
-import { bytes, plural, sentence, whole } from "../parts/format";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { bytes } from "../parts/format";
 import { FilePicker } from "../parts/forms";
-import { Badge, Card } from "../parts/layout";
+import { Card } from "../parts/layout";
 import { attempt } from "../parts/notices";
-import { call } from "../station/api";
-import { useResource } from "../station/resource";
-import type { Page, UploadView as Upload } from "../station/types";
+import { useList } from "../station/resource";
+import type { UploadView as Upload } from "../station/types";
 import { useSurvey } from "./context";
+import { CorrectionFields, correctionsOf } from "./CorrectionFields";
+import { ModelChoice } from "./ModelChoice";
+import { UploadRow } from "./UploadRow";
 import { fromDrop, fromPicker, sending, upload, type Picked } from "./uploading";
 
 export function UploadCard() {
   const { survey, path } = useSurvey();
   const [isOver, setOver] = useState(false);
   const progress = sending.use();
-  const uploads = useResource<Page<Upload>>(`${path}/uploads?limit=5`, { topics: ["survey", "frames", "flight"] }).data;
-  const send = (picked: Picked[] | Promise<Picked[]>) => attempt(async () => upload(survey.id, await picked));
+  const uploads = useList<Upload>(`${path}/uploads`, { topics: ["survey", "flight"] }).data;
+  const form = useRef<HTMLFormElement>(null);
+  const send = (picked: Picked[] | Promise<Picked[]>) =>
+    attempt(async () =>
+      upload(survey.id, await picked, correctionsOf(Object.fromEntries(new FormData(form.current!)))),
+    );
 
   // A drop that misses would make the browser leave the console to show the file.
   useEffect(() => {
@@ -34,44 +40,27 @@ export function UploadCard() {
           send(fromDrop(event.dataTransfer!));
         }}
       >
-        <strong>Drop a folder of stills, or a video with its .srt</strong>
+        <strong>Drop a folder of stills, a video with its .srt, or an orthomosaic</strong>
         <div class="row">
           <FilePicker label="Choose a folder" folder onPick={(files) => send(fromPicker(files))} />
           <FilePicker label="Choose files" multiple onPick={(files) => send(fromPicker(files))} />
         </div>
         <p class="note">Up to 20,000 files, of 32 GiB each and 256 GiB in all</p>
       </div>
+      <ModelChoice />
+      <details>
+        <summary>Height and camera corrections</summary>
+        <form ref={form} class="form" onSubmit={(event) => event.preventDefault()}>
+          <CorrectionFields />
+        </form>
+      </details>
       {progress?.surveyId === survey.id && (
         <label>
           Sending {progress.name}: {bytes(progress.sentBytes)} of {bytes(progress.totalBytes)}
           <progress value={progress.sentBytes} max={progress.totalBytes} />
         </label>
       )}
-      {uploads?.items.map((one) => one.state !== "receiving" && <Outcome key={one.id} {...one} />)}
+      {uploads?.map((one) => !(progress && one.state === "receiving") && <UploadRow key={one.id} upload={one} />)}
     </Card>
-  );
-}
-
-function Outcome({ id, name, state, frames, total_frames, notes }: Upload) {
-  return (
-    <div class="upload">
-      <div class="row">
-        <strong class="spacer">{name}</strong>
-        {state === "done" && <Badge kind="confirmed">Counted {plural(frames, "frame")}</Badge>}
-        {state === "failed" && <Badge kind="rejected">Not counted</Badge>}
-        {state === "counting" && (
-          <>
-            <Badge kind="">Counting, frame {whole(frames)}</Badge>
-            <button onClick={() => attempt(() => call("DELETE", `/uploads/${id}`))}>Stop</button>
-          </>
-        )}
-      </div>
-      {state === "counting" && (
-        <progress aria-label={name} {...(total_frames && { value: frames, max: total_frames })} />
-      )}
-      {notes.map((note) => (
-        <p class="note">{note.startsWith(name) ? note : sentence(note)}</p>
-      ))}
-    </div>
   );
 }

@@ -36,7 +36,7 @@ async function filesIn(entry: FileSystemEntry): Promise<Picked[]> {
   }
 }
 
-export async function upload(surveyId: string, picked: Picked[]) {
+export async function upload(surveyId: string, picked: Picked[], corrections: object) {
   const files = picked.filter(({ name }) => !/(^|\/)\./.test(name));
   if (sending.value) throw new Error("one upload is still being sent");
   if (!files.length) throw new Error("there are no files in that");
@@ -57,7 +57,7 @@ export async function upload(surveyId: string, picked: Picked[]) {
   }
 
   try {
-    path = `/uploads/${(await call<{ id: string }>("POST", `/surveys/${surveyId}/uploads`, { name: top.slice(0, 200) })).id}`;
+    path = `/uploads/${(await call<{ id: string }>("POST", `/surveys/${surveyId}/uploads`, { name: top.slice(0, 200), corrections })).id}`;
     await Promise.all(Array.from({ length: AT_ONCE }, sendRest));
     await call("POST", `${path}/count`);
   } catch (error) {

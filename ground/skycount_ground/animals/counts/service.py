@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from skycount_ground.animals.counts.misses import LEAST_ANSWERS, misses_sampled
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
+from skycount_ground.intake.uploads.counting import shortfalls
 from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.service import counted_species, model_species
@@ -73,8 +74,10 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     is_gap, is_unplaced = FrameRow.gap.is_not(None), FrameRow.gap.is_(None) & FrameRow.footprint.is_(None)
     tallies = func.count(), func.count().filter(is_gap), func.count().filter(is_unplaced)
     doubts = func.count().filter(FrameRow.height_unchecked & ~is_gap), func.count().filter(at_wrong_scale())
-    summary = select(*tallies, *doubts, func.max(FrameRow.visit)).where(of_survey)
-    frames, gaps, unplaced, unchecked, wrong_scale, last_visit = session.execute(summary).one()
+    summary = select(*tallies, *doubts, func.count().filter(FrameRow.to_rescreen), func.max(FrameRow.visit)).where(
+        of_survey
+    )
+    frames, gaps, unplaced, unchecked, wrong_scale, outdated, last_visit = session.execute(summary).one()
     named = select(FrameRow.name, FrameRow.gap).where(of_survey).order_by(FrameRow.name).limit(MAX_FRAMES_NAMED)
     windows = count_windows(session, survey_id, [WindowState.UNSENT, WindowState.QUEUED, WindowState.SET_ASIDE])
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
@@ -107,7 +110,11 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     # Finalising ends the reviews, so a sample of the animals then has to do.
     checked = not undecided or (survey.finalised_at and reviewed >= LEAST_ANSWERS)
     count.caveats = _caveats(count, undecided, survey.link_error)
-    if checked and not (count.open_flights or count.windows_unverified or count.linking):
+    unfinished = shortfalls(session, survey_id)
+    if outdated:
+        unfinished.append(f"{outdated:,} of the frames not yet screened by the survey's model: animals may be missing")
+    count.caveats += unfinished
+    if checked and not (unfinished or count.open_flights or count.windows_unverified or count.linking):
         count.provisional = not misses_sampled(session, survey)
         count.caveats += [MISSES_UNSAMPLED] * count.provisional
     if last_visit and unplaced:

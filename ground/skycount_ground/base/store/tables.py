@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skycount_core.frames import Band, Camera, Distortion, Frame, Ortho, Pose, Rect, Window, WindowKind
@@ -60,6 +60,7 @@ class Device(Base):
     survey_id: Mapped[str | None] = mapped_column(ForeignKey("surveys.id", ondelete="SET NULL"))  # for new flights
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+    internal: Mapped[bool] = mapped_column(default=False, server_default=false())  # the station's own agent
 
 
 class Flight(Base):
@@ -114,6 +115,7 @@ class FrameRow(Base):
     basis_cm_per_px: Mapped[float | None]  # what the aircraft takes to be true; None where the user set the scale
     shed: Mapped[bool] = mapped_column(default=False)  # the aircraft cannot screen it again
     widening: Mapped[int] = mapped_column(default=0)  # the level that it was screened at
+    to_rescreen: Mapped[bool] = mapped_column(default=False, server_default=false())  # for the survey's new model
     overview: Mapped[str | None]  # a key of the picture store
     whole_wanted: Mapped[bool] = mapped_column(default=False)  # asked of the aircraft, and not yet here
 

@@ -20,6 +20,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Model, Survey, WindowState
 from skycount_ground.detection.verification.models import add_model, verify_with
+from skycount_ground.detection.verification.recounting import use_model
 from skycount_ground.detection.verification.verifier import try_on_blank
 from skycount_ground.surveys.frames.windows import count_windows
 
@@ -90,4 +91,14 @@ def verify_again(station: StationDep, caller: Operator, survey_id: Id, body: New
     With the model that the survey has already, only the windows that were set aside are tried again.
     """
     verify_with(station, survey_id, body.model_id)
+    return get_verification(station, caller, survey_id)
+
+
+@router.put("/surveys/{survey_id}/model", status_code=202)
+def choose_model(station: StationDep, caller: Operator, survey_id: Id, body: NewVerification) -> Verification:
+    """Count with this model from now on, and count again through both tiers what the station has the originals of.
+
+    Every review is kept.
+    """
+    use_model(station, survey_id, body.model_id)
     return get_verification(station, caller, survey_id)

@@ -58,7 +58,7 @@ def revoke_named(session: Session, id_or_name: str) -> list[Device]:
 
 
 def all_devices(session: Session) -> list[Device]:
-    return list(session.scalars(select(Device).order_by(Device.created_at)))
+    return list(session.scalars(select(Device).where(~Device.internal).order_by(Device.created_at)))
 
 
 def find_device(session: Session, token: str) -> Device | None:

@@ -44,7 +44,7 @@ class Enrolled(BaseModel):
 def list_devices(station: StationDep, _: Operator, paging: PagingDep) -> Page[DeviceView]:
     """The enrolled aircraft, revoked ones included."""
     with station.read() as session:
-        rows, cursor = paging.rows(session, select(Device), Device.created_at, Device.id)
+        rows, cursor = paging.rows(session, select(Device).where(~Device.internal), Device.created_at, Device.id)
     return Page(items=list(map(DeviceView.model_validate, rows)), next_cursor=cursor)
 
 

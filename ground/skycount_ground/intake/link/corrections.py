@@ -39,6 +39,7 @@ def retire_windows(session: Session, survey_id: str, frame_ids: Sequence[str]) -
     """
     end_series(session, survey_id)
     connection, of_frames = session.connection(), WindowRow.frame_id.in_(frame_ids)
+    connection.execute(update(FrameRow).where(FrameRow.id.in_(frame_ids)).values(to_rescreen=False))
     searched = exists().where(WindowSearch.window_id == WindowRow.id, WindowSearch.undone_at.is_(None))
     for audit in session.scalars(
         select(WindowRow).where(of_frames, WindowRow.kind == WindowKind.AUDIT, searched)

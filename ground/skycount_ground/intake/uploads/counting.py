@@ -5,31 +5,70 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.repeating import repeating
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
+from skycount_ground.base.store.tables import Flight, FrameRow
+from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
+from skycount_ground.intake.uploads.originals import absence, at_hand
 from skycount_ground.intake.uploads.tables import Upload, UploadState
+from skycount_ground.surveys.splitting import family_of
 
 log = logging.getLogger(__name__)
 
-ABANDONED_AFTER = timedelta(days=2)
 MAX_NOTES = 20
 SWEEP_S = 30
 
-OnFrames = Callable[[int, int | None], None]  # done, and in all
-Counter = Callable[[Station, Upload, Path, OnFrames], list[str]]  # gives the notes to show
+
+@dataclass(frozen=True)
+class UploadProgress:
+    frames: int
+    total_frames: int | None
+    gaps: int = 0
+    windows: int = 0
+    total_windows: int = 0
+
+
+OnProgress = Callable[[UploadProgress], None]
+Counter = Callable[[Station, Upload, Path, OnProgress], list[str]]  # gives the notes to show
 
 
 class _StoppedError(Exception):
-    """The station is stopping, and will go on when it next starts; or the upload was deleted."""
+    """The station is stopping, and will go on when it next starts; or the upload was stopped or queued afresh."""
+
+
+def queue(upload: Upload, counted_for: str | None = None) -> None:
+    upload.state, upload.run, upload.notes, upload.counted_for = UploadState.COUNTING, upload.run + 1, [], counted_for
+    upload.frames = upload.gaps = upload.windows = upload.total_windows = 0
+
+
+def shortfalls(session: Session, survey_id: str) -> list[str]:
+    """The survey's uploads that are not counted to their end, in words."""
+    unfinished = Upload.state.in_([UploadState.COUNTING, UploadState.STOPPED, UploadState.FAILED])
+    query = select(Upload).where(func.coalesce(Upload.counted_for, Upload.survey_id) == survey_id, unfinished)
+    return [
+        f"{upload.name} is still being counted"
+        if upload.state == UploadState.COUNTING
+        else f"{upload.name} was not counted to its end: {_rest(upload)} not searched"
+        for upload in session.scalars(query.order_by(Upload.created_at))
+        if upload.state != UploadState.FAILED or upload.frames > upload.gaps
+        if upload.state == UploadState.COUNTING or upload.frames != upload.total_frames
+    ]
+
+
+def _rest(upload: Upload) -> str:
+    if upload.total_frames is None:
+        return f"all after its first {upload.frames:,} frames was" if upload.frames else "it was"
+    return f"{upload.total_frames - upload.frames:,} of its {upload.total_frames:,} frames were"
 
 
 @contextmanager
@@ -51,8 +90,8 @@ def counting_uploads(station: Station, counter: Counter) -> Iterator[None]:
             stopping.set()
 
 
-def _count_next(station: Station, counter: Counter, stopping: threading.Event) -> bool:
-    waiting = select(Upload).where(Upload.state == UploadState.COUNTING).order_by(Upload.created_at)
+def _count_next(station: Station, counter: Counter, stopping: threading.Event, *only: ColumnElement[bool]) -> bool:
+    waiting = select(Upload).where(Upload.state == UploadState.COUNTING, *only).order_by(Upload.created_at)
     with station.read() as session:
         upload_ids = [upload.id for upload in session.scalars(waiting)]
     for upload_id in upload_ids:
@@ -65,40 +104,70 @@ def _count_next(station: Station, counter: Counter, stopping: threading.Event) -
     return False
 
 
+def count_waiting(station: Station, counter: Counter, survey_id: str) -> None:
+    """For a station that is not being served: count the survey's queued uploads on this thread."""
+    while _count_next(station, counter, threading.Event(), Upload.counted_for == survey_id):
+        pass
+
+
 def _sweep(station: Station) -> None:
-    """Delete the files of the uploads that are done, deleted or abandoned."""
+    """Delete the files of the uploads that were removed, alone or with their survey."""
     holding = holding_of(station)
     for upload_id in holding.ids():
         with station.read() as session:
             upload = session.get(Upload, upload_id)
-        if upload and upload.state == UploadState.RECEIVING and upload.created_at < now() - ABANDONED_AFTER:
-            _set(station, upload, state=UploadState.FAILED, notes=["it was never finished"])
-        elif upload is None or upload.state in (UploadState.DONE, UploadState.FAILED):
+        if upload is None or upload.removed:
             holding.remove(upload_id)
 
 
 def _count(station: Station, upload: Upload, counter: Counter, stopping: threading.Event) -> None:
-    def on_frames(frames: int, total_frames: int | None) -> None:
-        if stopping.is_set() or not _set(station, upload, frames=frames, total_frames=total_frames):
-            raise _StoppedError
+    told: UploadProgress | None = None
 
+    def on_progress(progress: UploadProgress) -> None:
+        nonlocal told
+        if stopping.is_set() or not _set(station, upload, **asdict(progress)):
+            raise _StoppedError
+        if progress != told:
+            station.changes.publish(upload.survey_id, "flight")
+        told = progress
+
+    folder = Path(upload.path or upload.id)
     try:
-        with holding_of(station).opened(upload.id) as folder:
-            state, notes = UploadState.DONE, counter(station, upload, folder, on_frames)
+        if not at_hand(station, [upload]):
+            raise SkycountError(absence(upload))
+        with nullcontext(folder) if upload.path else holding_of(station).opened(upload.id) as folder:
+            state, notes = UploadState.DONE, counter(station, upload, folder, on_progress)
     except _StoppedError:
-        return
+        state, notes = UploadState.STOPPED, []
     except SkycountError as error:
-        state, notes = UploadState.FAILED, [str(error).replace(str(folder), upload.name)]
+        state, notes = UploadState.FAILED, [str(error)]
     except Exception:
         log.exception("an upload could not be counted")
         state, notes = UploadState.FAILED, ["the station failed; its log has the cause"]
     if len(notes) > MAX_NOTES:
         notes = [*notes[:MAX_NOTES], f"and {len(notes) - MAX_NOTES:,} more"]
-    _set(station, upload, state=state, notes=notes)
+    if state != UploadState.STOPPED:
+        _set(station, upload, state=state, notes=[for_the_console(note, station, upload, folder) for note in notes])
+    if state != UploadState.DONE and not stopping.is_set():
+        _close_flights(station, upload)
     station.changes.publish(upload.survey_id, "survey")
 
 
-def _set(station: Station, upload: Upload, **values: object) -> bool:
-    """Whether the upload is still there."""
+def _close_flights(station: Station, upload: Upload) -> None:
+    """Its agent has gone. Only the frames that reached the station were searched."""
     with station.write() as session:
-        return session.connection().execute(update(Upload).where(Upload.id == upload.id).values(values)).rowcount > 0
+        of_upload = Flight.survey_id.in_(family_of(session, upload.survey_id)), Flight.name == upload.name
+        left_open = select(Flight.id).where(*of_upload, Flight.device_id.is_(None), Flight.closed_at.is_(None))
+        if flight_ids := list(session.scalars(left_open)):
+            arrived = select(func.count()).where(FrameRow.flight_id.in_(flight_ids), ~FrameRow.to_rescreen)
+            same_run = update(Upload).where(Upload.id == upload.id, Upload.run == upload.run)
+            session.execute(same_run.values(frames=session.scalar(arrived)))
+            session.execute(update(Flight).where(Flight.id.in_(flight_ids)).values(closed_at=now()))
+    station.changes.publish(upload.survey_id, "flight")
+
+
+def _set(station: Station, upload: Upload, **values: object) -> bool:
+    """Whether this count of the upload is still wanted."""
+    wanted = Upload.id == upload.id, Upload.run == upload.run, Upload.state == UploadState.COUNTING
+    with station.write() as session:
+        return session.connection().execute(update(Upload).where(*wanted).values(values)).rowcount > 0

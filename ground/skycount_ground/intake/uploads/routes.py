@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
@@ -13,13 +14,17 @@ from skycount_ground.base.errors import ConflictError, StationError
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
 from skycount_ground.base.rest.limits import FILE_BODY, allow_body
 from skycount_ground.base.rest.paging import Page, PagingDep
+from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.intake.uploads import files
+from skycount_ground.intake.uploads.corrections import Corrections, correct, shown
+from skycount_ground.intake.uploads.counting import queue
 from skycount_ground.intake.uploads.holding import holding_of
+from skycount_ground.intake.uploads.originals import absence, at_hand
 from skycount_ground.intake.uploads.tables import Upload, UploadState
-from skycount_ground.surveys.service import edit_survey
+from skycount_ground.surveys.service import edit_survey, require_open
 
 router = APIRouter(tags=["uploads"])
 
@@ -28,6 +33,7 @@ FileName = Annotated[str, Query(min_length=1, max_length=1000, description="Such
 
 class NewUpload(Body):
     name: Name = Field(description="Of the flight")
+    corrections: Corrections = Field(default_factory=Corrections)
 
 
 class UploadView(View):
@@ -37,10 +43,27 @@ class UploadView(View):
     state: UploadState
     files: int
     size_bytes: int
-    frames: int = Field(description="Screened so far")
+    kept: bool = Field(description="Whether its originals are at hand, to teach from and to count again")
+    on_card: bool = Field(description="It was not uploaded: `skycount count` read it where it lay")
+    corrections: Corrections
+    frames: int = Field(description="Screened so far, gaps included")
     total_frames: int | None
+    gaps: int = Field(description="The frames that could not be searched")
+    windows: int = Field(description="Verified so far")
+    total_windows: int
     notes: list[str] = Field(description="Why it failed, or what was assumed and left out")
     created_at: datetime
+
+    @classmethod
+    def of(cls, station: Station, uploads: Sequence[Upload]) -> list["UploadView"]:
+        kept = at_hand(station, uploads)
+        return [
+            cls.model_validate(
+                {name: getattr(one, name, None) for name in cls.model_fields}
+                | {"kept": one.id in kept, "on_card": one.path is not None, "corrections": shown(one)}
+            )
+            for one in uploads
+        ]
 
 
 @router.get("/surveys/{survey_id}/uploads")
@@ -49,7 +72,7 @@ def list_uploads(station: StationDep, _: Operator, survey_id: Id, paging: Paging
     with station.read() as session:
         query = select(Upload).where(Upload.survey_id == fetch(session, Survey, survey_id).id)
         rows, cursor = paging.rows(session, query, Upload.created_at, Upload.id, descending=True)
-    return Page(items=list(map(UploadView.model_validate, rows)), next_cursor=cursor)
+    return Page(items=UploadView.of(station, rows), next_cursor=cursor)
 
 
 @router.post("/surveys/{survey_id}/uploads", status_code=201)
@@ -57,14 +80,15 @@ def create_upload(station: StationDep, _: Operator, survey_id: Id, body: NewUplo
     """Begin one flight's upload. Send its files, and then have it counted."""
     with station.write() as session:
         upload = Upload(id=edit_survey(session, survey_id).id + random_id(), survey_id=survey_id, name=body.name)
+        correct(upload, body.corrections)
         session.add(upload)
-    return UploadView.model_validate(upload)
+    return UploadView.of(station, [upload])[0]
 
 
 @router.get("/uploads/{upload_id}")
 def get_upload(station: StationDep, _: Operator, upload_id: Id) -> UploadView:
     with station.read() as session:
-        return UploadView.model_validate(fetch(session, Upload, upload_id))
+        return UploadView.of(station, [fetch(session, Upload, upload_id)])[0]
 
 
 @router.put("/uploads/{upload_id}/files", openapi_extra=FILE_BODY)
@@ -77,7 +101,8 @@ async def put_file(station: StationDep, _: Operator, request: Request, upload_id
         async with await anyio.open_file(part, "wb") as file:
             async for chunk in request.stream():
                 await file.write(chunk)
-        return UploadView.model_validate(await run_in_threadpool(files.keep_file, station, upload_id, part, name))
+        upload = await run_in_threadpool(files.keep_file, station, upload_id, part, name)
+        return (await run_in_threadpool(UploadView.of, station, [upload]))[0]
     except ClientDisconnect:
         raise StationError(f"{name} did not arrive whole") from None
     except OSError as error:
@@ -87,23 +112,50 @@ async def put_file(station: StationDep, _: Operator, request: Request, upload_id
 
 
 @router.post("/uploads/{upload_id}/count", status_code=202)
-def count_upload(station: StationDep, _: Operator, upload_id: Id) -> UploadView:
-    """Its `state` becomes `done` or `failed`, and its files are then deleted."""
+def count_upload(station: StationDep, _: Operator, upload_id: Id, body: Corrections | None = None) -> UploadView:
+    """Its `state` becomes `done` or `failed`. One that is done is counted again only if corrections are given."""
     with station.write() as session:
         lock(session, upload_id)
         upload = fetch(session, Upload, upload_id)
-        if not upload.files:
+        if not upload.files and upload.path is None and upload.state == UploadState.RECEIVING:
             raise ConflictError(f"the upload {upload.name!r} has no files yet")
-        if upload.state == UploadState.RECEIVING:
-            upload.state = UploadState.COUNTING
+        if body or upload.state not in (UploadState.COUNTING, UploadState.DONE):
+            require_open(fetch(session, Survey, upload.survey_id))
+            if not at_hand(station, [upload]):
+                raise ConflictError(absence(upload))
+            if body:
+                correct(upload, body)
+            queue(upload)
     station.changes.publish(upload.survey_id, "survey")
-    return UploadView.model_validate(upload)
+    return UploadView.of(station, [upload])[0]
+
+
+@router.post("/uploads/{upload_id}/stop")
+def stop_upload(station: StationDep, _: Operator, upload_id: Id) -> UploadView:
+    """Its files are kept, and so are the frames that were counted. Counting it again searches the rest."""
+    with station.write() as session:
+        lock(session, upload_id)
+        upload = fetch(session, Upload, upload_id)
+        if upload.state == UploadState.COUNTING:
+            upload.state = UploadState.STOPPED
+    station.changes.publish(upload.survey_id, "survey")
+    return UploadView.of(station, [upload])[0]
 
 
 @router.delete("/uploads/{upload_id}", status_code=204)
 def delete_upload(station: StationDep, _: Operator, upload_id: Id) -> None:
-    """Stop it, and delete its files. The frames that were counted stay in the survey."""
+    """Stop it, and delete its files; a card is only forgotten. The frames that were counted stay in the survey.
+
+    If only a part of it was counted, its record stays to say so, until it is deleted a second time.
+    """
     with station.write() as session:
+        lock(session, upload_id)
         upload = fetch(session, Upload, upload_id)
-        session.delete(upload)
+        is_being_read = upload.state == UploadState.COUNTING
+        if upload.state != UploadState.DONE and upload.frames > upload.gaps and not upload.removed:
+            upload.state, upload.removed = UploadState.STOPPED, True
+        else:
+            session.delete(upload)
+    if not is_being_read:
+        holding_of(station).remove(upload_id)
     station.changes.publish(upload.survey_id, "survey")

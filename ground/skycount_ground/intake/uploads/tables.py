@@ -1,7 +1,8 @@
 from datetime import datetime
 from enum import Enum
+from typing import Any
 
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skycount_ground.base.store.base import Base, now, owned_by
@@ -11,11 +12,12 @@ class UploadState(str, Enum):
     RECEIVING = "receiving"
     COUNTING = "counting"
     DONE = "done"
+    STOPPED = "stopped"
     FAILED = "failed"
 
 
 class Upload(Base):
-    """The files of one flight. They lie in the data folder until they have been counted."""
+    """The files of one flight. They lie in the data folder until a person removes them, or else at `path`."""
 
     __tablename__ = "uploads"
 
@@ -27,5 +29,13 @@ class Upload(Base):
     size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     frames: Mapped[int] = mapped_column(default=0)
     total_frames: Mapped[int | None]
+    gaps: Mapped[int] = mapped_column(default=0, server_default="0")
+    windows: Mapped[int] = mapped_column(default=0, server_default="0")  # verified
+    total_windows: Mapped[int] = mapped_column(default=0, server_default="0")
+    path: Mapped[str | None]  # where `count` read a card
+    options: Mapped[dict[str, Any] | None]  # the fields of SourceOptions that were given
+    counted_for: Mapped[str | None]  # the survey whose model screens it, if that is another of its family
+    run: Mapped[int] = mapped_column(default=0, server_default="0")  # a count gives way to a later request for one
+    removed: Mapped[bool] = mapped_column(default=False, server_default=false())
     notes: Mapped[list[str]] = mapped_column(default=list)
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -18,7 +18,8 @@ LEAST_ROLES = {
         undo_decision get_queue_sizes hold_tasks draw_reviews list_drawn record_looks undo_looks list_marks get_overview
         get_frame_picture get_window_picture request_whole_frame change_flight list_devices enrol_device assign_device
         verify_again put_area delete_area get_coverage put_availability delete_availability finalise_survey put_terrain
-        delete_terrain put_take_off list_uploads create_upload get_upload put_file count_upload delete_upload""",
+        delete_terrain put_take_off list_uploads create_upload get_upload put_file count_upload delete_upload
+        stop_upload choose_model""",
     Role.ADMIN: """delete_survey reopen_survey revoke_device upload_model list_accounts create_account change_account
         create_sign_in_link list_webhooks create_webhook delete_webhook""",
 }

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skycount.workflows.uploads import count_upload
 from skycount_core.errors import SkycountError
 from skycount_ground.intake.uploads import files
-from skycount_ground.intake.uploads.counting import _count_next, counting_uploads
+from skycount_ground.intake.uploads.counting import UploadProgress, _count_next, counting_uploads
 from skycount_ground.intake.uploads.holding import holding_of
 from tests.servers import wait_until
 
@@ -68,16 +68,19 @@ def test_a_full_disk_is_named(client, upload, monkeypatch):
     assert "disk" in put(client, upload, "1.jpg").json()["detail"]
 
 
-def test_an_upload_with_nothing_to_count_says_why_and_is_cleared(client, upload, station):
+def test_an_upload_with_nothing_to_count_says_why_and_is_kept_until_it_is_removed(client, upload, station):
     assert client.post(f"{upload}/count").status_code == 409
     put(client, upload, "notes.txt")
     client.post(f"{upload}/count")
     assert put(client, upload, "late.jpg").status_code == 409
 
     with counting_uploads(station, count_upload):
-        assert wait_until(lambda: not list(holding_of(station).root.iterdir()))
+        assert wait_until(lambda: client.get(upload).json()["state"] == "failed")
     answer = client.get(upload).json()
-    assert (answer["state"], answer["notes"]) == ("failed", ["Card: holds no stills or videos"])
+    assert answer["notes"][0].startswith("Card: holds no stills")
+    assert (answer["kept"], answer["size_bytes"], stored(station)) == (True, 1, ["notes.txt"])
+    client.delete(upload)
+    assert (client.get(upload).status_code, stored(station)) == (404, [])
 
 
 def test_an_upload_that_a_stop_interrupts_is_counted_at_the_next_start(client, upload, station):
@@ -85,7 +88,7 @@ def test_an_upload_that_a_stop_interrupts_is_counted_at_the_next_start(client, u
     client.post(f"{upload}/count")
 
     def endless(station, upload, folder, on_frames):
-        wait_until(lambda: on_frames(1, 2))
+        wait_until(lambda: on_frames(UploadProgress(1, 2)))
 
     with counting_uploads(station, endless):
         assert wait_until(lambda: client.get(upload).json()["frames"] == 1)
@@ -107,3 +110,15 @@ def test_of_two_stations_only_one_counts_an_upload(client, upload, station):
 
     assert _count_next(station, counter, threading.Event())
     assert (len(counted), client.get(upload).json()["state"]) == (1, "done")
+
+
+def test_a_message_names_the_consoles_fields_for_options(client, upload, station):
+    def counter(station, upload, folder, on_progress):
+        return [f"{folder / 'a.srt'}: no height; --height-m supplies one"]
+
+    put(client, upload, "1.jpg")
+    client.post(f"{upload}/count")
+    _count_next(station, counter, threading.Event())
+    assert client.get(upload).json()["notes"] == [
+        'a.srt: no height; the correction "Height above the ground" supplies one'
+    ]

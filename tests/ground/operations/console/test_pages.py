@@ -101,7 +101,7 @@ def test_a_folder_is_uploaded_and_counted_and_an_area_drawn(console_of, survey, 
     expect(page.get_by_role("cell", name="45.3 ha")).to_be_visible()  # 400 by 280 px, at 2.84 m each
 
     page.get_by_label("Choose a folder").set_input_files(tmp_path / "Flight 7")
-    expect(page.get_by_text("Counted 2 frames")).to_be_visible()
+    expect(page.get_by_text("Searched 1 of 2 frames")).to_be_visible()
     assert len(make.rows(Animal, Animal.survey_id == survey.id, Animal.counted)) == 2
 
 

@@ -1,0 +1,79 @@
+"""The whole pictures that a survey was counted from: its uploads, and the cards that `count` read."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_core.errors import SkycountError
+from skycount_core.frames import split_name
+from skycount_core.originals import read_original
+from skycount_core.pictures import Pixels
+from skycount_ground.base.errors import NotFoundError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.ids import derived_id
+from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.intake.uploads.holding import holding_of
+from skycount_ground.intake.uploads.tables import Upload, UploadState
+from skycount_ground.surveys.splitting import family_of
+
+
+class OriginalGoneError(NotFoundError):
+    pass
+
+
+def remember_card(station: Station, survey_id: str, name: str, root: Path, **values: Any) -> None:
+    """`values` are more columns of Upload."""
+    path = str(root).encode(errors="replace").decode()
+    card = Upload(id=derived_id(survey_id, path), survey_id=survey_id, name=name, path=path, state=UploadState.DONE)
+    with station.write() as session:
+        held = session.merge(card)
+        for column, value in ({"removed": False, "notes": []} | values).items():
+            setattr(held, column, value)
+
+
+def uploads_of(session: Session, survey_id: str) -> list[Upload]:
+    """The newest first. A card of several days lies with the survey of one of them."""
+    query = select(Upload).where(Upload.survey_id.in_(family_of(session, survey_id)), ~Upload.removed)
+    return list(session.scalars(query.where(Upload.state != UploadState.RECEIVING).order_by(Upload.created_at.desc())))
+
+
+def at_hand(station: Station, uploads: Sequence[Upload]) -> set[str]:
+    """The ids of those whose files can be read now. A card may be taken out, and a backup holds no originals."""
+    held = holding_of(station).ids() if any(upload.path is None for upload in uploads) else set()
+    return {one.id for one in uploads if not one.removed and (Path(one.path).exists() if one.path else one.id in held)}
+
+
+def absence(upload: Upload) -> str:
+    if upload.path and not upload.removed:
+        return f"{upload.name} is no longer where it was counted; put the card back, or upload its pictures here"
+    return f"the pictures of {upload.name} are no longer at this station; upload them again"
+
+
+def foreign_frames(station: Station, upload: Upload) -> Callable[[str], bool]:
+    """Which content ids to leave out in counting it again: a card's new pictures, and those of a survey of its family
+    that is finalised or has another model."""
+    with station.read() as session:
+        survey = fetch(session, Survey, upload.counted_for or upload.survey_id)
+        is_alike = Survey.finalised_at.is_(None) & (Survey.model_id == survey.model_id)
+        held = select(FrameRow.content_id, is_alike).join(Survey).where(Survey.id.in_(family_of(session, survey.id)))
+        wanted = dict(session.execute(held).all())
+    return lambda content_id: not wanted.get(content_id, upload.path is None)
+
+
+def original_pixels(station: Station, frame: FrameRow, factor: float = 1.0) -> Pixels:
+    """The upright frame with its sides multiplied by `factor`, from a file whose content gives the frame's id."""
+    with station.read() as session:
+        uploads = uploads_of(session, frame.survey_id)
+    holding, file = holding_of(station), split_name(frame.name)[0]
+    for upload in uploads:
+        try:
+            return read_original(Path(upload.path or holding.with_file(upload.id, file)), frame.record, factor)
+        except SkycountError:
+            continue
+    cards = " or ".join(dict.fromkeys(upload.name for upload in uploads if upload.path))
+    remedy = f"put {cards} back where it was counted, or upload" if cards else "upload"
+    raise OriginalGoneError(f"the original of {file} is not at hand; {remedy} the flight's pictures to this survey")

@@ -1,0 +1,141 @@
+"""Uploads counted for real, on a station that is served."""
+
+import shutil
+import threading
+from dataclasses import replace
+
+import pytest
+
+from skycount.workflows.count_job import CountJob
+from skycount.workflows.one_machine import count_source, open_recording
+from skycount.workflows.uploads import count_upload
+from skycount_core import pictures
+from skycount_core.model_file import described, read_model, write_model
+from skycount_ground.base.store.tables import Animal, FrameRow
+from skycount_ground.detection.verification.models import add_model
+from skycount_ground.intake.uploads.counting import _count_next
+from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
+from tests.cameras import write_clip
+from tests.toy_models import write_gate
+from tests.toy_shots import toy_pixels, write_card
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return str(write_gate(tmp_path / "gate.onnx"))
+
+
+@pytest.fixture
+def counted(station, gate):
+    """Counts what is queued, and calls `watch` with each report of progress before the station hears it."""
+
+    def counted(watch=lambda progress: None):
+        def counter(station, upload, folder, on_progress):
+            return count_upload(station, upload, folder, lambda now: (watch(now), on_progress(now)), gate, verify=True)
+
+        while _count_next(station, counter, threading.Event()):
+            pass
+
+    return counted
+
+
+@pytest.fixture
+def send(client, survey):
+    def send(folder, **corrections):
+        made = client.post(f"/surveys/{survey.id}/uploads", json={"name": "Card", "corrections": corrections})
+        upload = f"/uploads/{made.json()['id']}"
+        for path in folder.iterdir():
+            client.put(f"{upload}/files", params={"name": path.name}, content=path.read_bytes())
+        client.post(f"{upload}/count")
+        return upload
+
+    return send
+
+
+@pytest.fixture
+def card(tmp_path):
+    write_card(tmp_path / "card", range(3))
+    return tmp_path / "card"
+
+
+def test_broken_stills_are_not_called_counted_and_originals_stay(client, station, make, send, counted, card):
+    for name in "a.jpg", "b.jpg":
+        (card / name).write_bytes(b"not a picture")
+    upload, devices, reports = send(card), [], []
+
+    counted(lambda now: (reports.append(now), devices.extend(client.get("/devices").json()["items"])))
+
+    answer = client.get(upload).json()
+    assert (answer["state"], answer["frames"], answer["gaps"], answer["kept"], devices) == ("done", 5, 2, True, [])
+    assert [note.partition(":")[0] for note in answer["notes"][:2]] == [f"{n}.jpg was not searched" for n in "ab"]
+    assert reports[-1].windows == reports[-1].total_windows == answer["windows"] > 0
+    [frame] = make.rows(FrameRow, FrameRow.name == "00001.jpg")
+    assert (original_pixels(station, frame) == pictures.decode((card / frame.name).read_bytes())).all()
+    client.delete(upload)
+    with pytest.raises(OriginalGoneError, match=r"00001\.jpg is not at hand; upload"):
+        original_pixels(station, frame)
+
+
+@pytest.mark.parametrize("stop", [("POST", "/stop"), ("DELETE", "")])
+def test_a_stopped_upload_lands_and_says_what_was_not_searched(client, survey, send, counted, card, stop, monkeypatch):
+    write_card(card, range(3, 40))
+    upload = send(card)
+    monkeypatch.setattr("skycount_edge.agent.PROGRESS_S", 0)
+
+    counted(lambda now: client.get(upload).json()["frames"] and client.request(stop[0], upload + stop[1]))
+
+    count = client.get(f"/surveys/{survey.id}/counts").json()
+    assert (count["open_flights"], client.get(upload).json()["state"]) == (0, "stopped")
+    if rest := 40 - count["frames"]:
+        assert f"Card was not counted to its end: {rest} of its 40 frames were not searched" in count["caveats"]
+    if stop[0] == "POST":
+        client.post(f"{upload}/count")
+        counted()
+        count = client.get(f"/surveys/{survey.id}/counts").json()
+        assert (count["frames"], count["total"], [line for line in count["caveats"] if "Card" in line]) == (40, 80, [])
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_corrections_are_taken_and_messages_name_them_and_no_path(client, make, send, counted, tmp_path):
+    (tmp_path / "video").mkdir()
+    write_clip(tmp_path / "video" / "clip.mp4", [toy_pixels(0)] * 3)
+    upload = send(tmp_path / "video", telemetry="log.csv")
+    counted()
+    assert client.get(upload).json()["notes"] == ["it holds no flight log named log.csv"]
+
+    assert client.post(f"{upload}/count", json={"height_m": 0}).status_code == 422
+    assert client.post(f"{upload}/count", json={"camera": "box brownie"}).status_code == 422
+    client.post(f"{upload}/count", json={"height_m": 40, "focal_px": 1000})
+    counted()
+    notes = " ".join(client.get(upload).json()["notes"])
+    assert "clip.mp4: no usable telemetry" in notes
+    assert str(tmp_path) not in notes
+    assert {(frame.height_m, frame.focal_px) for frame in make.rows(FrameRow)} == {(40, 1000)}
+
+
+def test_a_card_is_counted_again_with_a_taught_model_and_keeps_its_reviews(
+    client, station, make, counted, card, gate, toy_verifier, tmp_path
+):
+    job = CountJob(str(card), screener=gate)
+    path = f"/surveys/{count_source(station, open_recording(job), job).survey_id}"
+    client.post(f"/animals/{make.rows(Animal)[0].id}/reviews", json={"verdict": "reject"}).raise_for_status()
+    toy = read_model(toy_verifier)
+    taught = write_model(described(toy.onnx, replace(toy.info, taught=True), toy.path), tmp_path / "taught.onnx")
+    [listed] = client.get(f"{path}/uploads").json()["items"]
+    assert (listed["on_card"], listed["kept"], str(tmp_path) in str(listed)) == (True, True, False)
+
+    def outdated():
+        return [line for line in client.get(f"{path}/counts").json()["caveats"] if "not yet screened" in line]
+
+    shutil.move(card, tmp_path / "away")
+    client.put(f"{path}/model", json={"model_id": add_model(station, taught)})
+    counted()
+    assert "put the card back" in client.get(f"/uploads/{listed['id']}").json()["notes"][0]
+    assert outdated()[0].startswith("3 of the frames")
+
+    shutil.move(tmp_path / "away", card)
+    write_card(card, [7])  # another flight's
+    client.post(f"/uploads/{listed['id']}/count")
+    counted()
+    count = client.get(f"{path}/counts").json()
+    assert (count["frames"], count["total"], outdated()) == (3, 5, [])
