@@ -13,7 +13,10 @@ def corrected(held: Frame, new: Frame) -> Frame:
     if new.pose.height_m is None:
         del stated["above_ground"]
     camera = replace(new.camera, focal_px=new.camera.focal_px or held.camera.focal_px)
-    return replace(held, time=new.time or held.time, pose=Pose(**vars(held.pose) | stated), camera=camera)
+    dated = new if new.time else held
+    return replace(
+        held, time=dated.time, time_is_utc=dated.time_is_utc, pose=Pose(**vars(held.pose) | stated), camera=camera
+    )
 
 
 def may_set_scale(held: Frame, new: Frame) -> bool:

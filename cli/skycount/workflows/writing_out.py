@@ -8,7 +8,7 @@ from skycount.display import terminal
 from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
 from skycount_ground.operations.opening import existing_station
-from skycount_ground.publishing.exports.formats import Format, check_suffix, export_survey, file_name
+from skycount_ground.publishing.exports.formats import FORMATS, Format, check_suffix, export_survey, file_name
 from skycount_ground.surveys.service import named_or_latest
 
 
@@ -36,6 +36,10 @@ def write_survey(
         with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
             source = export_survey(station, survey.id, form, Path(folder) / "whole", exact, taxa)
             (Path(folder) / "whole").replace(out)
+    if form is FORMATS["dwca"]:
+        for name in (str(one.species) for one in source.listed if not one.none_found):
+            if name.casefold() not in source.scientific_names:
+                terminal.warn(f'{name} is recorded as Animalia; give --taxon "{name}=Scientific name"')
     estimate = source.estimate
     if estimate.provisional:
         terminal.warn(f"the figures are provisional. {estimate.notes[0]}")

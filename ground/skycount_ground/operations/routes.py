@@ -15,6 +15,7 @@ from skycount_ground.geometry.effort.routes import router as effort
 from skycount_ground.geometry.terrain.routes import router as terrain
 from skycount_ground.intake.enrolment.routes import router as enrolment
 from skycount_ground.intake.uploads.routes import router as uploads
+from skycount_ground.publishing.details.routes import router as details
 from skycount_ground.publishing.exports.routes import router as exports
 from skycount_ground.publishing.webhooks.routes import router as webhooks
 from skycount_ground.review.queues.routes import router as queues
@@ -48,6 +49,7 @@ ROUTERS = (
     population,
     sampling,
     trends,
+    details,
     exports,
     webhooks,
 )

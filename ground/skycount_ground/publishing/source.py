@@ -6,16 +6,17 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Row, Select, exists, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.indices import find
-from skycount_ground.base.store.tables import Animal, Survey
-from skycount_ground.estimates.population.results import Estimate
+from skycount_ground.base.store.tables import Animal, FrameRow, Survey
+from skycount_ground.estimates.population.results import Estimate, Figures
 from skycount_ground.estimates.population.service import survey_estimate
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import survey_ground
+from skycount_ground.publishing.details.tables import Publication
 from skycount_ground.surveys.blur import Blur, survey_blur
 
 ROWS_PER_STEP = 20_000
@@ -42,7 +43,30 @@ class Source:
     session: Session
     survey: Survey
     blurred: bool
-    scientific_names: Mapping[str, str] = field(default_factory=dict)  # by casefolded species
+    taxa: Mapping[str, str] = field(default_factory=dict)  # scientific names for this export alone
+
+    @cached_property
+    def publication(self) -> Publication:
+        return self.session.get(Publication, self.survey.id) or Publication(authors=[], scientific_names={})
+
+    @cached_property
+    def scientific_names(self) -> dict[str, str]:
+        """By casefolded species."""
+        return {**self.publication.scientific_names, **self.taxa}
+
+    @cached_property
+    def listed(self) -> list[Figures]:
+        """A survey that names no species is not about those that the model knows and nobody saw."""
+        return [one for one in self.estimate.species if self.survey.species or any(step.total for step in one.steps)]
+
+    @cached_property
+    def times_are_utc(self) -> bool:
+        dated = FrameRow.survey_id == self.survey.id, FrameRow.time.is_not(None)
+        return not self.session.scalar(select(exists().where(*dated, ~FrameRow.time_is_utc)))
+
+    def clock(self, time: datetime | None) -> datetime | None:
+        """A frame's time as it may be published: without a zone if a camera's clock did not say which it kept."""
+        return time if time is None or self.times_are_utc else time.replace(tzinfo=None)
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -86,7 +110,7 @@ class Source:
                     score,
                     lat,
                     lon,
-                    time,
+                    self.clock(time),
                     length_m,
                     views,
                     stratum,

@@ -33,6 +33,8 @@ export function FlightCard({ flight }: { flight: Flight }) {
     <Badge kind="">Closed</Badge>
   ) : isSilent ? (
     <Badge kind="rejected">Silent for {duration(silenceS)}</Badge>
+  ) : beat?.waits_for_verifier ? (
+    <Badge kind="confirmed">Waiting for the verifier</Badge>
   ) : (
     <Badge kind="confirmed">Link up</Badge>
   );
@@ -40,7 +42,10 @@ export function FlightCard({ flight }: { flight: Flight }) {
     <Card title="Flight" note={flight.name} beside={badge}>
       <Facts
         of={[
-          ["Flown", flight.flown_at && moment(flight.flown_at, "UTC") + " UTC"],
+          [
+            "Flown",
+            flight.flown_at && moment(flight.flown_at, "UTC") + (flight.time_is_utc ? " UTC" : ", camera time"),
+          ],
           ["Frames", whole(flight.frames)],
           ["Received", bytes(flight.link_bytes)],
           ["Waiting on board", beat?.backlog_bytes != null && bytes(beat.backlog_bytes)],

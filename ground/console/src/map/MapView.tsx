@@ -41,7 +41,9 @@ class Follower {
   };
 
   include(name: string, positions: L.LatLng[]) {
-    if (positions.length && this.following) {
+    // Once the map has been moved, the survey is read only for what is in view. The area is always whole.
+    if (name === "area") this.extents.delete(name);
+    if (positions.length && (this.following || name === "area")) {
       const main = name === "area" ? positions : withoutStrays(positions);
       this.hasStrays ||= main.length < positions.length;
       this.extents.set(name, { main: L.latLngBounds(main), all: L.latLngBounds(positions) });

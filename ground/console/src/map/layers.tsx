@@ -106,17 +106,23 @@ type ShapesProps = {
   of?: Features;
   style: (properties: Record<string, any>) => L.PathOptions;
   label?: (properties: Record<string, any>) => string;
+  /** Text that always stands on a shape. */
+  caption?: (properties: Record<string, any>) => string | false;
 };
 
 /** GeoJSON, behind the animals. */
-export function Shapes({ name, of, style, label }: ShapesProps) {
+export function Shapes({ name, of, style, label, caption }: ShapesProps) {
   const { map, follower } = useMap();
   useLayoutEffect(() => {
     const positions: L.LatLng[] = [];
     const layer = L.geoJSON(of as GeoJSON.FeatureCollection, {
       interactive: !!label,
       style: (feature) => style(feature!.properties),
-      onEachFeature: (feature, shape) => label && shape.bindTooltip(() => asText(label(feature.properties))),
+      onEachFeature({ properties }, shape) {
+        const text = caption?.(properties);
+        if (text) shape.bindTooltip(asText(text), { permanent: true, direction: "center" });
+        else if (label) shape.bindTooltip(() => asText(label(properties)));
+      },
       coordsToLatLng: ([lon, lat]) => positions[positions.push(follower.place([lat, lon])) - 1],
     });
     if (name !== "coverage") follower.include(name, positions); // the frames stand for their coverage

@@ -5,6 +5,7 @@ import { attempt } from "../parts/notices";
 import { API, call, withQuery } from "../station/api";
 import { useMayOperate, useMe } from "../station/session";
 import { useSurvey } from "../surveys/context";
+import { usePublication } from "./PublicationCard";
 
 const FORMATS = [
   ["csv", "CSV tables"],
@@ -17,11 +18,14 @@ const FORMATS = [
   ["yolo", "YOLO data set"],
 ];
 
-export function ExportCard({ provisional }: { provisional: boolean }) {
+export function ExportCard({ provisional, species }: { provisional: boolean; species: string[] }) {
   const { survey, path, mayChange } = useSurvey();
   const [mayOperate, isAdmin] = [useMayOperate(), useMe()?.role === "admin"];
   const [exact, setExact] = useState(false);
   const [format, setFormat] = useState("csv");
+  const publication = usePublication();
+  const unnamed = species.filter((name) => !(publication?.saved && publication.scientific_names[name.toLowerCase()]));
+  const lacksNames = format === "dwca" && unnamed.length > 0;
   const link = (route: string) => withQuery(`${API}${path}/${route}`, { exact });
   const warning = `${provisional ? "The estimate is still provisional. " : ""}A finalised survey takes no more frames or reviews.`;
   return (
@@ -39,9 +43,13 @@ export function ExportCard({ provisional }: { provisional: boolean }) {
       </div>
       <div class="row">
         <Choice label="Format" value={format} options={FORMATS} onChange={setFormat} />
-        <a class="button" href={link(`export/${format}`)} download>
-          Export
-        </a>
+        {lacksNames ? (
+          <button disabled>Export</button>
+        ) : (
+          <a class="button" href={link(`export/${format}`)} download>
+            Export
+          </a>
+        )}
         <span class="spacer" />
         {mayChange && (
           <button onClick={() => confirm(warning) && attempt(() => call("PUT", `${path}/final`))}>Finalise</button>
@@ -56,6 +64,12 @@ export function ExportCard({ provisional }: { provisional: boolean }) {
           </button>
         )}
       </div>
+      {lacksNames && (
+        <p class="fault" role="status">
+          Darwin Core needs the scientific name of {unnamed.join(", ")}.{" "}
+          {mayOperate ? "Give it" : "An operator can give it"} under “For publishing”.
+        </p>
+      )}
       <p class="note">
         {exact
           ? "These files will say exactly where the animals are. Share them with care."

@@ -3,16 +3,19 @@ import { area, capital, percent, rough, span, whole } from "../parts/format";
 import { Choice } from "../parts/forms";
 import { Badge, Card, Empty, Facts, Provisional, Table, Waiting } from "../parts/layout";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
+import { useMayOperate } from "../station/session";
 import type { Estimate, Figures, Step } from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { AvailabilityCard } from "./AvailabilityCard";
 import { DensityCard } from "./DensityCard";
 import { ExportCard } from "./ExportCard";
+import { PublicationCard } from "./PublicationCard";
 import { ReviewsCard } from "./ReviewsCard";
 import { TrendCard } from "./TrendCard";
 
 export function ResultsPage() {
-  const { path, count } = useSurvey();
+  const { survey, path, count } = useSurvey();
+  const mayOperate = useMayOperate();
   const resource = useResource<Estimate>(count.frames ? `${path}/estimate` : null, {
     topics: [...ANIMAL_TOPICS, "flight"],
   });
@@ -21,13 +24,16 @@ export function ResultsPage() {
   if (!estimate)
     return <main>{count.frames ? <Waiting on={resource} /> : <Empty title="No frames, so no results yet" />}</main>;
   const figures = estimate.species.find((one) => one.species === species) ?? estimate.total;
+  // A survey that names no species is not about those that the model knows and nobody saw.
+  const listed = estimate.species.filter((one) => survey.species.length || one.steps.some(({ total }) => total));
+  const names = listed.map((one) => one.species!);
   const drawn = estimate.reviews.rounds > 0;
   const reviews = <ReviewsCard key="reviews" estimate={estimate} species={species} />;
-  const picker = estimate.species.length > 1 && (
+  const picker = listed.length > 1 && (
     <Choice
       label="Species"
       value={species}
-      options={[["", "All species"], ...estimate.species.map((one) => [one.species!, capital(one.species!)])]}
+      options={[["", "All species"], ...names.map((name) => [name, capital(name)])]}
       onChange={setSpecies}
     />
   );
@@ -36,10 +42,10 @@ export function ResultsPage() {
       <div class="columns">
         <Card title="Estimate" beside={picker}>
           <Headline estimate={estimate} figures={figures} />
-          {!species && estimate.species.length > 1 && (
+          {!species && listed.length > 1 && (
             <Table
               columns={["Species", "#Count", "#Estimate", "#95% interval"]}
-              rows={estimate.species.map((one) => [
+              rows={listed.map((one) => [
                 capital(one.species!),
                 whole(one.count),
                 whole(one.population.estimate),
@@ -64,7 +70,7 @@ export function ResultsPage() {
           </p>
         </Card>
         {drawn && reviews}
-        <ExportCard provisional={estimate.provisional} />
+        <ExportCard provisional={estimate.provisional} species={names} />
         {figures.strata.length > 1 && (
           <Card title="Strata" wide beside={<Provisional when={estimate.provisional} />}>
             <Table
@@ -82,6 +88,7 @@ export function ResultsPage() {
         <DensityCard species={species} />
         <TrendCard species={species} />
         <AvailabilityCard all={estimate.species} />
+        {mayOperate && <PublicationCard species={names} />}
       </div>
     </main>
   );

@@ -94,6 +94,9 @@ class FrameRow(Base):
     content_id: Mapped[str] = mapped_column(index=True)  # Frame.id
     name: Mapped[str]
     time: Mapped[datetime | None]
+    time_is_utc: Mapped[bool] = mapped_column(default=False, server_default=false())  # else a camera's clock gave it
+    frame_number: Mapped[int | None]  # in its video file
+    frame_rate: Mapped[float | None]
     gap: Mapped[str | None]
 
     lat: Mapped[float | None]
@@ -135,7 +138,8 @@ class FrameRow(Base):
             ortho = Ortho.from_json(self.ortho) if self.ortho else None
             optics = self.focal_px, self.camera_name, Distortion(*self.distortion) if self.distortion else None
             camera = Camera(self.width_px, self.height_px, *optics, band=Band(self.band), ortho=ortho)
-        return Frame(self.content_id, self.name, self.time, pose, camera, self.gap)
+        timing = self.time_is_utc, self.frame_number, self.frame_rate
+        return Frame(self.content_id, self.name, self.time, pose, camera, self.gap, *timing)
 
 
 class WindowState(str, Enum):

@@ -15,6 +15,7 @@ from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Device, Flight, FrameRow, WindowRow
 from skycount_ground.intake.link.batches import Batch
 from skycount_ground.intake.link.opening import open_flight
+from skycount_ground.intake.link.presence import waiting_aircraft
 from skycount_ground.intake.link.routing import Routing
 from skycount_ground.surveys.frames.scales import to_screen_afresh
 from skycount_ground.surveys.frames.windows import waiting_windows
@@ -111,8 +112,9 @@ class FlightStream:
             fault = self._commit(reports)
             if not fault and reports and reports[-1].HasField("settle"):
                 yield self._reply()
-                if not self._settle(is_connected):
-                    return
+                with waiting_aircraft(self._station, self._routing.flight_ids, is_connected) as still_there:
+                    if not self._settle(still_there):
+                        return
                 self._committed = reports[-1].sequence
             elif not self._widens_at_settle and time.monotonic() >= self._judge_after_s:
                 self._judge()

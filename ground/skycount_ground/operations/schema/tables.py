@@ -10,6 +10,7 @@ import skycount_ground.geometry.registration.tables
 import skycount_ground.geometry.terrain.tables
 import skycount_ground.intake.enrolment.tables
 import skycount_ground.intake.uploads.tables
+import skycount_ground.publishing.details.tables
 import skycount_ground.publishing.webhooks.tables  # noqa: F401
 from skycount_ground.base.store.base import Base
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import shapely
 
 from skycount_ground.estimates.statistics.wording import interval_text
+from skycount_ground.publishing.details.tables import LICENCES
 from skycount_ground.publishing.exports.sheets import write_table
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.areas.kml import xml_text
@@ -14,11 +15,21 @@ from skycount_ground.surveys.areas.shapes import M2_PER_KM2
 from skycount_ground.surveys.blur import BLURRED_NOTE
 
 TERMS = "http://rs.tdwg.org/dwc/terms/"
+DUBLIN_CORE = {"license": "http://purl.org/dc/terms/"}
 BLURRED_UNCERTAINTY_M = 7900  # from the middle of a blurred cell to its corner
 EXACT_UNCERTAINTY_M = 10
 PLACE = ("decimalLatitude", "decimalLongitude", "geodeticDatum", "coordinateUncertaintyInMeters", "dataGeneralizations")
 COLUMNS = {
-    "Event": ("eventID", "eventDate", "samplingProtocol", "sampleSizeValue", "sampleSizeUnit", "eventRemarks", *PLACE),
+    "Event": (
+        "eventID",
+        "eventDate",
+        "samplingProtocol",
+        "sampleSizeValue",
+        "sampleSizeUnit",
+        "eventRemarks",
+        *PLACE,
+        "license",
+    ),
     "Occurrence": (
         *(
             "eventID",
@@ -29,7 +40,7 @@ COLUMNS = {
             "scientificName",
             "vernacularName",
         ),
-        *("individualCount", "identificationVerificationStatus", "eventDate", *PLACE),
+        *("individualCount", "identificationVerificationStatus", "eventDate", *PLACE, "recordedBy"),
     ),
     "MeasurementOrFact": (
         *("eventID", "measurementID", "measurementType", "measurementValue", "measurementAccuracy", "measurementUnit"),
@@ -63,16 +74,26 @@ def _reach_m(source: Source) -> float:
     return float(shapely.minimum_bounding_radius(source.inventory.ground.effort.searched.convex_hull))
 
 
+def _event_date(source: Source) -> str:
+    times = map(source.clock, (source.estimate.effort.first_time, source.estimate.effort.last_time))
+    return "/".join(dict.fromkeys(time.isoformat(timespec="seconds") for time in times if time))
+
+
+def _middle(source: Source) -> tuple:
+    """The place of the searched ground as a whole."""
+    ground = source.inventory.ground
+    if ground.effort.searched.is_empty:
+        return _place(source, None, None)
+    circle = shapely.minimum_bounding_circle(ground.effort.searched.convex_hull)
+    lat, lon = ground.frames.plane.to_lat_lon(circle.centroid.coords[0]).round(6).tolist()
+    return _place(source, *source.blur(lat, lon), _reach_m(source))
+
+
 def _event(source: Source) -> Iterator[tuple]:
-    effort, ground = source.estimate.effort, source.inventory.ground
-    times = [time.isoformat(timespec="seconds") for time in (effort.first_time, effort.last_time) if time]
-    place = _place(source, None, None)
-    if not ground.effort.searched.is_empty:
-        circle = shapely.minimum_bounding_circle(ground.effort.searched.convex_hull)
-        lat, lon = ground.frames.plane.to_lat_lon(circle.centroid.coords[0]).round(6).tolist()
-        place = _place(source, *source.blur(lat, lon), _reach_m(source))
-    size = round(effort.searched_km2 * M2_PER_KM2), "square metre"
-    yield source.survey.id, "/".join(times), _protocol(source), *size, " ".join(source.estimate.notes), *place
+    size = round(source.estimate.effort.searched_km2 * M2_PER_KM2), "square metre"
+    _, licence_url = LICENCES.get(source.publication.licence or "", (None, None))
+    remarks = " ".join(source.estimate.notes)
+    yield source.survey.id, _event_date(source), _protocol(source), *size, remarks, *_middle(source), licence_url
 
 
 def _occurrences(source: Source) -> Iterator[tuple]:
@@ -91,20 +112,30 @@ def _occurrences(source: Source) -> Iterator[tuple]:
         )
 
     reach_m = _reach_m(source) * source.blurred
+    event_date, authors = _event_date(source), " | ".join(source.publication.authors)
     for animal in source.animals():
         if animal.stratum is not None:
             checked = "verified by a person" if animal.status == "confirmed" else "unverified"
             place = _place(source, animal.lat, animal.lon, reach_m)
-            yield *record(animal.animal_id, "present", animal.species), 1, checked, animal.time, *place
+            yield (
+                *record(animal.animal_id, "present", animal.species),
+                1,
+                checked,
+                animal.time or event_date,
+                *place,
+                authors,
+            )
     for number, figures in enumerate(source.estimate.species):
         # An absence of "Animalia" would be false.
         if figures.none_found and str(figures.species).casefold() in source.scientific_names:
             absent = record(f"{source.survey.id}:absent:{number}", "absent", str(figures.species))
-            yield *absent, 0, None, None, *_place(source, None, None)
+            yield *absent, 0, None, event_date, *_middle(source), authors
 
 
 def _measurements(source: Source) -> Iterator[tuple]:
     for number, figures in enumerate(source.estimate.species):
+        if figures not in source.listed:
+            continue
         span, what = figures.population, "population" if figures.availability else "animals in sight"
         remarks = f"Accuracy is the standard error. 95% interval: {interval_text(span)}."
         if figures.none_found and span.high is None:
@@ -123,7 +154,10 @@ def _meta() -> str:
     parts = []
     for table, columns in COLUMNS.items():
         tag, key = ("core", "id") if table == "Event" else ("extension", "coreid")
-        fields = "".join(f'    <field index="{index}" term="{TERMS}{term}"/>\n' for index, term in enumerate(columns))
+        fields = "".join(
+            f'    <field index="{index}" term="{DUBLIN_CORE.get(term, TERMS)}{term}"/>\n'
+            for index, term in enumerate(columns)
+        )
         parts.append(
             f'  <{tag} rowType="{TERMS}{table}" encoding="UTF-8" fieldsTerminatedBy="," linesTerminatedBy="\\n" '
             f'fieldsEnclosedBy="&quot;" ignoreHeaderLines="1">\n'
@@ -134,12 +168,19 @@ def _meta() -> str:
 
 
 def _eml(source: Source) -> str:
-    party = "<positionName>Survey leader</positionName>"
+    people = [
+        f"<individualName><surName>{xml_text(one)}</surName></individualName>" for one in source.publication.authors
+    ]
+    parties = people or ["<positionName>Survey leader</positionName>"]
+    creators, rights = "".join(f"<creator>{party}</creator>\n" for party in parties), ""
+    if source.publication.licence:
+        title, url = LICENCES[source.publication.licence]
+        link = f'<ulink url="{url}"><citetitle>{title}</citetitle></ulink>'
+        rights = f"<intellectualRights><para>This work is licensed under {link}.</para></intellectualRights>\n"
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         '<eml:eml xmlns:eml="https://eml.ecoinformatics.org/eml-2.2.0" system="skycount" '
         f'packageId="{source.survey.id}"><dataset>\n<title>{xml_text(source.survey.name)}</title>\n'
-        f"<creator>{party}</creator>\n"
-        f"<abstract><para>Animals counted with Skycount from {_protocol(source)}.</para></abstract>\n"
-        f"<contact>{party}</contact>\n</dataset></eml:eml>\n"
+        f"{creators}<abstract><para>Animals counted with Skycount from {_protocol(source)}.</para></abstract>\n"
+        f"{rights}<contact>{parties[0]}</contact>\n</dataset></eml:eml>\n"
     )

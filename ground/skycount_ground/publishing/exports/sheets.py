@@ -19,6 +19,7 @@ from skycount_ground.review.samples.draws import Kind
 from skycount_ground.surveys.blur import BLURRED_NOTE
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", *"\uff1d\uff0b\uff0d\uff20")
+CLOCK = "UTC if it ends in +00:00, and otherwise by the camera's clock, whose zone is not known"
 POSITION = {
     "lat": "Latitude, WGS84 degrees",
     "lon": "Longitude, likewise",
@@ -69,7 +70,7 @@ DICTIONARY = {
         "status": "confirmed by a person, unsure, or unreviewed",
         "score": "The machine's belief, from 0 to 1",
         **POSITION,
-        "time": "When its best view was taken, UTC",
+        "time": f"When its best view was taken. {CLOCK}",
         "length_m": "Its box's longer side, metres",
         "views": "Its sightings",
         "stratum": "Empty if it lies off the searched ground, and so is not in the estimate",
@@ -92,7 +93,7 @@ DICTIONARY = {
         "frame_id": "One row for each frame",
         "flight_id": "Its flight",
         "name": "Its file",
-        "time": "When it was taken, UTC",
+        "time": f"When it was taken. {CLOCK}",
         **POSITION,
         "height_m": "The camera's height, metres",
         "cm_per_px": "Ground resolution",
@@ -181,7 +182,7 @@ def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
     yield (
         "frames",
         (
-            (*row[:4], *source.blur(row.lat, row.lon), *row[6:], source.blurred)
+            (*row[:3], source.clock(row.time), *source.blur(row.lat, row.lon), *row[6:], source.blurred)
             for row in source.rows(frames.where(FrameRow.survey_id == survey_id).order_by(FrameRow.time, FrameRow.name))
         ),
     )

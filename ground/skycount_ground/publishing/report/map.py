@@ -18,7 +18,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#222222")  # 
 class Map:
     width: int
     height: int
-    strata: list[tuple[str, str, list[float]]]  # the name, the path, and where the name goes
+    strata: list[tuple[str, str, list[float]]]  # the name, the path, and where its number goes
     searched: str
     gaps: str
     unflown: str

@@ -12,6 +12,7 @@ from skycount_ground.base.store.tables import Flight, FrameRow, Model, Review, W
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.service import counted_on_ground
 from skycount_ground.estimates.statistics.wording import area_text, counted, interval_text, number_text
+from skycount_ground.publishing.details.tables import LICENCES
 from skycount_ground.publishing.report.map import draw_map
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.blur import BLUR_DEG
@@ -27,6 +28,7 @@ _templates.filters |= {
     "percent": lambda share: (
         "-" if share is None else f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 0.9995 else f"{share:.0%}"
     ),
+    "signed": lambda change: f"{change:+,.1f}".replace("-", "\N{MINUS SIGN}") if abs(change) >= 0.05 else "0",
     "minute": lambda time: f"{time:%Y-%m-%d %H:%M}" if time else "-",
 }
 
@@ -35,7 +37,7 @@ def write_report(source: Source, path: Path) -> None:
     """It holds no time of writing, so a finalised survey gives the same file each time."""
     session, survey, inventory = source.session, source.survey, source.inventory
     animals = counted_on_ground(session, survey.id, inventory)
-    names = [] if source.blurred else [str(figures.species) for figures in source.estimate.species]
+    names = [] if source.blurred else [str(figures.species) for figures in source.listed]
     drawn = draw_map(
         inventory.ground, {name: inventory.position_m[animals.animals[animals.species == name]] for name in names}
     )
@@ -43,6 +45,11 @@ def write_report(source: Source, path: Path) -> None:
     people |= {*session.scalars(select(WindowSearch.operator).where(WindowSearch.survey_id == survey.id).distinct())}
     page = _templates.get_template("report.html").render(
         estimate=source.estimate,
+        listed=source.listed,
+        publication=source.publication,
+        licence=LICENCES.get(source.publication.licence or "", [None])[0],
+        scientific_names=source.scientific_names,
+        zone="UTC" if source.times_are_utc else "camera time",
         step_labels=LABELS,
         count=count_survey(session, survey.id),
         map=drawn,

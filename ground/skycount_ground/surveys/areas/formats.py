@@ -76,9 +76,10 @@ def _add_json(drawing: Drawing, data: bytes | str) -> None:
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise AreaError(
-            f"not GeoJSON, KML, KMZ, a GeoPackage, a shapefile or a QGroundControl plan ({error})"
-        ) from None
+        if data.lstrip()[:1] in (b"{", "{") and not isinstance(error, RecursionError):
+            cause = f"damaged at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "not UTF-8 text"
+            raise AreaError(f"the GeoJSON is {cause}; save it again from the program that made it") from None
+        raise AreaError("not GeoJSON, KML, KMZ, a GeoPackage, a shapefile or a QGroundControl plan") from None
     try:
         if document.get("fileType") == "Plan" and PLAN_KEY not in document:
             return _add_plan(drawing, document)
@@ -115,8 +116,8 @@ def _kml_in_kmz(data: bytes) -> bytes:
                 raise AreaError("the archive holds no .kml, .shp or .gpkg file")
             with archive.open(min(names, key=lambda name: name.count("/"))) as file:
                 kml = file.read(MAX_FILE_BYTES + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise AreaError(f"the KMZ is damaged or cut short ({error})") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        raise AreaError("the KMZ is damaged or cut short") from None
     if len(kml) > MAX_FILE_BYTES:
         raise AreaError(f"the KML in a KMZ may be at most {MAX_FILE_BYTES >> 20} MiB; simplify its outline")
     return kml
@@ -126,7 +127,8 @@ def _add_kml(drawing: Drawing, data: bytes) -> None:
     try:
         root = ElementTree.fromstring(data.lstrip(b" \t\r\n"))
     except (ElementTree.ParseError, DefusedXmlException, LookupError, ValueError) as error:
-        raise AreaError(f"the KML cannot be read ({error})") from None
+        where = f" at line {error.position[0]}" if isinstance(error, ElementTree.ParseError) else ""
+        raise AreaError(f"the KML cannot be read{where}; save it again from the program that made it") from None
     if own := root.findtext(f"{{*}}Document/{{*}}ExtendedData/{{*}}Data[@name='{PLAN_KEY}']/{{*}}value"):
         _add_json(drawing, own)
         return

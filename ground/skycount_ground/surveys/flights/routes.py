@@ -27,6 +27,7 @@ class Heartbeat(BaseModel):
     backlog_s: float | None = None
     disk_free_bytes: int | None = None
     temperature_c: float | None = None
+    waits_for_verifier: bool = Field(False, description="It has sent all that it has, and awaits the station's word")
 
 
 class FlightView(View):
@@ -43,6 +44,7 @@ class FlightView(View):
     link_bytes: int
     frames: int = 0
     flown_at: datetime | None = Field(None, description="The time of its first frame")
+    time_is_utc: bool = Field(True, description="If false, `flown_at` is by a camera's clock, whose zone is not known")
 
 
 class FlightChange(Body):
@@ -55,6 +57,8 @@ def _view(session: Session, flight: Flight, caller: Caller) -> FlightView:
     view = FlightView.model_validate(flight)
     of_frames = select(func.count(), func.min(FrameRow.time)).where(FrameRow.flight_id == flight.id)
     view.frames, view.flown_at = session.execute(of_frames).one()
+    first = select(FrameRow.time_is_utc).where(FrameRow.flight_id == flight.id, FrameRow.time == view.flown_at)
+    view.time_is_utc = bool(session.scalar(first.limit(1)))
     if beat := view.heartbeat:
         beat.lat, beat.lon = survey_blur(session, flight.survey_id, caller.blurred)(beat.lat, beat.lon)
     return view
