@@ -12,6 +12,8 @@ from skycount_core.pictures import Pixels
 
 PADDING_GREY = 114
 
+AUDIT_CORE_PX = 224  # the side of an audit window, at the scale of the training pictures
+
 
 def round_up(side_px: float, multiple_px: int = SIDE_MULTIPLE_PX) -> int:
     return math.ceil(side_px / multiple_px) * multiple_px

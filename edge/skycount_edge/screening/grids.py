@@ -5,9 +5,8 @@ import hashlib
 import numpy as np
 
 from skycount_core.frames import Window, WindowKind
-from skycount_core.tiling import tile_cores, with_margin
+from skycount_core.tiling import AUDIT_CORE_PX, tile_cores, with_margin
 
-AUDIT_CORE_PX = 224
 WHOLE_CORE_PX = 704
 
 

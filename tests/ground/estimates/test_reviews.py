@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from sqlalchemy import delete, update
 
+from skycount_core.frames import Pose
 from skycount_ground.base.store.tables import Animal, Sighting, Survey, WindowRow
 from skycount_ground.detection.verification.models import add_model, verify_with
 from skycount_ground.estimates.sampling.review_sample import read_sample
 from tests import toy_models
-from tests.ground.estimates.site import box_at, rectangle
+from tests.ground.estimates.site import Site, box_at, rectangle
 
 SPOTS = [(east, north) for east in range(-30, 31, 12) for north in range(-20, 21, 10)]
 
@@ -149,7 +150,7 @@ def test_misses_that_may_have_gone_unseen_widen_the_interval_upwards_alone(site,
     site.answer(site.draw())
     span = site.seals()["population"]
     assert span["low"] == span["estimate"] == 30 and span["high"] > 50
-    assert "`--audit-share 1`" in site.get("/draws/needed")["advice"]
+    assert "Upload the flight's pictures" in site.get("/draws/needed")["advice"]
 
 
 def test_a_sample_with_no_errors_still_has_an_interval(site):
@@ -311,3 +312,50 @@ def test_the_forecast_asks_for_more_reviews_for_a_narrower_interval(site):
     assert 0 < wide < narrow <= 31
     site.answer(site.draw())
     assert site.get("/draws/needed", precision=0.05)["reviews"] == 0
+
+
+def test_a_draw_with_no_answers_measures_nothing(site, make):
+    site.frame(seals=SPOTS)
+    for left in range(0, 3600, 300):
+        make.window(make.frame(site.flight, 200), (left, 0, left + 300, 300), "audit", probability=0.1)
+    items = site.draw()
+    seals, report = site.seals(), site.client.get(f"{site.url}/report").text
+    assert [step["measured"] for step in seals["steps"]] == [True, False, False, False]
+    assert seals["population"]["high"] is None
+    assert "not measured" in report and "was corrected" not in report
+
+    site.answer([item for item in items if item["kind"] == "animal"])
+    seals = site.seals()
+    assert [step["measured"] for step in seals["steps"]] == [True, True, False, False]
+    assert seals["population"]["high"] is None
+
+
+def test_the_first_round_holds_enough_of_each_kind_to_end_provisional(site, make):
+    for east_m in range(0, 1500, 100):
+        frame, _ = site.frame(east_m, seals=SPOTS[:4])
+        make.window(frame, (0, 0, 50, 50), "audit", probability=0.1)
+    assert site.get("/draws/needed", precision=5)["reviews"] == 30
+    site.answer(site.draw(30))
+    assert site.get("/draws/needed", precision=5)["done"] and not site.get("/estimate")["provisional"]
+    assert site.get("/counts")["provisional"]
+    site.call("PUT", "/final")
+    assert not site.get("/counts")["provisional"]
+
+
+def test_a_finalised_report_has_caveats_but_is_not_provisional(site):
+    site.frame(seals=SPOTS[:3])
+    site.call("PUT", "/final")
+    report = site.client.get(f"{site.url}/report").text
+    assert "Provisional" not in report and "Read these caveats" in report and "No reviews have been drawn" in report
+
+
+@pytest.mark.parametrize("kind", ["total", "sample"])
+def test_an_area_does_not_lose_the_animals_of_unplaced_frames(make, client, kind):
+    site = Site(make, client, kind=kind)
+    site.frame(seals=SPOTS[:5], pose=Pose())
+    site.set_area(rectangle(-40, -30, 40, 30, "Beach"))
+    assert site.get("/counts")["total"] == site.seals()["population"]["estimate"] == 5
+    site.answer(site.draw())
+    assert site.seals()["population"]["estimate"] == 5
+    for path in ("report", "coverage", "density", "export/geojson", "export/kml", "export/csv"):
+        assert client.get(f"{site.url}/{path}").is_success, path

@@ -119,3 +119,15 @@ def test_a_survey_with_no_frames_answers_everywhere(make, client, kind):
         for path in ("effort", "coverage", "density", "trend", "draws/needed", "report", "export/csv", "export/dwca"):
             assert client.get(f"{site.url}/{path}").status_code == 200, path
         site.set_area(rectangle(0, 0, 100, 100))
+
+
+def test_too_few_transects_are_named_at_the_start_and_the_end_of_reviewing_is_told(make, client):
+    site = strips(make, client, [12, 1, 6, 2])
+    for left in range(0, 3600, 300):
+        make.window(make.frame(site.flight, 1200, -20 - left), (left, 0, left + 300, 300), "audit", probability=0.02)
+    before = site.get("/draws/needed")
+    assert (before["reviews"], before["done"]) == (None, False) and 4 < before["transects"] <= 20
+    assert before["advice"].startswith("±10% needs more transects")
+    site.answer(site.draw())
+    assert before["best"] == pytest.approx(site.seals()["in_sight"]["precision"], rel=0.02)
+    assert site.get("/draws/needed")["done"]

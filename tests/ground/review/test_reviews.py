@@ -50,7 +50,7 @@ def test_a_count_is_provisional_until_each_animal_is_confirmed_and_misses_are_sa
     assert review(client, second, "unsure")["count"]["provisional"]
     assert review(client, second, "reject")["count"]["provisional"]
     for kind in ("candidate", "audit"):
-        assert "what the machine missed" in client.get(f"/surveys/{frame.survey_id}/counts").json()["caveats"][0]
+        assert "what the machine missed" in client.get(f"/surveys/{frame.survey_id}/counts").text
         window = make.window(frame, kind=kind)
         client.post(f"/surveys/{frame.survey_id}/looks", json={"looks": [{"window_id": window.id}]})
     count = review(client, weak, "confirm")["count"]

@@ -33,8 +33,9 @@ export const Badge = ({ kind, children }: Children & { kind: string }) => (
   <span class={`badge ${kind}`}>{children}</span>
 );
 
-export const Provisional = ({ when }: { when: boolean }) =>
-  when ? <Badge kind="provisional">Provisional</Badge> : null;
+/** Finalised figures can no longer change, so what was still open about them stays as a caveat. */
+export const Provisional = ({ when, final }: { when: boolean; final?: string | null }) =>
+  when ? <Badge kind="provisional">{final ? "Finalised with caveats" : "Provisional"}</Badge> : null;
 
 /** A column whose heading begins with # holds numbers. One with an empty heading holds buttons. */
 export function Table({ columns, rows }: { columns: string[]; rows: ComponentChildren[][] }) {

@@ -11,14 +11,14 @@ import { useSurvey } from "../surveys/context";
 const SHADES = ["#fde98a", "#f9a73e", "#dd4b24", "#7d1145"];
 
 export function DensityCard({ species }: { species: string }) {
-  const { path, count } = useSurvey();
+  const { path, count, survey } = useSurvey();
   const mayOperate = useMayOperate();
   const cells = useResource<Features>(withQuery(`${path}/density`, { species }), { topics: ANIMAL_TOPICS }).data;
   const most = cells?.features.reduce((most, cell) => Math.max(most, cell.properties.density_per_km2 ?? 0), 0) ?? 0;
   const shade = (density: number) => SHADES[Math.min(SHADES.length, Math.ceil((SHADES.length * density) / most)) - 1];
   const keys = SHADES.map((colour, n): Key => ["patch", colour, `to ${rough((most * (n + 1)) / SHADES.length)}`]);
   return (
-    <Card title="Density" wide beside={<Provisional when={count.provisional} />}>
+    <Card title="Density" wide beside={<Provisional when={count.provisional} final={survey.finalised_at} />}>
       <MapView label="Map of density">
         {mayOperate && <Ground />}
         <Shapes

@@ -16,6 +16,15 @@ export function useNeeded(precision: string, species = "") {
   return useResource<Needed>(url, { topics: ANIMAL_TOPICS }).data;
 }
 
+export function Advice() {
+  return (
+    <>
+      A random sample of animals and windows shows what the machine missed, and gives the estimate's interval.{" "}
+      {useNeeded(USUAL_PRECISION)?.advice}
+    </>
+  );
+}
+
 export function UsualDrawButton() {
   return <DrawButton needed={useNeeded(USUAL_PRECISION)} />;
 }
@@ -37,8 +46,8 @@ export function DrawButton({ needed, species }: { needed?: Needed; species?: str
   }
 
   return (
-    <button class="primary" disabled={busy} onClick={draw}>
-      Draw {needed ? size : "a sample"} to review
+    <button class={needed?.done ? undefined : "primary"} disabled={busy} onClick={draw}>
+      Draw {needed ? size : "a sample"} {needed?.done && "more "}to review
     </button>
   );
 }

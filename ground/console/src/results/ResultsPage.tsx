@@ -28,6 +28,7 @@ export function ResultsPage() {
   const listed = estimate.species.filter((one) => survey.species.length || one.steps.some(({ total }) => total));
   const names = listed.map((one) => one.species!);
   const drawn = estimate.reviews.rounds > 0;
+  const standing = <Provisional when={estimate.provisional} final={survey.finalised_at} />;
   const reviews = <ReviewsCard key="reviews" estimate={estimate} species={species} />;
   const picker = listed.length > 1 && (
     <Choice
@@ -62,7 +63,7 @@ export function ResultsPage() {
           )}
         </Card>
         {!drawn && reviews}
-        <Card title="From the count to the estimate" beside={<Provisional when={estimate.provisional} />}>
+        <Card title="From the count to the estimate" beside={standing}>
           <Steps steps={figures.steps} provisional={estimate.provisional} drawn={drawn} />
           <p class="note">
             The screener is the aircraft's model. It sends windows, the parts of a picture that may hold an animal, and
@@ -72,7 +73,7 @@ export function ResultsPage() {
         {drawn && reviews}
         <ExportCard provisional={estimate.provisional} species={names} />
         {figures.strata.length > 1 && (
-          <Card title="Strata" wide beside={<Provisional when={estimate.provisional} />}>
+          <Card title="Strata" wide beside={standing}>
             <Table
               columns={["Stratum", "#On searched ground", "#Animals in sight per km²", "#Estimate", "#95% interval"]}
               rows={figures.strata.map((one) => [
@@ -94,14 +95,16 @@ export function ResultsPage() {
   );
 }
 
-function Headline({ estimate: { provisional, effort }, figures }: { estimate: Estimate; figures: Figures }) {
+function Headline({ estimate: { provisional, effort, finalised_at }, figures }: { estimate: Estimate; figures: Figures }) {
   const { population, density_per_km2 } = figures;
   return (
     <>
       <p class="headline estimate">
         <strong class={provisional ? "figure provisional" : "figure"}>{whole(population.estimate)}</strong>
         <span>
-          {span(population) ? (
+          {population.low != null && population.low === population.high ? (
+            "Searched in full"
+          ) : span(population) ? (
             <>
               95% interval <b>{span(population)}</b>
             </>
@@ -111,8 +114,8 @@ function Headline({ estimate: { provisional, effort }, figures }: { estimate: Es
             "No interval"
           )}
         </span>
-        <Provisional when={provisional} />
-        {useSurvey().survey.finalised_at && <Badge kind="confirmed">Finalised</Badge>}
+        <Provisional when={provisional} final={finalised_at} />
+        {finalised_at && !provisional && <Badge kind="confirmed">Finalised</Badge>}
       </p>
       <Facts
         of={[
@@ -138,9 +141,9 @@ function Steps({ steps, provisional, drawn }: { steps: Step[]; provisional: bool
       </div>
     </li>
   );
-  const signed = (change: number) =>
+  const signed = (change: number, measured?: boolean) =>
     Math.abs(change) < 0.05
-      ? drawn
+      ? drawn && measured
         ? "0"
         : "not measured"
       : change.toLocaleString("en", { signDisplay: "always", maximumFractionDigits: 1 }).replace("-", "−");
@@ -150,8 +153,8 @@ function Steps({ steps, provisional, drawn }: { steps: Step[]; provisional: bool
       {row(first.label, whole(first.total), 0, first.total, "whole")}
       {steps
         .slice(1)
-        .map(({ label, change, total }) =>
-          row(label, signed(change), total - change, total, change < 0 ? "less" : "more"),
+        .map(({ label, change, total, measured }) =>
+          row(label, signed(change, measured), total - change, total, change < 0 ? "less" : "more"),
         )}
       {row("Estimate", whole(last.total), 0, last.total, provisional ? "whole provisional" : "whole")}
     </ol>

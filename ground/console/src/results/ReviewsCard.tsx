@@ -35,7 +35,7 @@ export function ReviewsCard({ estimate: { reviews }, species }: { estimate: Esti
         <>
           <p class="note">
             A random sample of animals and windows gives the interval for those in sight.{" "}
-            {needed?.advice.split("`").map((part, n) => (n % 2 ? <code>{part}</code> : part))}
+            {needed?.done ? <strong>{needed.advice}</strong> : needed?.advice}
           </p>
           <div class="row">
             {waiting ? (

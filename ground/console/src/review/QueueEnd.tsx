@@ -1,6 +1,6 @@
 import { plural } from "../parts/format";
 import { Empty, Waiting } from "../parts/layout";
-import { UsualDrawButton } from "../results/DrawButton";
+import { Advice, UsualDrawButton } from "../results/DrawButton";
 import { useSurvey } from "../surveys/context";
 import type { Queue } from "../station/types";
 import { useQueueSizes } from "./queues";
@@ -27,7 +27,7 @@ export function QueueEnd({ queue, asked, elsewhere, error }: Props) {
         </p>
       )}
       {count.open_flights > 0 && <p>A flight is open, and what it finds will appear here.</p>}
-      <p>{WHY_EMPTY[queue] ?? "The estimate's interval comes from a random sample of animals and windows."}</p>
+      <p>{WHY_EMPTY[queue] ?? <Advice />}</p>
       <div class="row">
         {drawn ? (
           <a class="button primary" href={`#${path}/review/${drawn}`}>

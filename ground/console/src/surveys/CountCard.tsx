@@ -4,10 +4,10 @@ import { Card, Provisional, Table } from "../parts/layout";
 import { useSurvey } from "./context";
 
 export function CountCard({ children }: { children?: ComponentChildren }) {
-  const { count } = useSurvey();
+  const { count, survey } = useSurvey();
   const found = Object.entries(count.species).filter(([, tally]) => tally.count || tally.rejected);
   return (
-    <Card title="Count" beside={<Provisional when={count.provisional} />}>
+    <Card title="Count" beside={<Provisional when={count.provisional} final={survey.finalised_at} />}>
       <p class="headline">
         <strong class={count.provisional ? "figure provisional" : "figure"}>{whole(count.total)}</strong>
         from {count.gaps > 0 && `${whole(count.frames - count.gaps)} of `}

@@ -83,10 +83,10 @@ function SurveyLink({ survey }: { survey: Survey }) {
         </p>
       </div>
       {!!count?.open_flights && <Badge kind="confirmed">Flying</Badge>}
-      {survey.finalised_at && <Badge kind="confirmed">Finalised</Badge>}
+      {survey.finalised_at && !(count?.frames && count.provisional) && <Badge kind="confirmed">Finalised</Badge>}
       {!!count?.frames && (
         <>
-          <Provisional when={count.provisional} />
+          <Provisional when={count.provisional} final={survey.finalised_at} />
           <strong class={count.provisional ? "figure provisional" : "figure"}>{whole(count.total)}</strong>
         </>
       )}

@@ -65,7 +65,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
           <p class="running-count">
             <span class="note">Count</span>
             <strong class={count.data.provisional ? "figure provisional" : "figure"}>{whole(count.data.total)}</strong>
-            <Provisional when={count.data.provisional} />
+            <Provisional when={count.data.provisional} final={survey.data.finalised_at} />
           </p>
         )}
       </TopBar>

@@ -8,10 +8,9 @@ from skycount_core.widening import MAX_WIDENING
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.tables import Drawn, Survey, WindowSearch
+from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.surveys.series import latest_round
-
-LEAST_ANSWERS = 10  # of each kind of drawn unit, for figures that are no longer provisional
 
 
 def misses_sampled(session: Session, survey: Survey) -> bool:

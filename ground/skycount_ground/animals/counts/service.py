@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.counts.misses import LEAST_ANSWERS, misses_sampled
+from skycount_ground.animals.counts.misses import misses_sampled
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
+from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.intake.uploads.counting import shortfalls
 from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.frames.windows import count_windows

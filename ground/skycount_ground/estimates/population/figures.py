@@ -9,6 +9,7 @@ from skycount_ground.estimates.sampling.review_sample import ReviewSample
 from skycount_ground.estimates.statistics.difference import Correction, correct
 from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, interval, within
 from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
+from skycount_ground.review.samples.draws import Kind
 from skycount_ground.surveys.areas.shapes import M2_PER_KM2
 
 LABELS = {
@@ -20,6 +21,7 @@ LABELS = {
     "confirmed": "Raised to the number that a person confirmed",
     "availability": "Out of sight",
 }
+MEASURED_BY = {"false": Kind.ANIMAL, "missed": Kind.CANDIDATE, "unsent": Kind.AUDIT}
 
 
 class Calculator:
@@ -28,6 +30,7 @@ class Calculator:
     def __init__(self, sample: ReviewSample, availabilities: dict[str, Availability]) -> None:
         self._sample, self._design = sample, sample.inventory.design
         self._availabilities = [availabilities.get(name.casefold()) for name in sample.species]
+        self._census = sample.is_census
         self._each = np.eye(len(sample.species))
         self._corrections: dict[bytes, tuple[Correction, list[Quantity]]] = {}
 
@@ -69,16 +72,27 @@ class Calculator:
             count=count,
             none_found=not count and not round(population.bounded, 9),
             steps=[
-                Step(key=key, label=LABELS[key], change=change, total=total)
+                Step(key=key, label=LABELS[key], change=change, total=total, measured=self._measured(key))
                 for (key, change), total in zip(changes.items(), totals, strict=True)
             ],
             uncorrected=interval(uncorrected if design.sampled else replace(uncorrected, variance=None)),
-            in_sight=interval(add(in_sight)),
+            in_sight=self._interval(add(in_sight)),
             availability=None if species is None else self._availabilities[species],
-            population=interval(population),
+            population=self._interval(population),
             density_per_km2=self._density(add(in_sight[one] for one in placed), placed),
             strata=[self._stratum(worth, number) for number in range(len(in_sight))],
         )
+
+    def _measured(self, step: str) -> bool:
+        pool = self._sample.observations.pool
+        return step not in MEASURED_BY or bool(len(pool) and pool.measured[MEASURED_BY[step]])
+
+    def _interval(self, quantity: Quantity) -> Interval:
+        """It closes once a person has searched everything."""
+        if quantity.variance == 0 and self._census:
+            value = round(quantity.bounded, 6)
+            return Interval(value, 0.0, 0.0, None, value, value, value, value, 0.0)
+        return interval(quantity)
 
     def _stratum(self, worth: np.ndarray, stratum: int) -> StratumFigures:
         correction, in_sight = self._corrected(worth)[0], self._in_sight(worth)
@@ -88,17 +102,18 @@ class Calculator:
             machine_count=round(correction.machine[own].sum()),
             corrected_count=correction.corrected[own].sum(),
             density_per_km2=self._density(in_sight[stratum], np.unique(self._design.transect_strata[own])),
-            in_sight=interval(in_sight[stratum]),
-            population=interval(self._population(worth, [stratum])),
+            in_sight=self._interval(in_sight[stratum]),
+            population=self._interval(self._population(worth, [stratum])),
             transect_counts=correction.corrected[own].tolist() if self._design.sampled else [],
         )
 
     def _corrected(self, worth: np.ndarray) -> tuple[Correction, list[Quantity]]:
-        """Before any draw, a sample has its sampling error alone, and a total count has no interval."""
+        """Until drawn reviews are answered, a sample has its sampling error alone, and a total count none."""
         if worth.tobytes() not in self._corrections:
             correction = correct(self._sample.observations, worth)
-            strata = corrected_strata(self._design, correction)
-            if not len(self._sample.observations.pool):
+            unknown = None if self._sample.has_interval else np.zeros((2, len(self._design.stratum_areas_m2)))
+            strata = corrected_strata(self._design, correction, unknown)
+            if unknown is not None:
                 strata = [one if one.variance else replace(one, variance=None) for one in strata]
             self._corrections[worth.tobytes()] = correction, strata
         return self._corrections[worth.tobytes()]

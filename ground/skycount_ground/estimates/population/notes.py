@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from skycount_ground.animals.counts.misses import LEAST_ANSWERS, unaudited_flights
+from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.counts.service import Count, left_out
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.estimates.population.results import ReviewEffort
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
 from skycount_ground.estimates.statistics.wording import counted, lone_transect_note
+from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.effort.summary import EffortSummary
 from skycount_ground.review.samples.draws import Kind
 
@@ -74,6 +75,8 @@ def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewE
         )
     )
     pool = sample.observations.pool
+    if not sample.has_interval:
+        found.append(f"Too few of the drawn reviews are answered, so {outcome} the machine's errors.")
     if owed := int(np.count_nonzero(pool.used & ~pool.answered)):
         found.append(f"The sample lacks {counted(owed, 'answer')}. Draw again, and answer the queue.")
     for kind, noun in KIND_NOUNS.items():
@@ -101,8 +104,8 @@ def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: 
             f"{counted(waiting, 'review')} made out of turn: not a random sample, so not used until drawn.",
         ),
         (
-            len(pool) and pool.answered.all() and (pool.sent == 1).all() and not effort.sampled,
-            "A person has reviewed every animal and every window, so no random error is left to give an interval for.",
+            sample.is_census and not effort.sampled,
+            "A person has reviewed every animal and searched all the ground, so the count has no random error.",
         ),
     )
 

@@ -21,6 +21,7 @@ class Step(BaseModel):
     label: str
     change: float
     total: float
+    measured: bool = Field(True, description="If false, no drawn review has yet told anything of this step")
 
 
 class StratumFigures(BaseModel):

@@ -7,12 +7,14 @@ import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.records.inventory import MIDDLE_AND_CORNERS, Inventory, survey_inventory
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.tables import Drawn, Survey
 from skycount_ground.estimates.statistics.difference import Observations
 from skycount_ground.estimates.statistics.expectations import animal_shares
 from skycount_ground.estimates.statistics.findings import Classifications, weigh
+from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing, survey_ground
 from skycount_ground.review.samples.answers import Answers, answers_version, read_answers
@@ -42,6 +44,26 @@ class ReviewSample:
     @property
     def unfrozen_windows(self) -> np.ndarray:
         return np.flatnonzero((self.inventory.window_stratum != NONE) & (self.frozen.window_unit == NONE))
+
+    @property
+    def has_interval(self) -> bool:
+        """Until each kind has an answer, the variance is the prior's alone. That of a few windows is small enough."""
+        pool = self.observations.pool
+        units = np.bincount(pool.kind[pool.stratum != NONE], minlength=len(Kind))
+        return bool(
+            (pool.used & pool.answered).any()
+            and pool.measured[units > 0].any()
+            and pool.measured[units > LEAST_ANSWERS].all()
+        )
+
+    @property
+    def is_census(self) -> bool:
+        """A person has seen every animal, and searched all the searched ground."""
+        pool = self.observations.pool
+        inside, unfrozen = pool.stratum != NONE, len(self.unfrozen_animals) + len(self.unfrozen_windows)
+        return bool(
+            inside.any() and (pool.answered & (pool.sent == 1))[inside].all()
+        ) and not unfrozen + unaudited_flights(self.inventory)
 
 
 def read_sample(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> ReviewSample:

@@ -14,7 +14,7 @@ from skycount_ground.base.store.tables import Drawn, DrawRound, Sighting, Survey
 from skycount_ground.estimates.sampling.review_sample import ReviewSample, read_sample, sample_of
 from skycount_ground.estimates.statistics import expectations
 from skycount_ground.estimates.statistics.difference import correct
-from skycount_ground.estimates.statistics.population import Forecast, forecast
+from skycount_ground.estimates.statistics.forecast import Forecast, forecast
 from skycount_ground.geometry.effort.views import Views, cover_of, views_of
 from skycount_ground.review.samples.draws import Kind, freeze, upcoming
 from skycount_ground.review.samples.frozen import Units, place
@@ -61,10 +61,19 @@ def draw_round(
     return int(np.count_nonzero(~pool.answered[chosen]))
 
 
+def audits_run_out(session: Session, survey: Survey, kinds: tuple[Kind, ...]) -> bool:
+    """Whether a person has searched every audit window that the station holds."""
+    sample = read_sample(session, survey)
+    windows = sample.inventory.windows
+    return Kind.AUDIT in kinds and bool(
+        sample.answers.searched[windows.audit & (sample.inventory.window_stratum != NONE)].all()
+    )
+
+
 def forecast_reviews(
     session: Session, survey: Survey, precision: float, kinds: tuple[Kind, ...], species: str | None
-) -> Forecast:
-    def work_out() -> Forecast:
+) -> Forecast | None:
+    def work_out() -> Forecast | None:
         # Units that are not frozen yet get random numbers for this forecast alone.
         sample, _ = frozen_sample(session, survey, np.random.default_rng(0))
         return forecast(

@@ -1,27 +1,22 @@
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
-from sqlalchemy.orm import Session
+from pydantic import Field
 
 from skycount_ground.base.accounts.roles import Operator, Viewer
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Survey, SurveyKind
-from skycount_ground.estimates.sampling.review_sample import ground_audited, read_sample
-from skycount_ground.estimates.sampling.rounds import draw_round, forecast_reviews
-from skycount_ground.estimates.statistics.population import Forecast
-from skycount_ground.review.samples.draws import Kind
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.estimates.sampling.advice import Needed, advise
+from skycount_ground.estimates.sampling.review_sample import read_sample
+from skycount_ground.estimates.sampling.rounds import audits_run_out, draw_round, forecast_reviews
+from skycount_ground.review.samples.more_ground import add_ground, has_more_ground
 from skycount_ground.review.samples.queue import KindName, Round, kinds_named, progress
+from skycount_ground.surveys.service import require_open
 
 router = APIRouter(tags=["estimates"])
 
 MAX_ROUND = 5000
-MORE_AUDITS = (
-    "Beyond that it takes more audit windows: run the same `skycount count` again with `--audit-share 1`, or after"
-    " `skycount fly` give that option to `skycount reconcile`. The reviews are kept."
-)
 
 
 class NewRound(Body):
@@ -31,18 +26,17 @@ class NewRound(Body):
     restart: bool = Field(False, description="Take all reviews so far as certain, and begin a new sample of the rest")
 
 
-class Needed(BaseModel):
-    target: float
-    best: float | None = Field(description="The precision with all that the station holds reviewed")
-    reviews: int | None = Field(description="About this many more, the queue included; null if none would do")
-    animals: int | None = None
-    windows: int | None = None
-    advice: str
-
-
 @router.post("/surveys/{survey_id}/draws", status_code=201)
 def draw_reviews(station: StationDep, caller: Operator, survey_id: Id, body: NewRound) -> Round:
-    """Add to the queue the animals and windows whose review narrows the interval most."""
+    """Add to the queue the animals and windows whose review narrows the interval most.
+
+    Once the audit windows are searched, more are cut from the originals if those are at hand.
+    """
+    with station.read() as session:
+        survey = require_open(fetch(session, Survey, survey_id))
+        reach = audits_run_out(session, survey, kinds_named(body.kinds)) and has_more_ground(station, session, survey)
+    if reach:
+        add_ground(station, survey_id)
     with station.read() as session:
         read_sample(session, fetch(session, Survey, survey_id))  # the slow reading, before the writers have to wait
     with station.write() as session:
@@ -67,46 +61,4 @@ def get_reviews_needed(
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
         found = forecast_reviews(session, survey, precision, kinds_named(kinds), species)
-        if found.kinds is None:
-            advice = _out_of_reach(session, survey, precision, found)
-            return Needed(target=precision, best=found.best_precision, reviews=None, advice=advice)
-    reviews, animals = len(found.kinds), int(np.count_nonzero(found.kinds == Kind.ANIMAL))
-    return Needed(
-        target=precision,
-        best=found.best_precision,
-        reviews=reviews,
-        animals=animals,
-        windows=reviews - animals,
-        advice=_about(precision, reviews) if reviews else f"{_plus_minus(precision)} is reached.",
-    )
-
-
-def _out_of_reach(session: Session, survey: Survey, precision: float, found: Forecast) -> str:
-    """What reviews can still do comes first, so that their limit is not taken for the present precision."""
-    if not found.best_precision:
-        return "There is no estimate with an interval to narrow yet."
-    sample = read_sample(session, survey)
-    sentences = [_about(*found.instead)] if found.instead else []
-    if found.instead and found.fears_misses and len(sample.observations.pool):
-        share = ground_audited(sample.inventory, sample.answers.searched) or 0
-        sentences.append(
-            f"The interval is still wide because a person has searched only {share:.1%} of the ground, "
-            "and the machine may have missed animals on the rest."
-        )
-    sentences.append(
-        f"{_plus_minus(precision)} is out of reach: with everything reviewed it would be "
-        f"{_plus_minus(found.best_precision)}."
-    )
-    if found.lacks_audits:
-        sentences.append(MORE_AUDITS)
-    elif survey.kind == SurveyKind.SAMPLE:
-        sentences.append("Beyond that it takes more transects.")
-    return " ".join(sentences)
-
-
-def _about(precision: float, reviews: int) -> str:
-    return f"About {reviews:,} more to review for {_plus_minus(precision)}."
-
-
-def _plus_minus(precision: float) -> str:
-    return f"±{round(100 * precision, 1):g}%"
+        return advise(read_sample(session, survey), found, precision, lambda: has_more_ground(station, session, survey))

@@ -27,11 +27,14 @@ class Cover:
         """What each pair's window answers for.
 
         Of the candidates that show a point, the one that ranks first answers for it alone, so that a person searches
-        that ground once. Where there is none, each frame that shows the point holds an equal share, which is seen if
-        that frame's audit drew it. Either way, shares over chances are expected to add up to one.
+        that ground once. Where there is none, the audits that were sure to be sent share it equally. Failing those,
+        each frame that shows the point holds an equal share, which is seen if that frame's audit drew it. In each
+        case, shares over chances are expected to add up to one.
         """
         audit, rank = self.audit[self.window], self.rank[self.window]
         first = np.full(len(self.frames), len(self.rank))
         np.minimum.at(first, self.point[~audit], rank[~audit])
-        by_audit = (first == len(self.rank)) / np.maximum(self.frames, 1)
-        return np.where(audit, by_audit[self.point], rank == first[self.point])
+        certain = audit & (self.sent[self.window] == 1)
+        certain_audits = np.bincount(self.point[certain], minlength=len(self.frames))[self.point]
+        by_audit = np.where(certain_audits > 0, certain / certain_audits.clip(1), 1 / self.frames.clip(1)[self.point])
+        return np.where(audit, by_audit * (first == len(self.rank))[self.point], rank == first[self.point])

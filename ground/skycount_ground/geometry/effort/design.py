@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+LEAST_ANSWERS = 10  # of each kind of drawn unit, for figures that are no longer provisional
+
 
 @dataclass(frozen=True)
 class Design:

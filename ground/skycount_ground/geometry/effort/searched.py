@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from skycount_ground.geometry.effort.frames import Frames
-from skycount_ground.geometry.effort.track import Line, find_lines, follow_plan, straight_legs
+from skycount_ground.geometry.effort.track import Line, find_lines, follow_plan, straight_legs, with_short_lines
 from skycount_ground.surveys.areas.shapes import PlannedLine, polygons_of
 
 OUTSIDE = -1
@@ -110,7 +110,10 @@ def sample_effort(
     swath_m = float(np.sqrt(np.median(shapely.area(frames.footprints[used]))))
     centres_m = frames.corners_m.mean(1)
     legs = straight_legs(centres_m, frames.flight, used, swath_m)
-    lines = follow_plan(legs, [line.path for line in planned], centres_m, swath_m) if planned else []
+    lines: list[Line] = []
+    if planned:
+        lines = follow_plan(legs, [line.path for line in planned], centres_m, swath_m)
+        lines = with_short_lines(lines, frames.footprints, used, swath_m)
     transects: list[Transect] = []
     for stratum, (name, outline) in enumerate(strata.items()):
         shapely.prepare(outline)

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 MAX_TURN_DEG = 15.0  # between a leg and its line
 WOBBLE = 0.25  # of the swath: how far a straight leg strays, and how far apart two legs of one line may lie
+SHORT_LINE_OFF_PLAN = 0.4
 OFF_PLAN = 0.75  # of the swath: how far from its planned line a frame may lie
 
 
@@ -63,6 +64,18 @@ def follow_plan(
     by_distance = np.argsort(shapely.distance(points[point], np.array(planned)[line]), kind="stable")
     taken, nearest = np.unique(frames[point[by_distance]], return_index=True)
     return [Line(start, end, taken[line[by_distance][nearest] == number]) for number, (start, end) in enumerate(ends)]
+
+
+def with_short_lines(lines: Sequence[Line], footprints: np.ndarray, frames: np.ndarray, swath_m: float) -> list[Line]:
+    """A line of one or two frames shows no course in the track. It was flown if the frames over it show most of it."""
+    free = np.setdiff1d(frames, np.concatenate([line.frames for line in lines]))
+    tree, filled = shapely.STRtree(shapely.centroid(footprints[free])), list(lines)
+    for number, line in enumerate(lines):
+        if not len(line.frames):
+            over = free[np.sort(tree.query(line.path, "dwithin", SHORT_LINE_OFF_PLAN * swath_m))]
+            if (shapely.union_all(footprints[over]) & line.path).length >= line.length / 2:
+                filled[number] = Line(line.start, line.end, over)
+    return filled
 
 
 def find_lines(legs: Sequence[Line], swath_m: float) -> list[Line]:

@@ -84,13 +84,15 @@ def read_windows(session: Session, survey_id: str, frames: Frames) -> Windows:
     # A frame that is screened again with a larger share of audits draws a superset, all at that share.
     frame_chance = np.zeros(len(frames))
     np.maximum.at(frame_chance, frame[audit], numbers[audit, 2])
-    arrived = here[audit].mean() if audit.any() else 1.0
+    whole = (frame_chance == 1) & (np.bincount(frame[audit & ~here], minlength=len(frames)) == 0)
+    drawn = audit & ~whole[frame]
+    arrived = here[drawn].mean() if drawn.any() else 1.0
     return Windows(
         ids=ids[here],
         frame=frame[here],
         xyxy_px=numbers[here, 3:],
         audit=audit[here],
-        sent=np.where(audit, frame_chance[frame] * arrived, 1.0)[here],
+        sent=np.where(drawn, frame_chance[frame] * arrived, 1.0)[here],
         audits_missing=int(np.count_nonzero(audit & ~here)),
     )
 

@@ -12,6 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
+from skycount_ground.geometry.effort.design import LEAST_ANSWERS
+
 
 class Kind(IntEnum):
     ANIMAL = 0
@@ -59,6 +61,21 @@ class Pool:
         """The units whose answers make up the sample."""
         return (self.key < self.thresholds[self.kind]) | (self.key == 0)
 
+    @cached_property
+    def required(self) -> np.ndarray:
+        """The units without whose answers the figures are provisional: each kind's first, and the late ones."""
+        required = self.used.copy()
+        for kind in Kind:
+            units = np.flatnonzero((self.kind == kind) & (self.key > 0) & (self.stratum >= 0))
+            required[units[np.argsort(self.key[units], kind="stable")[:LEAST_ANSWERS]]] = True
+        return required
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """For each kind, whether anything is known of its errors: a drawn unit is answered, or none is left to be."""
+        drawn, left = self.used & self.answered & (self.key > 0), ~self.answered & (self.stratum >= 0)
+        return np.isin(list(Kind), self.kind[drawn]) | ~np.isin(list(Kind), self.kind[left])
+
     def first_keys(self, among: np.ndarray) -> np.ndarray:
         among = among & (self.key > 0) & ~self.late
         return np.array([self.key[among & (self.kind == kind)].min(initial=np.inf) for kind in Kind])
@@ -103,4 +120,4 @@ def upcoming(pool: Pool, error_scales: np.ndarray, kinds: tuple[Kind, ...] = tup
         urgency[units] = pool.key[units] / np.sqrt(error_scales[kind] + LEAST_ERRORS / pool.rate[units].cumsum())
     urgency[pool.used] = 0  # the sample already counts on these late ones
     waiting = np.flatnonzero(~pool.drawn & np.isin(pool.kind, kinds))
-    return waiting[np.argsort(urgency[waiting], kind="stable")]
+    return waiting[np.lexsort([urgency[waiting], ~pool.required[waiting]])]

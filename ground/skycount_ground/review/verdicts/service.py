@@ -8,6 +8,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
+from skycount_ground.animals.records.marks import marked_sighting, usual_box
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
@@ -17,7 +18,6 @@ from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting
 from skycount_ground.geometry.frames import lat_lon_of
 from skycount_ground.review.verdicts.stale import Shown, is_stale
 from skycount_ground.review.verdicts.tables import ReviewRequest
-from skycount_ground.surveys.frames.sightings import same_spots
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
 
 NUMBER_DIGITS = 8
@@ -145,7 +145,7 @@ def add_sighting(
 ) -> Review:
     """Mark an animal that the machine missed. It counts at once; association then joins it to its other views.
 
-    A box drawn on a sighting that is there already confirms that one, and doubles nothing.
+    A mark on a sighting that is there already confirms that one, whatever its size.
     """
     frame = fetch(session, FrameRow, frame_id)
     edit_survey(session, frame.survey_id)
@@ -154,12 +154,10 @@ def add_sighting(
         raise ConflictError(f"{frame.name} is a gap, so it has no picture to mark")
     if not (0 <= x1 < x2 <= (frame.width_px or 0) and 0 <= y1 < y2 <= (frame.height_px or 0)):
         raise StationError(f"the box must have an area, and lie within the {frame.width_px} x {frame.height_px} frame")
-    held = list(session.scalars(select(Sighting).where(Sighting.frame_id == frame_id)))
-    if same := same_spots([xyxy_px], [row.xyxy_px for row in held]):
-        sighting = held[same[0]]
-    else:
-        place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
+    if (sighting := marked_sighting(session, frame, xyxy_px)) is None:
         name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
+        x1, y1, x2, y2 = usual_box(session, frame, xyxy_px, name)
+        place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
         sighting = Sighting(id=frame_id + random_id(), **place, species=name, score=0.0, by_operator=True)
         session.add(sighting)
     if sighting.animal_id is None:

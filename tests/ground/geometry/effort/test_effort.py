@@ -81,3 +81,15 @@ def test_an_area_with_swapped_coordinates_is_refused_once_there_are_frames(make,
     site.frame()
     assert "swapped" in client.get(f"{site.url}/estimate").json()["detail"]
     assert "swapped" in client.put(f"{site.url}/area", json=swapped).json()["detail"]
+
+
+@pytest.mark.parametrize("norths_m", [(25,), (15, 35), (0, 50)])
+def test_planned_lines_of_one_or_two_frames_are_flown(make, client, norths_m):
+    site, easts_m = Site(make, client, kind="sample"), range(0, 1000, 200)
+    ends = [ORIGIN.to_lat_lon([[east_m, 0], [east_m, 50]])[:, ::-1].tolist() for east_m in (*easts_m, 1000)]
+    site.set_area(rectangle(-100, 0, 1100, 50), *({"type": "LineString", "coordinates": line} for line in ends))
+    for line, east_m in enumerate(easts_m):
+        for north_m in norths_m[:: -1 if line % 2 else 1]:
+            make.frame(site.flight, east_m + north_m / 8, north_m)
+    effort = site.get("/effort")
+    assert ([one["frames"] for one in effort["transects"]], effort["lines_unflown"]) == ([len(norths_m)] * 5, 1)

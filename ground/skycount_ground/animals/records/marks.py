@@ -1,0 +1,47 @@
+"""A person's mark says where an animal is, and little of its size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
+from skycount_ground.surveys.frames.sightings import same_spots
+
+SIZES_READ = 101
+ODD_SIZE = 2.5  # times the usual one, or that many times smaller
+FAINT_REACH = 0.5  # of a box that does not count, which may hold more than one animal or none
+
+
+def marked_sighting(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
+    """The frame's sighting that the mark lies on. That of a counted animal goes first."""
+    query = select(Sighting, Animal.counted).outerjoin(Animal, Animal.id == Sighting.animal_id)
+    if not (rows := session.execute(query.where(Sighting.frame_id == frame.id).order_by(Sighting.id)).all()):
+        return None
+    mark, boxes = np.reshape(xyxy_px, (2, 2)), np.array([row.Sighting.xyxy_px for row in rows]).reshape(-1, 2, 2)
+    counted, sides = np.array([bool(row.counted) for row in rows]), boxes[:, 1] - boxes[:, 0]
+    off = np.abs(mark.mean(0) - boxes.mean(1)) / (sides / 2)  # 1 at a box's edge
+    # A dot may be anywhere on the animal. A box of an animal's size, in another's corner, is its neighbour.
+    is_dot = ODD_SIZE * (mark[1] - mark[0]).max() < sides.max(1)
+    on = np.where(is_dot, off.max(1), np.hypot(*off.T)) <= np.where(counted, 1.0, FAINT_REACH)
+    same = list(same_spots([xyxy_px], [row.Sighting.xyxy_px for row in rows]).values())
+    on[same] = True
+    # A box drawn round a faint animal is that animal, even where a counted one's box reaches over it.
+    nearest = np.lexsort([np.hypot(*off.T), ~counted & is_dot, ~on])[0]
+    return rows[nearest].Sighting if on[nearest] else None
+
+
+def usual_box(session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str) -> list[float]:
+    """The mark at its species' usual size, if its own is far off. Association can then join it to other views."""
+    query = select(Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1, FrameRow.cm_per_px).select_from(Animal)
+    query = query.join(Sighting, Sighting.id == Animal.sighting_id).join(FrameRow, FrameRow.id == Animal.frame_id)
+    alike = Animal.survey_id == frame.survey_id, Animal.machine_species == species, Animal.machine_counted
+    sizes = np.array(session.execute(query.where(*alike).order_by(Animal.id).limit(SIZES_READ)).all(), float)
+    mark = np.reshape(xyxy_px, (2, 2))
+    if len(sizes):
+        usual_px = np.median(sizes[:, :2].max(1) * np.nan_to_num(sizes[:, 2] / (frame.cm_per_px or np.nan), nan=1.0))
+        if not 1 / ODD_SIZE <= (mark[1] - mark[0]).max() / usual_px <= ODD_SIZE:
+            middle, size_px = mark.mean(0), np.array([frame.width_px, frame.height_px], float)
+            mark = np.clip([middle - usual_px / 2, middle + usual_px / 2], 0, size_px)
+    return mark.ravel().tolist()
