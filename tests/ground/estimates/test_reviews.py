@@ -357,5 +357,5 @@ def test_an_area_does_not_lose_the_animals_of_unplaced_frames(make, client, kind
     assert site.get("/counts")["total"] == site.seals()["population"]["estimate"] == 5
     site.answer(site.draw())
     assert site.seals()["population"]["estimate"] == 5
-    for path in ("report", "coverage", "density", "export/geojson", "export/kml", "export/csv"):
+    for path in ("report", "coverage", "density", "export/geojson", "export/kml", "export/csv", "export/gpkg"):
         assert client.get(f"{site.url}/{path}").is_success, path

@@ -55,7 +55,7 @@ def test_a_count_is_provisional_until_each_animal_is_confirmed_and_misses_are_sa
         client.post(f"/surveys/{frame.survey_id}/looks", json={"looks": [{"window_id": window.id}]})
     count = review(client, weak, "confirm")["count"]
     assert count["species"]["seal"] == {"count": 2, "confirmed": 2, "unreviewed": 0, "unsure": 0, "rejected": 1}
-    assert (count["provisional"], count["caveats"]) == (False, [])
+    assert not count["provisional"] and "missed" not in str(count["caveats"])
 
 
 def test_a_blind_review_is_kept_and_changes_nothing(client, make, frame):

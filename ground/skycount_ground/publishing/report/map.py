@@ -56,6 +56,7 @@ def draw_map(ground: Ground, animals_m: dict[str, np.ndarray]) -> Map | None:
         strata=[
             (name, path(outline), on_page(np.array(outline.point_on_surface().coords[0])).round(1).tolist())
             for name, outline in effort.strata.items()
+            if outline.area
         ],
         searched=path(*(transect.ground for transect in effort.transects)),
         gaps=path(*gaps_of(ground)),
