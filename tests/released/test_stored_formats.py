@@ -6,7 +6,9 @@ of them. The outbox holds three frames that never reached this station, and lear
 """
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from skycount_ground.operations.app import create_app
 from skycount_ground.operations.backup.restore import restore
 from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.serving import serving
+from skycount_ground.operations.tasks.associating import associate_due
 from tests import toy_models
 from tests.servers import Postgres, wait_until
 from tests.toy_shots import write_card
@@ -109,3 +112,24 @@ def test_a_learnt_model_still_ignores_what_it_was_taught_to(runtime):
     centres = found["boxes"][0].reshape(-1, 2, 2).mean(1)
     score = {colour: found["scores"][0, np.hypot(*(centres - spot).T).argmin(), 0] for colour, spot in spots.items()}
     assert score["gull"] < 0.1 * min(score["seal"], score["sheep"])
+
+
+def test_a_survey_of_two_visits_keeps_its_reviews(tmp_path):
+    """Its later half is moved to the next day, so that some reviewed animals are of both."""
+    folder, survey_id = unpacked("station", tmp_path), FIGURES["South beach"]["id"]
+    with closing(sqlite3.connect(folder / "station.db")) as old, old:
+        later = "SELECT id FROM frames WHERE survey_id = ? ORDER BY time DESC LIMIT 3"
+        old.execute(f"UPDATE frames SET time = datetime(time, '+1 day') WHERE id IN ({later})", [survey_id])
+        query = "SELECT sighting_id, status, counted FROM animals WHERE survey_id = ? AND status != 'unreviewed'"
+        reviewed = old.execute(query, [survey_id]).fetchall()
+    with open_station(Settings(data_dir=folder)) as station:
+        assert associate_due(station, survey_id)
+        client = client_of(station)
+        animals = [client.get(f"/animals/{sighting_id}").json() for sighting_id, *_ in reviewed]
+    assert [one["status"] for one in animals] == [status for _, status, _ in reviewed]
+    # One of the confirmed was seen on the second day alone, on ground that the first had searched.
+    left_out = [
+        one["excluded"] for one, (*_, counted) in zip(animals, reviewed, strict=True) if counted != one["counted"]
+    ]
+    assert left_out == ["repeat"]
+    assert any(len({one["frame_id"] for one in animal["sightings"]}) > 3 for animal in animals)

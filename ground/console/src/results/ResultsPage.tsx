@@ -95,7 +95,13 @@ export function ResultsPage() {
   );
 }
 
-function Headline({ estimate: { provisional, effort, finalised_at }, figures }: { estimate: Estimate; figures: Figures }) {
+function Headline({
+  estimate: { provisional, effort, finalised_at },
+  figures,
+}: {
+  estimate: Estimate;
+  figures: Figures;
+}) {
   const { population, density_per_km2 } = figures;
   return (
     <>

@@ -39,9 +39,10 @@ def count_strata(session: Session, survey: Survey) -> tuple[dict[str, dict[str, 
     shares = {
         stratum: sum(transect.ground.area for transect in effort.of_stratum(n)) / outline.area
         for n, (stratum, outline) in enumerate(effort.strata.items())
+        if outline.area
     }
     partly = [f"{share:.0%} of {stratum}" for stratum, share in shares.items() if round(share, 2) < 1]
     caveats = [f"searched only {', '.join(partly[:5])}" + ", and more in part" * (len(partly) > 5)] if partly else []
-    if unplaced := int((transects == OUTSIDE).sum()):
+    if unplaced := int(np.isnan(lat_lon[0]).sum()):
         caveats.append(f"{unplaced:,} of the counted animals in no stratum, for lack of a position")
     return counts, caveats

@@ -70,7 +70,7 @@ def _strata(source: Source, animals: list[Row]) -> Iterator[Row]:
         row = counted(name) | _figures("", estimate.total.strata[number])
         for one in estimate.species:
             row |= _figures(f"{one.species}_", one.strata[number])
-        drawn = ground.area.strata[name] if ground.area else _shape(ground_feature(outline, ground.frames.plane))
+        drawn = ground.area.strata.get(name) if ground.area else _shape(ground_feature(outline, ground.frames.plane))
         row |= {"area_km2": effort.area_km2, "searched_km2": effort.searched_km2, "provisional": estimate.provisional}
         yield row | {"geometry": None if source.blurred or drawn is None else cut_at_antimeridian(drawn)}
     if totals[None]:
