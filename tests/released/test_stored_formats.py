@@ -20,6 +20,7 @@ from skycount_core.runtimes import open_session
 from skycount_edge.agent import FlightOptions, fly
 from skycount_edge.screening import Screener
 from skycount_edge.sources import open_source
+from skycount_ground.animals.decisions.tables import Decision
 from skycount_ground.base.accounts.service import issue_token
 from skycount_ground.base.accounts.tables import Role
 from skycount_ground.base.rest.fields import PREFIX
@@ -31,6 +32,7 @@ from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.serving import serving
 from skycount_ground.operations.tasks.associating import associate_due
 from tests import toy_models
+from tests.ground.making import Maker
 from tests.servers import Postgres, wait_until
 from tests.toy_shots import write_card
 
@@ -124,7 +126,7 @@ def test_a_survey_of_two_visits_keeps_its_reviews(tmp_path):
         reviewed = old.execute(query, [survey_id]).fetchall()
     with open_station(Settings(data_dir=folder)) as station:
         assert associate_due(station, survey_id)
-        client = client_of(station)
+        client, decisions = client_of(station), Maker(station).rows(Decision)
         animals = [client.get(f"/animals/{sighting_id}").json() for sighting_id, *_ in reviewed]
     assert [one["status"] for one in animals] == [status for _, status, _ in reviewed]
     # One of the confirmed was seen on the second day alone, on ground that the first had searched.
@@ -132,4 +134,4 @@ def test_a_survey_of_two_visits_keeps_its_reviews(tmp_path):
         one["excluded"] for one, (*_, counted) in zip(animals, reviewed, strict=True) if counted != one["counted"]
     ]
     assert left_out == ["repeat"]
-    assert any(len({one["frame_id"] for one in animal["sightings"]}) > 3 for animal in animals)
+    assert "upgrade" in [decision.operator for decision in decisions]

@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.decisions.tables import Decision, DecisionKind, Pin
-from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch

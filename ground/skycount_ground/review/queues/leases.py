@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.records.verdicts import standing_verdicts
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new, lock
 from skycount_ground.base.store.tables import Sighting, Survey

@@ -5,9 +5,9 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.animals.records.neighbours import Neighbour, neighbours
-from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Sighting, Status, Survey
 from skycount_ground.geometry.effort.service import survey_ground

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.records.neighbours import Box, Neighbour
-from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.store.tables import Animal, Drawn, FrameRow, Sighting, Survey, WindowRow
 from skycount_ground.review.queues.contents import Queue
 from skycount_ground.review.queues.doubles import Subject, possible_doubles

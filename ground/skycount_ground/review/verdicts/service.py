@@ -8,9 +8,9 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.records.marks import marked_sighting, usual_box
 from skycount_ground.animals.records.service import shown_sighting
-from skycount_ground.animals.records.verdicts import standing_verdicts
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id, random_id
