@@ -61,6 +61,7 @@ class ModelInfo:
     taught: bool = False  # from marks: a picture without tags is then taken at the taught pictures' scale
     scale_known: bool = True  # if not, its centimetres are nominal, and every picture is taken at the taught scale
     window_cm_per_px: float | None = None  # as a screener: the scale that its verifier needs, if not that of training
+    screener_id: str | None = None  # of the learnt screener that the file carries
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

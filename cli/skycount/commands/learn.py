@@ -5,66 +5,90 @@ import typer
 
 from skycount.options.common import AsJson, DatabaseUrl, DataDir
 from skycount.options.model import RuntimeName
+from skycount_core.errors import SkycountError
 
 app = typer.Typer()
 
 
 @app.command()
 def learn(
-    survey: Annotated[str, typer.Argument(metavar="SURVEY", help="The name or id of a reviewed survey.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write, which must not exist.")] = Path(
-        "learnt.onnx"
-    ),
-    minutes: Annotated[float, typer.Option(metavar="N", help="The longest that training may take.")] = 5.0,
+    subject: Annotated[
+        str,
+        typer.Argument(
+            metavar="PICTURES|SURVEY", help="With --points, a folder of pictures. Without, a survey's name or id."
+        ),
+    ],
+    points: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MARKS.csv",
+            help="A table with file, x, y and species, that marks every animal in the pictures that it names. "
+            "A row without x and y names an empty picture.",
+        ),
+    ] = None,
+    length_px: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="An animal's length in those pictures, in pixels; or as in yak=32,calf=18."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")] = Path("learnt.onnx"),
+    keep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Also find this model's species: `verifier` for the shipped ones, or a file."
+        ),
+    ] = None,
+    cm_per_px: Annotated[
+        float | None, typer.Option(metavar="CM", help="Centimetres of ground per pixel, for pictures without tags.")
+    ] = None,
+    minutes: Annotated[
+        float, typer.Option(metavar="N", help="Learn more roughly, to take about this long at most on two cores.")
+    ] = 1.0,
     apply: Annotated[
         bool | None,
-        typer.Option(help="Verify the survey again with the new model. The default is to, if it does better."),
+        typer.Option(help="Count the survey again with the new model. The default is to, if it does better."),
     ] = None,
     data_dir: DataDir = None,
     database_url: DatabaseUrl = None,
     runtime: RuntimeName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fine-tune a survey's verifier on its reviews, and count again with every review kept."""
-    import shlex
-    from dataclasses import asdict
+    """Learn a new species from marked pictures, or a site and its look-alikes from a survey's reviews."""
+    if points is None and (length_px or keep or cm_per_px):
+        raise SkycountError("--length-px, --keep and --cm-per-px go with --points MARKS.csv")
+    if points and apply is not None:
+        raise SkycountError("--apply is for a survey; give the new model to `skycount count --model`")
 
     from skycount.display import terminal
-    from skycount.workflows import learning
-    from skycount_ground.base.settings import load_settings
-    from skycount_ground.operations.opening import existing_station
+    from skycount.display.learning import show_learnt
+    from skycount.workflows.learning import learn_pictures, learn_survey
 
-    settings = load_settings(data_dir=data_dir, database_url=database_url, runtime=runtime)
-    with existing_station(settings) as station, terminal.progress() as bars:
+    with terminal.progress() as bars:
         task = bars.add_task("", total=100)
 
         def report(stage: str, share: float | None) -> None:
             bars.update(task, description=stage, completed=None if share is None else round(100 * share))
 
-        learnt = learning.learn(station, survey, out, minutes, apply, report)
+        if points:
+            result = learn_pictures(Path(subject), points, _lengths(length_px), out, keep, cm_per_px, minutes, report)
+        else:
+            from skycount_ground.base.settings import load_settings
+            from skycount_ground.operations.opening import existing_station
+
+            settings = load_settings(data_dir=data_dir, database_url=database_url, runtime=runtime)
+            with existing_station(settings) as station:
+                result = learn_survey(station, subject, out, minutes, apply, report)
     if as_json:
-        terminal.print_json(asdict(learnt))
-        return
-    old, new = learnt.old, learnt.new
-    rows = [
-        ("Confirmed animals found", old.confirmed, old.found, new.found),
-        ("Of those, the wrong species", None, old.misnamed, new.misnamed),
-        ("Rejected ones counted", old.rejected, old.false, new.false),
-    ]
-    title = "Learnt from {confirmed:,} confirmed and {rejected:,} rejected animals".format(**learnt.trained_on)
-    terminal.print_table(["Held back", "Of", "Old model", "New model"], rows, title=title)
-    weights = "and has new weights" if learnt.tuned else "and keeps the old weights, which no new ones clearly beat"
-    terminal.say(f"The new model remembers {learnt.look_alikes:,} views of rejected things, {weights}.")
-    terminal.say()
-    if learnt.applied:
-        names = learnt.counts_before | learnt.counts
-        counts = [(name, learnt.counts_before.get(name, 0), learnt.counts.get(name, 0)) for name in names]
-        terminal.print_table(["Count", "Before", "Now"], counts, title="Verified again, with every review kept")
-    elif apply is None:
-        terminal.say("The new model did no better on them, so the survey keeps its verifier; --apply overrules that.")
-    terminal.say()
-    if new.is_worse_than(old):
-        terminal.warn(f"{out} loses animals or makes more mistakes, so count later flights with the old model")
+        terminal.print_json(result.to_json())
     else:
-        terminal.say("To count another flight with the new model:")
-        terminal.say(f"  skycount count PATH --model {shlex.quote(str(out))}", "bold cyan")
+        show_learnt(result, apply)
+
+
+def _lengths(text: str | None) -> float | dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        if "=" not in text:
+            return float(text)
+        return {name.strip(): float(length) for name, length in (part.split("=") for part in text.split(","))}
+    except ValueError:
+        raise SkycountError(f"--length-px must be a number, or a list like yak=32,calf=18, not {text!r}") from None

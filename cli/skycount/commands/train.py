@@ -4,13 +4,16 @@ from typing import Annotated, Literal
 import typer
 
 from skycount.options.common import AsJson, split_names
+from skycount_core.errors import SkycountError
 
 app = typer.Typer()
 
 
 @app.command()
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A YOLO, COCO or Pascal VOC data set.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A YOLO, COCO or Pascal VOC data set; with --points, a folder.")
+    ],
     cm_per_px: Annotated[
         float,
         typer.Option(metavar="CM", help="Centimetres of ground per pixel in its pictures. A rough figure will do."),
@@ -18,6 +21,12 @@ def train(
     out: Annotated[Path, typer.Option(metavar="PATH", help="A folder for the model files, or one .onnx file.")] = Path(
         "models"
     ),
+    points: Annotated[
+        Path | None, typer.Option(metavar="MARKS.csv", help="Marks as `learn` takes them, in place of boxes.")
+    ] = None,
+    length_px: Annotated[
+        float | None, typer.Option(metavar="N", help="The side of each mark's box, in pixels.")
+    ] = None,
     minutes: Annotated[float | None, typer.Option(metavar="N", help="Fit the schedule to this time.")] = None,
     crops: Annotated[int | None, typer.Option(metavar="N", help="Fit it to this many training crops.")] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="M", help="Fine-tune this one model.")] = None,
@@ -42,10 +51,15 @@ def train(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the weights and the augmentation.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Teach the models your own species or site. By default this fine-tunes the shipped verifier and screener."""
+    """Train on a large data set. By default this fine-tunes the shipped verifier and screener."""
+    if (points is None) != (length_px is None):
+        raise SkycountError("--points and --length-px go together")
+
     from skycount.display import training as training_display
+    from skycount_training.datasets import PointLabels
     from skycount_training.train.plan import Request
 
     changes = tuple(split_names(without) or ())
     request = Request(out, architecture, start, backbone, width, changes, minutes, crops, batch, int8, resume, seed)
-    training_display.train(request, data, cm_per_px, split_by, device, as_json)
+    labels = PointLabels(points, length_px or 0) if points else None
+    training_display.train(request, data, cm_per_px, split_by, device, as_json, labels)

@@ -9,7 +9,7 @@ from typing import Any
 from skycount.display import terminal
 from skycount_core.errors import SkycountError
 from skycount_core.model_file import ModelFile, ModelInfo
-from skycount_training.datasets import Dataset, SplitBy, read_dataset
+from skycount_training.datasets import Dataset, PointLabels, SplitBy, read_dataset
 from skycount_training.train.loop import State
 from skycount_training.train.plan import Request, plan_jobs, resize_factor
 from skycount_training.train.process_group import ProcessGroup, join_process_group
@@ -18,15 +18,23 @@ from skycount_training.train.run import Job, train_model
 PLAIN_REPORTS = 10
 
 
-def train(request: Request, data: Path, cm_per_px: float, split_by: SplitBy, device: str | None, as_json: bool) -> None:
+def train(
+    request: Request,
+    data: Path,
+    cm_per_px: float,
+    split_by: SplitBy,
+    device: str | None,
+    as_json: bool,
+    points: PointLabels | None = None,
+) -> None:
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that a backbone leaves out
     starts = request.starts()
     for out, start in starts.items():
         if isinstance(start, ModelFile) and out.resolve() == start.path.resolve():
             raise SkycountError(f"{out}: this would write over the model that it starts from; choose another --out")
     with join_process_group(device) as process_group:
-        factor = resize_factor(data, cm_per_px)
-        dataset = read_dataset(data, factor=factor, split_by=split_by, seed=request.seed)
+        factor = resize_factor(data, cm_per_px, points)
+        dataset = read_dataset(data, factor=factor, split_by=split_by, seed=request.seed, points=points)
         jobs = plan_jobs(request, starts, len(dataset.train), process_group.device.type == "cuda")
         if process_group.is_main:
             for note in dataset.notes:

@@ -1,88 +1,126 @@
-"""From a survey's reviews to a better verifier, and a count made with it."""
+"""From marked pictures, or from a survey's reviews, to a model file."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from skycount_core.detector import Detector
+from skycount.workflows.marked_pictures import marked_lessons
 from skycount_core.errors import SkycountError
-from skycount_core.model_file import ModelFile
-from skycount_core.reviewed import ReviewedWindow
-from skycount_ground.animals.counts.service import count_survey
-from skycount_ground.base.station import Station
-from skycount_ground.detection.verification.models import add_model, open_model, verify_with
-from skycount_ground.operations.serving import counting
-from skycount_ground.review.verdicts.windows import reviewed_windows
-from skycount_ground.surveys.service import find_survey, require_open
-from skycount_training.learn.compare import Standing, standing
-from skycount_training.learn.lessons import gather_lessons
-from skycount_training.learn.successor import successor
-from skycount_training.train.process_group import join_process_group
+from skycount_core.model_file import read_model, write_model
+from skycount_ground.detection.learning import Accuracy, Learnt, learn
+from skycount_ground.detection.learning.learner import Report, unreported
+
+if TYPE_CHECKING:
+    from skycount_ground.base.station import Station
+
+USUAL_MINUTES = 1.0
 
 
 @dataclass(frozen=True)
-class Learnt:
-    survey_id: str
+class LearnResult:
     model: Path
-    model_id: str
-    trained_on: dict[str, int]  # animals, by verdict
-    look_alikes: int  # the views of rejected things that it remembers
-    tuned: bool  # whether it has new weights too
-    old: Standing
-    new: Standing
-    applied: bool
-    counts_before: dict[str, int]
-    counts: dict[str, int]
+    species: list[str]  # all that the model finds
+    marks: dict[str, int]  # that it learnt from, by species; from a survey, each view of a confirmed animal is one
+    rejected: int
+    accuracy: Accuracy  # on held-out marks
+    kept_before: Accuracy | None  # on those of the kept species, if their scores were corrected
+    kept_after: Accuracy | None
+    screener_recall: float | None
+    screener_empty_share: float | None
+    cm_per_px: float | None  # of the taught pictures, if it is known
+    is_worse: bool  # than the kept model
+    survey_id: str | None = None
+    model_id: str | None = None
+    applied: bool = False
+    counts_before: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"more_marks_help": self.accuracy.more_marks_help, "advice": self.accuracy.advice}
 
 
-def learn(
-    station: Station,
+def learn_pictures(
+    pictures: Path,
+    points: Path,
+    length_px: float | Mapping[str, float] | None,
+    out: Path,
+    keep: str | Path | None = None,
+    cm_per_px: float | None = None,
+    minutes: float = USUAL_MINUTES,
+    report: Report = unreported,
+) -> LearnResult:
+    _check_out(out)
+    kept = read_model(keep) if keep else None
+    if length_px is None and kept is None:
+        raise SkycountError("--points needs --length-px: how long one animal is in these pictures, in pixels")
+    lessons = marked_lessons(pictures, points, cm_per_px, kept and kept.info)
+    return _written(learn(lessons, length_px, kept, report, _effort(minutes)), out)
+
+
+def learn_survey(
+    station: "Station",
     survey_name: str,
     out: Path,
-    minutes: float,
+    minutes: float = USUAL_MINUTES,
     apply: bool | None = None,
-    report: Callable[[str, float | None], None] = lambda stage, share: None,
-) -> Learnt:
-    """Unless `apply` says otherwise, the survey is verified again only if the new model does better."""
-    if out.suffix.lower() != ".onnx" or out.exists():
-        raise SkycountError(f"{out}: {'already exists; ' * out.exists()}--out must name a new .onnx file")
+    report: Report = unreported,
+) -> LearnResult:
+    """Unless `apply` says otherwise, the survey is counted again only if the new model does better."""
+    from skycount_ground.animals.counts.service import count_survey
+    from skycount_ground.detection.verification.models import add_model, open_model, verify_with
+    from skycount_ground.operations.serving import counting
+    from skycount_ground.review.verdicts.lessons import review_lessons
+    from skycount_ground.surveys.service import find_survey, require_open
+
+    _check_out(out)
     with station.read() as session:
         survey = find_survey(session, survey_name)
         if survey is None:
-            raise SkycountError(f"no survey has the name or id {survey_name!r}")
+            raise SkycountError(f"no survey has the name or id {survey_name!r}; to learn from pictures, add --points")
         if survey.model_id is None:
             raise SkycountError(f"the survey {survey.name!r} has no flight yet")
         if apply is not False:
             require_open(survey)
         before = count_survey(session, survey.id).counts
     old = open_model(station, survey.model_id)
-
-    def windows() -> Iterator[ReviewedWindow]:
-        return reviewed_windows(station, survey.id, old.info)
-
-    def judge(model: ModelFile) -> Standing:
-        report("Comparing on held-back reviews", None)
-        return standing(Detector(model, station.settings.runtime), windows())
-
-    report("Reading the reviews", None)
-    lessons = gather_lessons(windows(), [kind.name for kind in old.info.species], survey.name)
-    report("Remembering what was rejected", None)
-    with join_process_group() as process_group:
-        new, now = successor(
-            old, lessons, out, judge, minutes, process_group, lambda state: report("Training", state.progress)
-        )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(new.onnx.SerializeToString())
-    was = judge(old)
-    model_id = add_model(station, new)
-    apply = now.improves_on(was) if apply is None else apply
+    learnt = learn(review_lessons(station, survey.id, old.info), None, old, report, _effort(minutes))
+    result = _written(learnt, out)
+    model_id, apply = add_model(station, out), learnt.is_better if apply is None else apply
     if apply:
-        report("Verifying the survey again", None)
+        report("Counting the survey again", None)
         verify_with(station, survey.id, model_id)
         with counting(station) as ground:
             ground.finish(survey.id)
     with station.read() as session:
         after = count_survey(session, survey.id).counts
-    trained_on = {verdict: len(animals) for verdict, animals in lessons.animals.items()}
-    look_alikes, tuned = new.info.provenance["look_alikes"], new.info.provenance["recipe"] is not None
-    return Learnt(survey.id, out, model_id, trained_on, look_alikes, tuned, was, now, apply, before, after)
+    return replace(result, survey_id=survey.id, model_id=model_id, applied=apply, counts_before=before, counts=after)
+
+
+def _effort(minutes: float) -> float:
+    if not minutes > 0:
+        raise SkycountError(f"--minutes must be above 0, not {minutes:g}")
+    return minutes / USUAL_MINUTES
+
+
+def _check_out(out: Path) -> None:
+    """Before the work, so that none is wasted."""
+    if out.is_dir() or any(parent.is_file() for parent in out.parents):
+        raise SkycountError(f"{out}: --out must name a file, in a folder")
+    if out.exists() and out.stat().st_size:
+        raise SkycountError(f"{out}: already exists; --out must name a new file")
+
+
+def _written(learnt: Learnt, out: Path) -> LearnResult:
+    info = write_model(learnt.model, out).info
+    return LearnResult(
+        out,
+        [kind.name for kind in info.species],
+        learnt.marks,
+        learnt.rejected,
+        learnt.accuracy,
+        *(learnt.kept or (None, None)),
+        *(learnt.screening or (None, None)),
+        info.training_cm_per_px if info.scale_known else None,
+        learnt.is_worse,
+    )

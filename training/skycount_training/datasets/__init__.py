@@ -1,6 +1,7 @@
-"""Labelled pictures in YOLO, COCO or Pascal VOC form, checked, split and cut into tiles."""
+"""Labelled pictures in YOLO, COCO or Pascal VOC form or with a table of marks, checked, split and cut into tiles."""
 
 from skycount_training.datasets.labels import DatasetError, LabelledPicture, Listing
+from skycount_training.datasets.points import PointLabels
 from skycount_training.datasets.reading import Dataset, list_pictures, read_dataset, read_split
 from skycount_training.datasets.splitting import SplitBy, carve
 from skycount_training.datasets.tiling import TILE_PX, Tile, cut_tiles, load_picture
@@ -11,6 +12,7 @@ __all__ = [
     "DatasetError",
     "LabelledPicture",
     "Listing",
+    "PointLabels",
     "SplitBy",
     "Tile",
     "carve",

@@ -9,14 +9,13 @@ from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
 from typing import Any
 
+from skycount_core.picture_files import LabelError, PictureFinder
 from skycount_training.datasets.labels import (
     Box,
     DatasetError,
     Faults,
-    LabelError,
     LabelledPicture,
     Listing,
-    PictureFinder,
     checked_box,
     number,
     read_text,

@@ -1,17 +1,17 @@
 """What every format's reader gives, and the checks that they share."""
 
 import math
-import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_core.picture_files import (
+    LabelError,
+)
 from skycount_core.text import decode_text
 
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 MAX_LABEL_FILE_BYTES = 1 << 30
 MAX_SPECIES = 1000
 SLACK = 0.02  # of a picture's side, for rounding
@@ -25,10 +25,6 @@ class DatasetError(SkycountError):
     def __init__(self, message: str, details: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.details = tuple(details)  # one line for each fault, where there are several
-
-
-class LabelError(ValueError):
-    """What is wrong with one label. Its reader adds the file and line."""
 
 
 @dataclass
@@ -115,62 +111,7 @@ def numbered_lines(path: Path) -> list[tuple[int, str]]:
     return [(line, text) for line, text in lines if text and not text.startswith("#")]
 
 
-def files_under(folder: Path) -> list[Path]:
-    """Every file but hidden ones and the shadows that macOS leaves in archives."""
-    found = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-    return found
-
-
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in PICTURE_SUFFIXES
-
-
 def split_named_in(relative: Path) -> str | None:
     """The split that a path such as annotations/instances_val2017.json names."""
     words = re.findall("[a-z]+", relative.as_posix().lower())
     return next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), None)
-
-
-class PictureFinder:
-    """Finds the picture that a label file names, although paths in such files are often another machine's."""
-
-    def __init__(self, files: Iterable[Path]) -> None:
-        self.by_stem: dict[str, list[Path]] = defaultdict(list)
-        self._by_folder: dict[tuple[str, str], list[Path]] = defaultdict(list)
-        for path in filter(is_picture, files):
-            self.by_stem[path.stem.casefold()].append(path)
-            self._by_folder[path.parent.name.casefold(), path.stem.casefold()].append(path)
-
-    def find(self, name: str, label_file: Path) -> Path:
-        named = Path(name.replace("\\", "/").casefold())
-        hints = set(re.findall(r"[^\W_]+", label_file.as_posix().casefold()))
-
-        def likeness(path: Path) -> tuple[int, int, int]:
-            parts = Path(path.as_posix().casefold()).parts
-            return (
-                _common_start(parts[::-1], named.parts[::-1]),
-                _common_start(path.parts, label_file.parts),
-                len(hints & set(re.findall(r"[^\W_]+", path.parent.as_posix().casefold()))),
-            )
-
-        stem = named.stem if is_picture(named) else named.name
-        namesakes = self._by_folder.get((named.parent.name, stem)) or self.by_stem.get(stem, [])
-        ranked = sorted(namesakes, key=likeness, reverse=True)
-        if not ranked:
-            raise LabelError(f"its picture {name} is missing")
-        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
-            raise LabelError(f"its picture {name} could be {ranked[0]} or {ranked[1]}")
-        return ranked[0]
-
-
-def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
-    return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

@@ -4,17 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skycount_core.picture_files import PictureFinder, files_under
 from skycount_training.datasets.coco import read_coco
-from skycount_training.datasets.labels import (
-    SPLIT_WORDS,
-    DatasetError,
-    Faults,
-    Listing,
-    PictureFinder,
-    files_under,
-    numbered_lines,
-    split_named_in,
-)
+from skycount_training.datasets.labels import SPLIT_WORDS, DatasetError, Faults, Listing, numbered_lines, split_named_in
+from skycount_training.datasets.points import PointLabels, read_point_labels
 from skycount_training.datasets.splitting import SplitBy, carve, without_leaks
 from skycount_training.datasets.tiling import TILE_PX, Tile, load_tiles
 from skycount_training.datasets.voc import read_voc
@@ -32,13 +25,19 @@ class Dataset:
 
 
 def read_dataset(
-    path: str | Path, *, factor: float = 1.0, tile_px: int = TILE_PX, split_by: SplitBy = "auto", seed: int = 0
+    path: str | Path,
+    *,
+    factor: float = 1.0,
+    tile_px: int = TILE_PX,
+    split_by: SplitBy = "auto",
+    seed: int = 0,
+    points: PointLabels | None = None,
 ) -> Dataset:
     """Training and validation tiles, with the pictures' sides multiplied by `factor`. No other split is opened.
 
     A data set without validation pictures has some held out, by flight or by source photo.
     """
-    listing = list_pictures(path, ("train", "val"))
+    listing = list_pictures(path, ("train", "val"), points)
     train, val = without_leaks(listing.splits["train"], listing.splits["val"])
     if leaked := len(listing.splits["val"]) - len(val):
         listing.notes.append(f"{leaked} validation pictures are copies of training pictures, and were not validated on")
@@ -73,15 +72,18 @@ def read_split(
     return tuple(listing.species), tiles
 
 
-def list_pictures(path: str | Path, splits: Sequence[str]) -> Listing:
+def list_pictures(path: str | Path, splits: Sequence[str], points: PointLabels | None = None) -> Listing:
     """The checked labels of those splits, with no picture decoded. Pictures in no named split are `train`."""
     path = Path(path)
     if not path.exists():
         raise DatasetError(f"{path}: no such file or folder")
     faults = Faults()
-    listing = _read_format(path, [SPLIT_WORDS.get(split, split) for split in splits], faults)
+    if points:
+        listing = read_point_labels(path, points, faults)
+    else:
+        listing = _read_format(path, [SPLIT_WORDS.get(split, split) for split in splits], faults)
     faults.raise_any()
-    if not listing.species and "train" in splits:
+    if not listing.species and "train" in splits and not points:
         raise DatasetError(f"{path}: no YOLO (data.yaml or classes.txt), COCO (.json) or Pascal VOC (.xml) labels")
     listing.splits = {split: listing.splits.get(SPLIT_WORDS.get(split, split), []) for split in splits}
     return listing

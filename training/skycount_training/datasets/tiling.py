@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycount_core.detections import areas
+from skycount_core.picture_files import LabelError
 from skycount_core.pictures import PictureError, Pixels, decode
-from skycount_training.datasets.labels import DatasetError, Faults, LabelError, LabelledPicture, number
+from skycount_training.datasets.labels import DatasetError, Faults, LabelledPicture, number
 from skycount_training.datasets.splitting import source_photo
 
 TILE_PX = 320

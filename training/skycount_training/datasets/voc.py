@@ -4,13 +4,12 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from skycount_core.picture_files import LabelError, PictureFinder
 from skycount_training.datasets.labels import (
     MAX_LABEL_FILE_BYTES,
     Faults,
-    LabelError,
     LabelledPicture,
     Listing,
-    PictureFinder,
     checked_box,
     number,
     numbered_lines,

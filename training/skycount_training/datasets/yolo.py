@@ -6,17 +6,15 @@ from typing import Any
 
 import yaml
 
+from skycount_core.picture_files import LabelError, files_under, is_picture
 from skycount_training.datasets.labels import (
     SPLIT_WORDS,
     Box,
     DatasetError,
     Faults,
-    LabelError,
     LabelledPicture,
     Listing,
     checked_box,
-    files_under,
-    is_picture,
     number,
     numbered_lines,
     read_text,

@@ -11,31 +11,25 @@ import torch
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from skycount_training.blocks.look_alikes import LookAlikes
-from skycount_training.losses.boxes import centres
 from skycount_training.losses.gate import MISS_WEIGHT
 from skycount_training.models import Network, fold
 from skycount_training.models.gate import Gate
 from skycount_training.networks import WEIGHT_PREFIX, Model, normalise
 
 OPSET = 17
-SPECIMENS_NAME = "specimens"
 TRACE_SHAPE = (2, 96, 128, 3)
 
 
 class _Detecting(nn.Module):
-    def __init__(self, network: Network, slope_and_bias: np.ndarray, look_alikes: LookAlikes | None) -> None:
+    def __init__(self, network: Network, slope_and_bias: np.ndarray) -> None:
         super().__init__()
-        self.network, self.look_alikes = network, look_alikes
+        self.network = network
         self.slope, self.bias = (nn.Parameter(torch.tensor(row, dtype=torch.float32)) for row in slope_and_bias)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        maps = self.network.backbone.trunk(normalise(pixels.float().permute(0, 3, 1, 2)))
-        prediction = self.network.after_trunk(maps)[-1]
+        prediction = self.network(normalise(pixels.float().permute(0, 3, 1, 2)))[-1]
         scores = prediction.scores().clamp(1e-6, 0.99)
         scores = ((scores / (1 - scores)).log() * self.slope + self.bias).sigmoid()
-        if self.look_alikes:
-            scores = scores * self.look_alikes(maps, centres(prediction.boxes), self.network.spec.strides[0])[..., None]
         return prediction.boxes, scores
 
 
@@ -49,9 +43,7 @@ class _Gating(nn.Module):
         return (self.network(normalise(pixels.float().permute(0, 3, 1, 2))) - math.log(MISS_WEIGHT)).sigmoid()
 
 
-def trace(
-    network: Model, slope_and_bias: np.ndarray | None = None, fuse: bool = False, look_alikes: LookAlikes | None = None
-) -> ModelProto:
+def trace(network: Model, slope_and_bias: np.ndarray | None = None, fuse: bool = False) -> ModelProto:
     """A float32 graph. `slope_and_bias` (2, species) calibrates a detector's scores in logits.
 
     Unless `fuse` folds the batch norms away, the graph's weights keep their names, and runtimes fold them on loading.
@@ -62,7 +54,7 @@ def trace(
         wrapper, outputs = _Gating(folded), {"heat": {0: "batch", 1: "rows", 2: "columns"}}
     else:
         unchanged = np.outer([1.0, 0.0], np.ones(folded.spec.classes))
-        wrapper = _Detecting(folded, unchanged if slope_and_bias is None else slope_and_bias, look_alikes)
+        wrapper = _Detecting(folded, unchanged if slope_and_bias is None else slope_and_bias)
         outputs = {name: {0: "batch", 1: "n"} for name in ("boxes", "scores")}
     file = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
@@ -89,11 +81,9 @@ def _storable(weights: np.ndarray) -> np.ndarray:
     return weights.astype(np.float16) if weights.dtype == np.float32 and weights.ndim > 1 else weights
 
 
-def store_weights(model: ModelProto, network: Model, specimens: Tensor | None = None) -> None:
-    """Halve the graph's kernels, and add whatever else `train` and `learn` need as the file's training information."""
+def store_weights(model: ModelProto, network: Model) -> None:
+    """Halve the graph's kernels, and add whatever else `train` needs as the file's training information."""
     state = {WEIGHT_PREFIX + name: weights.cpu().numpy() for name, weights in network.state_dict().items()}
-    if specimens is not None:
-        state[SPECIMENS_NAME] = specimens.numpy()
     casts, renamed = [], {}
     for tensor in model.graph.initializer:
         if (weights := state.pop(tensor.name, None)) is not None and _storable(weights).dtype != weights.dtype:

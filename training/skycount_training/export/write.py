@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, helper
+from onnx import ModelProto
 
+from skycount_core import model_file
 from skycount_core.detections import Detections
 from skycount_core.detector import Detector
-from skycount_core.model_file import METADATA_KEY, ModelFile, ModelInfo
+from skycount_core.model_file import ModelFile, ModelInfo
 from skycount_core.pictures import resize
 from skycount_core.runtimes import REFERENCE_RUNTIME
 from skycount_core.tiling import padded_batch, padded_shape
@@ -20,7 +21,6 @@ from skycount_training.export.calibrate import balanced_threshold, platt, specie
 from skycount_training.export.graph import store_weights, trace
 from skycount_training.export.quantise import quantise
 from skycount_training.export.screening import ScreeningTrial, choose_thresholds
-from skycount_training.export.specimens import specimens
 from skycount_training.models.gate import STRIDE_PX, Gate
 from skycount_training.networks import Model, describe, title
 
@@ -34,8 +34,7 @@ def write_model(
     network: Model, dataset: Dataset, cm_per_px: float, out: Path, int8: bool, provenance: dict[str, Any]
 ) -> ModelInfo:
     """`cm_per_px` is that of the network's input. Everything is calibrated on the validation tiles alone."""
-    is_gate, zoom = isinstance(network, Gate), provenance["cm_per_px"] / cm_per_px
-    animals = None if isinstance(network, Gate) else specimens(network, dataset.train, zoom)
+    is_gate = isinstance(network, Gate)
     info = ModelInfo(
         architecture=title(network.spec),
         kind="gate" if is_gate else "detector",
@@ -52,7 +51,7 @@ def write_model(
     lines = None if is_gate else _fit_scores(ModelFile(out, info, trace(network)), tiles)
 
     def finish(graph: ModelProto) -> ModelFile:
-        store_weights(graph, network, animals)
+        store_weights(graph, network)
         return _measured(ModelFile(out, info, graph), tiles)
 
     model = finish(trace(network, lines))
@@ -61,11 +60,7 @@ def write_model(
         model = finish(quantise(trace(network, lines, fuse=True), _typical_batches(dataset.train, info)))
         scores = {"validation": model.info.provenance, "validation_before_int8": scores["validation"]}
     info = replace(model.info, precision="int8" if int8 else "float16", provenance=provenance | scores)
-    helper.set_model_props(model.onnx, {METADATA_KEY: info.to_json()})
-    partial = out.with_name(out.name + ".part")
-    partial.write_bytes(model.onnx.SerializeToString())
-    partial.replace(out)
-    return info
+    return model_file.write_model(model_file.described(model.onnx, info, out), out).info
 
 
 def detect_tiles(model: ModelFile, tiles: Sequence[Tile]) -> list[Detections]:

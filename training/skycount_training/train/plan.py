@@ -8,7 +8,7 @@ import numpy as np
 from skycount_core.errors import SkycountError
 from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, ModelFile, read_model
 from skycount_core.pictures import PictureError
-from skycount_training.datasets import list_pictures, load_picture
+from skycount_training.datasets import PointLabels, list_pictures, load_picture
 from skycount_training.models import NetworkSpec
 from skycount_training.models.gate import GateSpec
 from skycount_training.networks import Spec, spec_of
@@ -64,11 +64,11 @@ class Request:
         return {self.out if one_file else self.out / f"{name}.onnx": start}
 
 
-def resize_factor(data: Path, cm_per_px: float) -> float:
+def resize_factor(data: Path, cm_per_px: float, points: PointLabels | None = None) -> float:
     """To the shipped models' scale, unless the animals would then be too small or too large for the networks."""
     if not 0.01 <= cm_per_px <= 1000:
         raise SkycountError(f"--cm-per-px must lie between 0.01 and 1000, not {cm_per_px:g}")
-    listing = list_pictures(data, ("train", "val"))
+    listing = list_pictures(data, ("train", "val"), points)
     labelled = [picture for picture in listing.splits["train"] if picture.labels]
     lengths_px: list[float] = []
     for picture in labelled[:: 1 + len(labelled) // PICTURES_MEASURED]:

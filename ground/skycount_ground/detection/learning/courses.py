@@ -21,7 +21,7 @@ def read_lessons(
     """
     rest = iter(lessons)
     if (first := next(rest, None)) is None:
-        raise LearningError("there are no pictures to learn from")
+        raise LearningError("there is nothing to learn from: mark or review some animals first")
     typical_px = None if length_px is None else typical_length_px(length_px)
     if kept:
         measured = first.cm_per_px if kept.scale_known else None
@@ -48,7 +48,9 @@ def check_course(course: Course, new_species: Sequence[str], min_marks: int) -> 
         if course.marks[name] < min_marks:
             raise LearningError(f"learning needs at least {min_marks} marks of {name!r}, and has {course.marks[name]}")
     if course.marks.total() < min_marks:
-        raise LearningError(f"learning needs at least {min_marks} marked animals, and has {course.marks.total()}")
+        raise LearningError(
+            f"learning needs at least {min_marks} marked or confirmed animals, and has {course.marks.total()}"
+        )
     if new_species and not any(len(scene.searched) for scene in course.scenes):
         raise LearningError(f"to learn {new_species[0]!r}, every animal must be marked in at least one window")
     if len({scene.fold for scene in course.scenes if scene.own_marks.any()}) < 2:

@@ -33,7 +33,7 @@ class SiteHead:
 
 
 def learn_site(
-    network: Network, scenes: Sequence[Scene], known: NDArray[np.bool_], length_px: float, marks: int
+    network: Network, scenes: Sequence[Scene], known: NDArray[np.bool_], length_px: float, marks: int, effort: float
 ) -> SiteHead:
     """`known` says which of the scenes' species the verifier has. Only whether a box is an animal is learnt."""
     rng = np.random.default_rng(0)
@@ -42,8 +42,9 @@ def learn_site(
         scene, scores = view.scene, maps.outputs["scores"]
         rows = scores.max(1) >= MIN_SCORE
         boxes = nms(Detections.of(maps.outputs["boxes"][rows], scores[rows].max(1), scores[rows].argmax(1)), NMS_IOU)
-        reach_px = np.where(known[scene.species], MATCH_LENGTHS * boxes.sizes_px.max(1, keepdims=True) / scene.zoom, -1)
-        right, answered = judge(scene, view.to_scene(boxes.centres_px), reach_px, length_px)
+        lengths_px = boxes.sizes_px.max(1, keepdims=True)
+        reach_px = np.where(known[scene.species], MATCH_LENGTHS * lengths_px / scene.zoom, -1)
+        right, answered = judge(scene, view.to_scene(boxes.centres_px), reach_px, np.minimum(lengths_px, length_px))
         return boxes[answered], right[answered]
 
     def examples(view: View, maps: Maps, _: np.random.Generator) -> Examples:
@@ -51,7 +52,7 @@ def learn_site(
         features, folds = maps.at(boxes.centres_px).astype(np.float16), np.full(len(boxes), view.scene.fold)
         return Examples(features, right[:, None].astype(np.float32), _logits(boxes.scores), folds)
 
-    spots = draw_spots(scenes, round(VIEWS_PX / view_side_px(length_px) ** 2), rng)
+    spots = draw_spots(scenes, round(effort * VIEWS_PX / view_side_px(length_px) ** 2), rng)
     gathered = Examples.concatenate(in_random_views(network, spots, length_px, rng, examples))
     if not gathered.targets.any():
         raise LearningError("the model finds none of the marked animals; teach them without keeping its species")
@@ -64,7 +65,7 @@ def learn_site(
         return finds, heads[view.scene.fold](maps.at(boxes.centres_px))[:, 0]
 
     tested = sample(scenes, TESTED_PX, rng)
-    parts, changes = zip(*in_whole_views(network, tested, TESTED_PX, read), strict=True)
+    parts, changes = zip(*in_whole_views(network, tested, effort * TESTED_PX, read), strict=True)
     finds, change = Finds.concatenate(parts), np.concatenate(changes)
     old = _logits(finds.scores)
     signs = np.where(finds.right, -1, 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, logit
 
-from skycount_core.learnt_screener import ScreenerWeights, carried, carry, gate_digest, parse_weights
+from skycount_core.learnt_screener import ScreenerWeights, carried, carry, gate_digest, parse_weights, weights_id
 from skycount_core.model_file import (
     DEFAULT_SCREENER,
     ModelFile,
@@ -34,6 +34,7 @@ from skycount_ground.detection.learning.new_species import FULL, learn_species
 from skycount_ground.detection.learning.screening import GateHead, learn_gate
 
 MIN_MARKS = 10
+MIN_EFFORT = 0.1
 SIZE_MARGIN, UNKNOWN_SIZE_MARGIN = 4.0, 100.0
 KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
 MIN_GATE_LENGTH_PX = 6.5
@@ -68,16 +69,23 @@ class Learnt:
         return not self.is_worse and (self.kept is None or bool(self.new_species) or self.kept[1].f1 > self.kept[0].f1)
 
 
+def unreported(stage: str, share: float | None) -> None:
+    pass
+
+
 def learn(
     lessons: Iterable[Lesson],
     length_px: Lengths | None,
     keep: ModelFile | None = None,
-    report: Report = lambda stage, share: None,
+    report: Report = unreported,
+    effort: float = 1.0,
 ) -> Learnt:
     """`length_px` is in the first lesson's pixels. Only species that `keep` does not know need one.
 
     The model that is kept goes on finding its species, at its own scale. Marks of those correct its scores.
+    An `effort` under 1 learns more roughly, in about that share of the time.
     """
+    effort = min(max(effort, MIN_EFFORT), 1.0)
     if keep and keep.info.kind != "detector":
         raise ModelFileError(f"{keep.path}: a gate only screens; name a verifier whose species to keep")
     report("Reading the pictures", None)
@@ -103,21 +111,21 @@ def learn(
         factors = (
             [base.cm_per_px / _screener(keep)[1].info.cm_per_px] if keep else _gate_factors(lengths_px.min(), zoom)
         )
-        gate = learn_gate(course.scenes, ~known, lengths_px.max(), factors)
+        gate = learn_gate(course.scenes, ~known, lengths_px.max(), factors, effort)
         new = learn_species(
             network,
             course.scenes,
             np.where(known, -1, np.cumsum(~known) - 1),
             lengths_px,
             course.marks.total() - known_marks,
-            FULL,
+            FULL.scaled(effort),
             gate.alarms,
             lambda share: report("Teaching the verifier", 0.2 + 0.8 * share),
         )
     if known_marks >= MIN_MARKS:
         report("Learning this site", None)
         usual_px = 100 * max(kind.length_m for kind in base.species) / base.cm_per_px
-        site = learn_site(network, course.scenes, known, usual_px, known_marks)
+        site = learn_site(network, course.scenes, known, usual_px, known_marks, effort)
     accuracy = new.accuracy if new else site.accuracy if site else None
     assert accuracy is not None
     margin = SIZE_MARGIN if base.scale_known else UNKNOWN_SIZE_MARGIN
@@ -135,11 +143,17 @@ def learn(
         "held_out": asdict(accuracy),
     }
     info = replace(base, species=(*base.species, *species), provenance=provenance)
-    info = replace(info, network={}, needs_nms=True, taught=True) if new else info
+    if new:
+        info = replace(info, network={}, needs_nms=True, taught=True)
+    elif keep:
+        info = replace(info, training_cm_per_px=keep.info.training_cm_per_px)
     onnx = assemble(network, len(base.species), site and site.head, new)
     if new:
         del onnx.training_info[:]  # `train` cannot build this network again
-    carry(onnx, *_screener_parts(info, keep, gate))
+    frozen_gate, weights = _screener_parts(info, keep, gate)
+    carry(onnx, frozen_gate, weights)
+    if gate:
+        info = replace(info, screener_id=weights_id(weights).hex())
     model = described(onnx, info, Path("learnt.onnx"))
     kept, screening = site and (site.before, site.accuracy), gate and (gate.recall, gate.empty_share)
     return Learnt(model, dict(course.marks), course.rejected, names, accuracy, kept, screening)
@@ -161,8 +175,10 @@ def _screener(keep: ModelFile | None) -> tuple[ModelProto, ScreenerWeights]:
 
 def _screener_parts(info: ModelInfo, keep: ModelFile | None, learnt: GateHead | None) -> tuple[ModelProto, bytes]:
     gate, weights = _screener(keep)
+    if keep and learnt is None and (parts := carried(keep)):
+        return parts
     own = {name: getattr(weights.info, name) for name in GATE_FIELDS}
-    screener = replace(info, **own, window_cm_per_px=info.cm_per_px, network={}, provenance={})
+    screener = replace(info, **own, window_cm_per_px=info.cm_per_px, network={}, provenance={}, screener_id=None)
     if learnt:
         floor_logit = float(logit(screener.floor_score))
         heads = [*weights.heads, learnt.head.rescaled(1.0, floor_logit)]

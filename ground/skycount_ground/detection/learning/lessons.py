@@ -50,9 +50,10 @@ class Lesson:
 def length_of(lengths_px: Lengths, species: str) -> float:
     if not isinstance(lengths_px, Mapping):
         return lengths_px
-    if species not in lengths_px:
+    lengths = {name.casefold(): length for name, length in lengths_px.items()}
+    if species.casefold() not in lengths:
         raise LearningError(f"no length is given for {species!r}")
-    return lengths_px[species]
+    return lengths[species.casefold()]
 
 
 def typical_length_px(lengths_px: Lengths) -> float:

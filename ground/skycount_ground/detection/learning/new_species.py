@@ -1,7 +1,7 @@
 """The verifier's head for species that it has never seen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,11 @@ class Effort:
     tested_px: float
     steps: int
     hidden: int
+
+    def scaled(self, share: float) -> "Effort":
+        *pixels, steps, hidden = astuple(self)
+        first, searched, second, tested = (share * count for count in pixels)
+        return Effort(first, searched, second, tested, round(steps * share**0.5), hidden)
 
 
 FULL = Effort(3.5e6, 8e6, 7.5e6, 14e6, 500, 48)

@@ -22,8 +22,11 @@ Result = TypeVar("Result")
 Spot = tuple[Scene, NDArray[np.float64]]
 
 
-def is_known(scene: Scene, points: Points, length_px: float) -> NDArray[np.bool_]:
-    """Whether a person has said what lies at each position. Other ground is never taken as empty."""
+def is_known(scene: Scene, points: Points, length_px: float | NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Whether a person has said what lies at each position. Other ground is never taken as empty.
+
+    `length_px` is at the working scale, and broadcasts to (points, 1).
+    """
     spots = np.vstack([scene.marks, scene.rejected])
     spots = spots[scene.in_core(spots) & ~scene.is_searched(spots)]
     near = np.linalg.norm(points[:, None] - spots, axis=2) * scene.zoom <= SPOT_LENGTHS * length_px
@@ -31,7 +34,7 @@ def is_known(scene: Scene, points: Points, length_px: float) -> NDArray[np.bool_
 
 
 def judge(
-    scene: Scene, points: Points, reach_px: NDArray[np.floating], length_px: float
+    scene: Scene, points: Points, reach_px: NDArray[np.floating], length_px: float | NDArray[np.floating]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Of points ranked best first, which are right, and which the scene answers for at all."""
     marks = matched_marks(points, scene.marks, reach_px)

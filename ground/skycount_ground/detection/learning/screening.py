@@ -44,30 +44,32 @@ class _Screened:
 
 
 def learn_gate(
-    scenes: Sequence[Scene], wanted: NDArray[np.bool_], length_px: float, factors: Sequence[float]
+    scenes: Sequence[Scene], wanted: NDArray[np.bool_], length_px: float, factors: Sequence[float], effort: float
 ) -> GateHead:
     """`wanted` says which of the scenes' species to find. A finer scale costs speed, so it is tried only at need."""
     tried = []
     for factor in factors:
-        tried.append(_learn_at(scenes, wanted, length_px, factor))
+        tried.append(_learn_at(scenes, wanted, length_px, factor, effort))
         if tried[-1].recall >= WANTED_RECALL and tried[-1].empty_share <= USUAL_EMPTY_SHARE:
             break
     return min(tried, key=lambda one: one.empty_share + 10 * max(0, WANTED_RECALL - one.recall))
 
 
-def _learn_at(scenes: Sequence[Scene], wanted: NDArray[np.bool_], length_px: float, factor: float) -> GateHead:
+def _learn_at(
+    scenes: Sequence[Scene], wanted: NDArray[np.bool_], length_px: float, factor: float, effort: float
+) -> GateHead:
     network, scenes = shipped_gate(), [scene.at(factor) for scene in scenes]
     lengths_px = np.array([length_px * factor])
     learner = HeatLearner(network, scenes, np.where(wanted, 0, -1), lengths_px, HIDDEN, np.random.default_rng(0))
-    learner.look(VIEWS // 3)
+    learner.look(round(effort * VIEWS / 3))
     learner.fit(STEPS // 3)
-    learner.look(2 * VIEWS // 3, learner.mistakes(scenes, 0))
+    learner.look(round(effort * VIEWS * 2 / 3), learner.mistakes(scenes, 0))
     learner.fit(STEPS)
 
     def read(number: int, view: View, maps: Maps, weight: float) -> _Screened:
         return _Screened(number, view, maps.logits(learner.heads[view.scene.fold])[..., 0], weight)
 
-    screened = list(in_whole_views(network, scenes, TESTED_PX, read))
+    screened = list(in_whole_views(network, scenes, effort * TESTED_PX, read))
     trials: dict[float, tuple[float, float]] = {}
 
     def trial(logit: float) -> tuple[float, float]:

@@ -1,1 +1,0 @@
-"""Fine-tuning a verifier on the reviews of a survey."""
