@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from onnx import helper, numpy_helper, parser
 
+from skycount_core.heads import Head, Tap
 from skycount_core.model_file import METADATA_KEY, ModelInfo, Species
 
 CM_PER_PX = 4.0
@@ -89,6 +90,12 @@ def write_detector(path, species=("seal", "gull", "sheep"), **changes):
         "by_species": np.array([0, -1, 3]),
     }
     return _write(path, _DETECTOR, species, constants, {"kind": "detector", "cm_per_px": CM_PER_PX} | changes)
+
+
+def red_head():
+    """A learnt head for these gates, which warms to seals."""
+    redness = np.tile(np.float32([-0.5, -0.5, 1]), 64)[:, None] / 64
+    return Head((Tap("planes", 1, 3),), 8, redness, np.float32([-30]), np.float32([[1]]), np.float32([-8]))
 
 
 def paint(picture, species, xyxy_px):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from skycount_core.errors import SkycountError
 
 if TYPE_CHECKING:
-    from skycount.api import CountedAnimal, CountResult, count
+    from skycount.api import CountedAnimal, CountResult, LearnResult, count, learn
     from skycount.options.source import SourceOptions
 
-__all__ = ["CountResult", "CountedAnimal", "SkycountError", "SourceOptions", "count"]
+__all__ = ["CountResult", "CountedAnimal", "LearnResult", "SkycountError", "SourceOptions", "count", "learn"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,20 +1,22 @@
 """The Python API."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from skycount.options.common import split_names
 from skycount.workflows.count_job import CountJob
 from skycount.workflows.count_result import CountProgress, CountResult
+from skycount.workflows.learning import LearnResult, learn_pictures
 from skycount.workflows.one_machine import count_source, open_recording
-from skycount_core.model_file import DEFAULT_SCREENER
+from skycount_core.model_file import read_model
 from skycount_edge.source_options import SourceOptions
 from skycount_ground.animals.counts.listing import CountedAnimal
 from skycount_ground.base.settings import load_settings
+from skycount_ground.detection.verification.models import survey_band
 from skycount_ground.operations.opening import open_station
 from skycount_ground.surveys.areas.reading import read_area_file
 
-__all__ = ["CountResult", "CountedAnimal", "SourceOptions", "count"]
+__all__ = ["CountResult", "CountedAnimal", "LearnResult", "SourceOptions", "count", "learn"]
 
 
 def count(
@@ -29,7 +31,7 @@ def count(
     database_url: str | None = None,
     link_kbps: float | None = None,
     audit_share: float | None = None,
-    screener: str | Path = DEFAULT_SCREENER,
+    screener: str | Path | None = None,
     model: str | Path | None = None,
     runtime: str | None = None,
     scale: float | None = None,
@@ -47,11 +49,30 @@ def count(
         area=read_area_file(Path(area).expanduser(), layer, name_field) if area else None,
         link_kbps=link_kbps,
         audit_share=audit_share,
-        screener=str(screener),
+        screener=str(screener) if screener else None,
         scale=scale,
         source_options=source_options or SourceOptions(),
     )
     settings = load_settings(data_dir=data_dir, database_url=database_url, model=model and str(model), runtime=runtime)
-    source = open_recording(job)
+    band = read_model(settings.model).info.band
+    source = open_recording(job, band)
     with open_station(settings) as station:
+        if (surveys_band := survey_band(station, survey)) and not model and surveys_band != band:
+            source = open_recording(job, surveys_band)
         return count_source(station, source, job, on_progress)
+
+
+def learn(
+    pictures: str | Path,
+    points: str | Path,
+    *,
+    length_px: float | Mapping[str, float] | None = None,
+    out: str | Path,
+    keep: str | Path | None = None,
+    cm_per_px: float | None = None,
+) -> LearnResult:
+    """Learn a model from a table of marks and write it to `out`, as `skycount learn PICTURES --points` does.
+
+    `count(..., model=out)` then finds those species. Raises SkycountError for a fault in what was given.
+    """
+    return learn_pictures(Path(pictures), Path(points), length_px, Path(out), keep, cm_per_px)

@@ -5,7 +5,7 @@ import typer
 
 from skycount.options.area import AreaLayer, AreaNameField
 from skycount.options.common import AsJson, DatabaseUrl, DataDir, LinkKbps, SpeciesNames
-from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor
 from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
@@ -37,7 +37,10 @@ def count(
             "The default is 0.1, or less with --link-kbps.",
         ),
     ] = None,
-    screener: ScreenerName = "gate",
+    screener: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="The default is the one that a learnt model carries, or else the gate."),
+    ] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="The verifier: a shipped model or a file.")] = None,
     runtime: RuntimeName = None,
     scale: ScaleFactor = None,

@@ -33,9 +33,7 @@ def learn(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")] = Path("learnt.onnx"),
     keep: Annotated[
         str | None,
-        typer.Option(
-            metavar="MODEL", help="Also find this model's species: `verifier` for the shipped ones, or a file."
-        ),
+        typer.Option(metavar="MODEL", help="Also find this model's species: a file, or the shipped `verifier`."),
     ] = None,
     cm_per_px: Annotated[
         float | None, typer.Option(metavar="CM", help="Centimetres of ground per pixel, for pictures without tags.")

@@ -21,7 +21,7 @@ class CountJob:
     area: Area | None = None  # for the survey, in place of any that it has
     link_kbps: float | None = None
     audit_share: float | None = None
-    screener: str = DEFAULT_SCREENER
+    screener: str | None = None  # the one that the survey's model carries, or else the shipped gate
     scale: float | None = None
     source_options: SourceOptions = field(default_factory=SourceOptions)
     on_record: bool = False  # the station knows already where these files are
@@ -43,7 +43,8 @@ class CountJob:
 
     def recording(self) -> Recording:
         logs = [Path(self.source_options.telemetry).expanduser()] if self.source_options.telemetry else []
-        digest = recording_digest(self.root, shipped_models().get(self.screener, Path(self.screener)), *logs)
+        screener = self.screener or DEFAULT_SCREENER
+        digest = recording_digest(self.root, shipped_models().get(screener, Path(screener)), *logs)
         # A larger share only adds audits, so it joins the same survey, unless they compete for a limited link.
         chosen = self.link_kbps, self.link_kbps and self.audit_share, self.scale
         numbers = [value if value is None else float(value) for value in chosen]

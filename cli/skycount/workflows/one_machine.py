@@ -9,13 +9,16 @@ from pathlib import Path
 from skycount.workflows.count_job import CountJob
 from skycount.workflows.count_result import CountProgress, CountResult, read_result
 from skycount_core.errors import SkycountError
+from skycount_core.frames import Band
+from skycount_core.model_file import read_model
+from skycount_core.scale import check_scale
 from skycount_edge.agent import FlightOptions, Progress, fly
 from skycount_edge.screening import DEFAULT_AUDIT_SHARE, Screener
 from skycount_edge.sources import Source, open_source
 from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import WindowState
-from skycount_ground.detection.verification.models import verify_with
+from skycount_ground.detection.verification.models import survey_screener, verify_with
 from skycount_ground.intake.uploads.originals import remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
@@ -28,10 +31,11 @@ from skycount_ground.surveys.splitting import family_of
 UNLIMITED_AUDIT_SHARE = 0.1
 
 
-def open_recording(job: CountJob) -> Source:
+def open_recording(job: CountJob, band: Band = Band.VISIBLE) -> Source:
+    """Of twin pictures, those of the model's `band` are read."""
     if LIVE_LOCATION.match(job.path) or job.source_options.watch:
         raise SkycountError("a live camera has no end to count to; use `skycount fly` with `skycount serve`")
-    return open_source(job.path, job.source_options)
+    return open_source(job.path, job.source_options.for_band(band))
 
 
 def count_source(
@@ -47,7 +51,9 @@ def count_source(
     audit_share = usual_share if job.audit_share is None else job.audit_share
     options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
     with counting(station, verify=verify) as ground:
-        screener = Screener(job.screener, station.settings.runtime, scale=job.scale, audit_share=audit_share)
+        asked = read_model(job.screener) if job.screener else None  # a fault in it must leave no empty survey
+        if job.scale is not None:
+            check_scale(job.scale)
         wanted = job.survey or job.recording()
         with station.write() as session:
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id
@@ -56,6 +62,8 @@ def count_source(
         if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
             for one in family:
                 verify_with(station, one, ground.model_id)
+        chosen = asked or survey_screener(station, survey_id)
+        screener = Screener(chosen, station.settings.runtime, scale=job.scale, audit_share=audit_share)
 
         def report(flown: Progress, linking: bool = False) -> None:
             ground.check()

@@ -59,7 +59,6 @@ class Backbone(nn.Module):
         else:
             self.trunk, channels = timm_trunk(spec.backbone, spec.strides, pretrained)
             attention = [_attention(spec, width, shallow=level == 0) for level, width in enumerate(channels)]
-        self.trunk_channels = channels
         self.attention = nn.ModuleList(attention)
         self.context, context_channels = _context(spec, channels[-1])
         self.channels = [*channels[:-1], context_channels]

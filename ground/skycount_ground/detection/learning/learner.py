@@ -34,7 +34,7 @@ from skycount_ground.detection.learning.new_species import FULL, learn_species
 from skycount_ground.detection.learning.screening import GateHead, learn_gate
 
 MIN_MARKS = 10
-MIN_EFFORT = 0.1
+MIN_EFFORT, MAX_EFFORT = 0.1, 1.0
 SIZE_MARGIN, UNKNOWN_SIZE_MARGIN = 4.0, 100.0
 KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
 MIN_GATE_LENGTH_PX = 6.5
@@ -85,7 +85,7 @@ def learn(
     The model that is kept goes on finding its species, at its own scale. Marks of those correct its scores.
     An `effort` under 1 learns more roughly, in about that share of the time.
     """
-    effort = min(max(effort, MIN_EFFORT), 1.0)
+    effort = min(max(effort, MIN_EFFORT), MAX_EFFORT)
     if keep and keep.info.kind != "detector":
         raise ModelFileError(f"{keep.path}: a gate only screens; name a verifier whose species to keep")
     report("Reading the pictures", None)

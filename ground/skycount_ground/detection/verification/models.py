@@ -6,15 +6,17 @@ from pathlib import Path
 
 from sqlalchemy import update
 
-from skycount_core.model_file import ModelFile, read_model
+from skycount_core.frames import Band
+from skycount_core.learnt_screener import screener_of
+from skycount_core.model_file import DEFAULT_SCREENER, ModelFile, read_model
 from skycount_ground.base.errors import StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import Model, WindowRow, WindowState
+from skycount_ground.base.store.tables import Model, Survey, WindowRow, WindowState
 from skycount_ground.surveys.series import end_series
-from skycount_ground.surveys.service import edit_survey, want_association
+from skycount_ground.surveys.service import edit_survey, find_survey, want_association
 
 MODELS_GROUP = "models"
 
@@ -39,6 +41,22 @@ def open_model(station: Station, model_id: str) -> ModelFile:
         path = Path(folder, f"{model.id}.onnx")
         path.write_bytes(station.pictures.get(model.file))
         return read_model(path)
+
+
+def survey_screener(station: Station, survey_id: str) -> ModelFile:
+    """The screener that the survey's model carries, or else the shipped gate."""
+    with station.read() as session:
+        model = fetch(session, Model, str(fetch(session, Survey, survey_id).model_id))
+    learnt = screener_of(open_model(station, model.id)) if model.info.get("screener_id") else None
+    return learnt or read_model(DEFAULT_SCREENER)
+
+
+def survey_band(station: Station, survey: str | None) -> Band | None:
+    """That of the model of the survey with this name or id, if there is one."""
+    with station.read() as session:
+        held = find_survey(session, survey) if survey else None
+        model = fetch(session, Model, held.model_id) if held and held.model_id else None
+    return model and Band(model.info.get("band", Band.VISIBLE))
 
 
 def verify_with(station: Station, survey_id: str, model_id: str) -> int:

@@ -53,7 +53,7 @@ def review_lessons(station: Station, survey_id: str, info: ModelInfo) -> Iterato
         sent = select(WindowRow).where(WindowRow.frame_id == frame_id, WindowRow.state == WindowState.VERIFIED)
         with station.read() as session:
             frame = fetch(session, FrameRow, frame_id)
-            rows = session.execute(seen.where(Sighting.frame_id == frame_id).order_by(Sighting.id)).tuples().all()
+            rows = session.execute(seen.where(Sighting.frame_id == frame_id).order_by(Sighting.id)).all()
             windows = session.scalars(sent.order_by(WindowRow.id)).all()
         if windows:
             factor = model_factor(frame.record, frame.screened_cm_per_px, info)
