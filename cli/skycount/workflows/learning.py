@@ -89,7 +89,7 @@ def learn_survey(
     model_id, apply = add_model(station, out), learnt.is_better if apply is None else apply
     if apply:
         report("Counting the survey again", None)
-        verify_with(station, survey.id, model_id)
+        verify_with(station, survey.id, model_id)  # its screener is the same
         with counting(station) as ground:
             ground.finish(survey.id)
     with station.read() as session:
