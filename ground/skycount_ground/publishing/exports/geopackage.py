@@ -21,7 +21,7 @@ from skycount_ground.surveys.areas.shapes import cut_at_antimeridian, ground_fea
 
 MEDIA_TYPE = "application/geopackage+sqlite3"
 WGS84 = "EPSG:4326"
-UTC_FLAG = 100  # in GDAL
+UTC_FLAG = 100  # in GDAL, for which 0 is an unknown zone
 NO_STRATUM = "(no place)"
 LAYER_OF_KIND = {"searched": "searched", "gap": "gaps", "planned": "planned", "unflown": "unflown"}
 GEOMETRY_TYPES = defaultdict(lambda: "MultiPolygon", animals="Point", planned="LineString", unflown="LineString")
@@ -104,6 +104,7 @@ def _write_layer(path: Path, name: str, rows: list[Row], crs: str, about: dict[s
     geometries = shapely.transform(geometries, lambda points: np.column_stack(to_crs(*points.T.tolist())))
     names = [column for column in (rows[0] if rows else ANIMAL_COLUMNS) if column != "geometry"]
     columns = [_column(name, [row.get(name) for row in rows]) for name in names]
+    zoned = np.array([bool(row.get("time") and row["time"].tzinfo) for row in rows])
     pyogrio.raw.write(
         path,
         shapely.to_wkb(geometries),
@@ -115,7 +116,7 @@ def _write_layer(path: Path, name: str, rows: list[Row], crs: str, about: dict[s
         geometry_type=GEOMETRY_TYPES[name],
         promote_to_multi=GEOMETRY_TYPES[name].startswith("Multi"),
         crs=crs,
-        gdal_tz_offsets={"time": np.full(len(rows), UTC_FLAG)} if "time" in names else None,
+        gdal_tz_offsets={"time": UTC_FLAG * zoned} if "time" in names else None,
         layer_metadata=about,
         dataset_options={"VERSION": "1.2"},  # which older QGIS and ArcGIS open without a warning
     )
