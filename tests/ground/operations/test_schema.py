@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -61,3 +63,10 @@ def test_a_database_that_cannot_be_opened_is_named_without_its_password(tmp_path
         with pytest.raises(SkycountError, match=cause) as error:
             open_station(load_settings(data_dir=tmp_path, database_url=url))
         assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_a_process_that_loads_no_route_still_makes_every_table(app):
+    code = "from skycount_ground.operations.schema.tables import all_tables; print(*all_tables().tables)"
+    listed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, text=True).stdout
+    assert set(listed.split()) == set(all_tables().tables)

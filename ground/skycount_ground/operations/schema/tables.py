@@ -11,7 +11,10 @@ import skycount_ground.geometry.terrain.tables
 import skycount_ground.intake.enrolment.tables
 import skycount_ground.intake.uploads.tables
 import skycount_ground.publishing.details.tables
-import skycount_ground.publishing.webhooks.tables  # noqa: F401
+import skycount_ground.publishing.webhooks.tables
+import skycount_ground.review.queues.tables
+import skycount_ground.review.verdicts.tables
+import skycount_ground.surveys.areas.tables  # noqa: F401
 from skycount_ground.base.store.base import Base
 
 
