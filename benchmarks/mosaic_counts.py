@@ -1,0 +1,67 @@
+"""Counts, positions and searched area on orthomosaics at 1, 2 and 4 cm, and reprojected to degrees."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyogrio
+import shapely
+from pyproj import Transformer
+from scipy.spatial import KDTree
+
+from benchmarks.harness import WORK_DIR, Figure, run, scratch, skycount, tool
+from skycount_core.geometry import LocalPlane
+
+SAME_ANIMAL_M = 1.0
+
+
+def mosaic(seed: int, cm_per_px: float = 2, side_m: float = 100) -> Path:
+    """A folder with mosaic.tif, halves.geojson and truth.json. It is made of test tiles, so never tune on it."""
+    folder = WORK_DIR / "mosaics" / f"{side_m:g}m-{cm_per_px:g}cm-{seed}"
+    if not (folder / "truth.json").exists():
+        tool("make_mosaic.py", folder, "--seed", seed, "--cm-per-px", cm_per_px, "--side-m", side_m)
+    return folder
+
+
+def in_degrees(folder: Path) -> Path:
+    if not (warped := folder / "degrees.tif").exists():
+        options = "--dst-crs", "EPSG:4326", "--resampling", "bilinear"
+        run(Path(sys.executable).with_name("rio"), "warp", folder / "mosaic.tif", warped, *options)
+    return warped
+
+
+def measure(seed: int) -> Iterator[Figure]:
+    for cm_per_px in (1, 2, 4):
+        folder = mosaic(seed, cm_per_px)
+        yield from _figures(f"{cm_per_px} cm", folder / "mosaic.tif")
+        yield from _figures(f"{cm_per_px} cm, in degrees", in_degrees(folder))
+
+
+def _figures(name: str, path: Path) -> Iterator[Figure]:
+    truth = json.loads(path.with_name("truth.json").read_text())
+    with scratch() as work:
+        result = skycount(
+            "count", path, "--area", path.with_name("halves.geojson"), "--data-dir", work, "--json"
+        ).json()
+        skycount("export", "--out", work / "survey.gpkg", "--data-dir", work)
+        meta, _, points, _ = pyogrio.raw.read(work / "survey.gpkg", "animals")
+        counts, searched_km2 = pyogrio.raw.read(work / "survey.gpkg", "strata", columns=["count", "searched_km2"])[3]
+    total = sum(result["counts"].values())
+    counted = {"total": total} | {half: sum(own.values()) for half, own in result["strata"].items()}
+    for part, true in ({"total": len(truth["animals"])} | truth["halves"]).items():
+        note = f"{counted[part]} for {true}"
+        yield Figure(f"{name}: error, {part}", abs(counted[part] - true), at_most=max(5, true / 10), note=note)
+    yield Figure(f"{name}: the polygons' counts less the survey's", abs(counts.sum() - total), at_most=0)
+    yield Figure(
+        f"{name}: error in searched area", abs(1e8 * searched_km2.sum() / truth["area_m2"] - 100), "%", at_most=1
+    )
+
+    plane = LocalPlane.around(true_lat_lon := [animal["lat_lon"] for animal in truth["animals"]])
+    to_lon_lat = Transformer.from_crs(meta["crs"], "EPSG:4326", always_xy=True).transform
+    lat_lon = np.column_stack(to_lon_lat(*shapely.get_coordinates(shapely.from_wkb(points)).T))[:, ::-1]
+    apart_m = KDTree(plane.to_metres(true_lat_lon)).query(plane.to_metres(lat_lon))[0]
+    near_m = apart_m[apart_m < SAME_ANIMAL_M]
+    note = f"median {np.median(near_m):.2f} m, most {near_m.max():.2f} m; {len(apart_m) - len(near_m)} near no animal"
+    yield Figure(f"{name}: error in position, 95th percentile", np.quantile(near_m, 0.95), "m", at_most=0.3, note=note)
