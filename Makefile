@@ -36,15 +36,5 @@ table: $(VENV)/.dev
 ground/console/node_modules/.package-lock.json: ground/console/package-lock.json
 	npm --prefix ground/console ci --ignore-scripts --no-audit --no-fund
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/.ground: pyproject.toml | $(BIN)/python
-	@echo "Installing Skycount into $(VENV). The first time takes a minute or two."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[ground]"
-	@touch $@
-
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
-	@echo "Installing Skycount, PyTorch and the test tools into $(VENV). The first time takes several minutes."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[ground,s3,train,dev]"
-	@touch $@ $(VENV)/.ground
+$(VENV)/.ground $(VENV)/.dev: pyproject.toml
+	VENV=$(VENV) $(PYTHON) run.py install $(subst .,,$(@F))

@@ -13,6 +13,7 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+import pytest
 from PIL import ExifTags, Image
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
@@ -78,6 +79,7 @@ def write_clip(path, pictures, frames_per_s=10, cues=(), created=None, options=N
         stream.height, stream.width = pictures[0].shape[:2]
         stream.bit_rate = stream.width * stream.height * frames_per_s * 2
         if cues:
+            pytest.importorskip("av", "17")
             subtitles = video.add_mux_stream("mov_text")
             subtitles.time_base = Fraction(1, frames_per_s)
         for index, picture in enumerate(pictures):

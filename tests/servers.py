@@ -22,6 +22,8 @@ DEBIAN_POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reve
 
 def program(name):
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, DEBIAN_POSTGRES_FOLDERS)]))
+    if os.name != "posix":
+        pytest.skip("the tests start servers only on Linux and macOS")
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path
@@ -47,7 +49,7 @@ def wait_until(condition, limit_s=START_LIMIT_S):
 class Server:
     """A context manager. `stop` and `start` restart it on the same port and files."""
 
-    stop_signal = signal.SIGKILL
+    stop_signal = getattr(signal, "SIGKILL", None)
     user = None
 
     def __enter__(self):
@@ -88,7 +90,7 @@ class Server:
 
 class Postgres(Server):
     stop_signal = signal.SIGINT  # a fast shutdown, which ends its child processes too
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    user = "nobody" if os.name == "posix" and os.geteuid() == 0 else None  # it refuses to run as root
 
     def __init__(self, durable=False):
         self.durable = durable

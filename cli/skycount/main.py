@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -77,6 +78,9 @@ def _fail(cause: object, status: int = 1) -> NoReturn:
 
 def _set_up_process() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is as clean as Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write to a file in a code page that lacks most letters
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     sys.setswitchinterval(0.001)  # else cores idle while threads that run networks wait for the interpreter's lock
     gc.set_threshold(20_000)  # the libraries make many objects, and little garbage
     atexit.register(gc.freeze)  # spares a last search through all of those

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pyogrio
@@ -62,6 +63,12 @@ def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projecti
     meta, _, shapes, (counts,) = pyogrio.raw.read(tmp_path / "a.gpkg", "strata", columns=["count"])
     assert (meta["crs"], counts.tolist()) == (toy.CRS, [9, 10])
     assert shapely.hausdorff_distance(shapely.from_wkb(shapes), zones).max() < 0.01
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="open files are listed only on Linux")
+def test_a_count_leaves_no_file_open_for_windows_to_refuse_to_delete(mosaic, settings, tmp_path):
+    skycount.count(mosaic, **settings)
+    assert [path for link in Path("/proc/self/fd").iterdir() if (path := link.resolve()).is_relative_to(tmp_path)] == []
 
 
 def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):

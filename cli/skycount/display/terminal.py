@@ -5,6 +5,9 @@ terminal.
 """
 
 import json
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +42,11 @@ def note(message: object) -> None:
 
 def warn(message: object) -> None:
     stderr.print(plain(f"warning: {message}", "yellow"), soft_wrap=True)
+
+
+def typed(*words: object) -> str:
+    """The words as they would be typed in this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(map(str, words))
 
 
 def print_json(value: Any) -> None:

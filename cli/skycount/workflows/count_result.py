@@ -93,7 +93,7 @@ def _survey_result(station: Station, survey_id: str, source_bytes: int, link_byt
     with station.read() as session:
         count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
         animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
-    strata, of_strata = count_strata(session, survey)
+        strata, of_strata = count_strata(session, survey)
     return CountResult(
         survey_id=survey_id,
         survey=survey.name,

@@ -1,6 +1,5 @@
 """Where the station listens, and where aircraft are told to find it."""
 
-import os
 import socket
 from urllib.parse import urlsplit
 
@@ -16,7 +15,7 @@ def listen(host: str, port: int, options: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        cause = "no such host" if (error.errno or 0) <= 0 else str(error.strerror).partition(" (while")[0]
         raise StationError(f"cannot listen on {join_address(host, port)}: {cause}; see {options}") from error
 
 

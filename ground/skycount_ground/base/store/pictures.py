@@ -91,7 +91,8 @@ def _write_whole(path: Path, content: bytes) -> None:
         partial.replace(path)
     except OSError:
         partial.unlink(missing_ok=True)
-        raise
+        if not path.exists():  # Windows replaces no file that is open, as when another thread has just written it
+            raise
 
 
 def _sync_folder(folder: Path) -> None:

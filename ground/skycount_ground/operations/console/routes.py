@@ -1,3 +1,4 @@
+import mimetypes
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,11 +9,22 @@ from fastapi.staticfiles import StaticFiles
 from skycount_ground.base.rest.fields import PREFIX, StationDep
 
 STATIC_DIR = Path(__file__).with_name("static")
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".txt": "text/plain",
+    ".woff2": "font/woff2",
+}
 
 root_router = APIRouter()
 
 
 def install(app: FastAPI) -> None:
+    """Windows takes media types from its registry, where scripts are often plain text, which a browser will not run."""
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=STATIC_DIR))
 
 
