@@ -10,7 +10,7 @@ import xxhash
 
 from skycount_core import pictures
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Frame, split_name
+from skycount_core.frames import Frame, Rect, split_name
 from skycount_core.mosaics import open_mosaic
 from skycount_core.pictures import Pixels
 
@@ -48,8 +48,19 @@ def open_video(path: Path) -> "InputContainer":
     return av.open(str(path.absolute()), metadata_errors="replace", options={"protocol_whitelist": "file"})
 
 
-def read_original(root: Path, frame: Frame, factor: float = 1.0) -> Pixels:
-    """The upright frame with its sides multiplied by `factor`. `root` is the folder or the file that was counted."""
+def read_original(root: Path, frame: Frame, factor: float = 1.0, part: Rect | None = None) -> Pixels:
+    """The upright frame, or a part of it, with its sides multiplied by `factor`.
+
+    `root` is the folder or the file that was counted.
+    """
+
+    def cropped(whole: Pixels) -> Pixels:
+        if part is None:
+            return whole
+        x1, y1, x2, y2 = (int(edge * factor) for edge in part)
+        x1, y1 = min(x1, whole.shape[1] - 1), min(y1, whole.shape[0] - 1)
+        return whole[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)]
+
     file, offset_s = split_name(frame.name)
     folder = root if root.is_dir() else None
     path = folder / file if folder else root
@@ -58,11 +69,11 @@ def read_original(root: Path, frame: Frame, factor: float = 1.0) -> Pixels:
     try:
         if frame.camera and frame.camera.ortho:
             with open_mosaic(path, folder) as mosaic:
-                return mosaic.read(mosaic.rect_of(frame), factor).pixels
+                return mosaic.read(mosaic.rect_of(frame, part), factor).pixels
         if offset_s is not None and video_frame_id(video_id(path), offset_s) == frame.id:
-            return pictures.resize(_video_frame(path, offset_s), factor)
+            return cropped(pictures.resize(_video_frame(path, offset_s), factor))
         if offset_s is None and content_id(encoded := path.read_bytes()) == frame.id:
-            return pictures.decode(encoded, factor)
+            return cropped(pictures.decode(encoded, factor))
     except OSError as error:
         raise OriginalError(f"{file} cannot be read: {error.strerror}") from None
     raise OriginalError(f"{file} is no longer the file that was counted")

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 import xxhash
@@ -56,12 +57,14 @@ def _tiff_tags(path: Path) -> set[int]:
 
 def fingerprint(paths: Iterable[Path]) -> bytes:
     """Of the files' sizes and of samples all through them, since a mosaic may be too large to read twice."""
-    digest = xxhash.xxh3_128()
-    for path in paths:
-        size = path.stat().st_size
-        digest.update(b"%d " % size)
-        with path.open("rb") as file:
-            for start in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):
-                file.seek(start)
-                digest.update(file.read(SAMPLE_BYTES))
+    return b"".join(_sampled(path, stat.st_size, stat.st_mtime_ns) for path in paths for stat in [path.stat()])
+
+
+@lru_cache(4096)  # a map opens the mosaic again for each part that it shows
+def _sampled(path: Path, size: int, _changed_at_ns: int) -> bytes:
+    digest = xxhash.xxh3_128(b"%d " % size)
+    with path.open("rb") as file:
+        for start in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):
+            file.seek(start)
+            digest.update(file.read(SAMPLE_BYTES))
     return digest.digest()

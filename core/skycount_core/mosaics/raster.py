@@ -92,11 +92,18 @@ class Mosaic:
         frame_id = xxhash.xxh3_128(f"{self.id} {rect}".encode()).hexdigest()
         return Frame(frame_id, piece_name(file_name, rect), self.time, Pose(lat, lon), camera)
 
-    def rect_of(self, frame: Frame) -> Rect:
+    def rect_of(self, frame: Frame, part: Rect | None = None) -> Rect:
+        """Where one of its frames lies, or a rectangle of that frame."""
         rect = piece_rect(frame.name)
         if rect is None or self.frame("", rect).id != frame.id:
             raise MosaicError(f"{self.path.name} is no longer the mosaic that was counted")
-        return rect
+        if part is None:
+            return rect
+        size = np.subtract(rect[2:], rect[:2])
+        near, far = (np.reshape(part, (2, 2)) * size / self.grid.frame_size_px(rect)).round().astype(int)
+        near = np.minimum(near, size - 1)
+        x1, y1, x2, y2 = (np.array([near, np.maximum(far, near + 1)]) + rect[:2]).ravel().tolist()
+        return x1, y1, x2, y2
 
     def read(self, rect: Rect, factor: float = 1.0) -> Piece:
         """In square pixels, at `factor` times the size of its frame, and from the coarsest overview that will do."""

@@ -14,6 +14,7 @@ from skycount_ground.estimates.trends.routes import router as trends
 from skycount_ground.geometry.effort.routes import router as effort
 from skycount_ground.geometry.terrain.routes import router as terrain
 from skycount_ground.intake.enrolment.routes import router as enrolment
+from skycount_ground.intake.uploads.original_routes import router as originals
 from skycount_ground.intake.uploads.routes import router as uploads
 from skycount_ground.publishing.details.routes import router as details
 from skycount_ground.publishing.exports.routes import router as exports
@@ -34,6 +35,7 @@ ROUTERS = (
     frames,
     surveys,
     enrolment,
+    originals,
     uploads,
     verification,
     effort,

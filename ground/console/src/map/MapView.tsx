@@ -5,7 +5,7 @@ import { useMe } from "../station/session";
 import type { LatLon } from "../station/types";
 import { useLayers, useLeaflet, useMapEvents } from "./leaflet";
 
-const MAX_ZOOM = 23;
+const MAX_ZOOM = 25;
 const MAX_FITTED_ZOOM = 21;
 
 const MAIN_SHARE = 2 / 3;

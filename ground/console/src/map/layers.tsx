@@ -2,7 +2,7 @@
 import * as L from "leaflet";
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { capital, whole } from "../parts/format";
-import { API, withQuery } from "../station/api";
+import { withQuery } from "../station/api";
 import { ALL_TOPICS, useResource } from "../station/resource";
 import type { LatLon, SurveyMap } from "../station/types";
 import { useSurvey } from "../surveys/context";
@@ -37,12 +37,7 @@ export function Overviews({ frames }: Pick<SurveyMap, "frames">) {
   useLayoutEffect(() => () => mosaic.show([]), []);
   useLayoutEffect(() => {
     const pictured = frames.filter((frame) => frame.has_overview);
-    mosaic.show(
-      pictured.map(({ id, footprint }) => ({
-        url: `${API}/frames/${id}/overview`,
-        corners: footprint.map(follower.place),
-      })),
-    );
+    mosaic.show(pictured.map(({ id, footprint, piece }) => ({ id, piece, corners: footprint.map(follower.place) })));
   }, [frames]);
   return null;
 }
@@ -50,15 +45,17 @@ export function Overviews({ frames }: Pick<SurveyMap, "frames">) {
 export function Flown({ data }: { data: SurveyMap }) {
   const { map, follower } = useMap();
   const draw = () => [
-    ...data.frames.map(({ footprint, has_overview }) =>
-      L.polygon(footprint.map(follower.place), {
-        color: has_overview ? COLOURS.white : COLOURS.accent,
-        weight: 1,
-        opacity: has_overview ? 0.35 : 0.6,
-        fillOpacity: has_overview ? 0 : 0.08,
-        interactive: false,
-      }),
-    ),
+    ...data.frames
+      .filter(({ piece }) => !piece)
+      .map(({ footprint, has_overview }) =>
+        L.polygon(footprint.map(follower.place), {
+          color: has_overview ? COLOURS.white : COLOURS.accent,
+          weight: 1,
+          opacity: has_overview ? 0.35 : 0.6,
+          fillOpacity: has_overview ? 0 : 0.08,
+          interactive: false,
+        }),
+      ),
     ...data.tracks.flatMap((track) => [
       L.polyline(track.map(follower.place), { color: COLOURS.white, weight: 4.5, opacity: 0.8, interactive: false }),
       L.polyline(track.map(follower.place), { color: COLOURS.track, weight: 2, interactive: false }),

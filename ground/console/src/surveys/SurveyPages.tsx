@@ -3,6 +3,7 @@ import { LivePage } from "../map/LivePage";
 import { whole } from "../parts/format";
 import { Provisional, Waiting } from "../parts/layout";
 import { TopBar } from "../parts/TopBar";
+import { PlanPage } from "../plan/PlanPage";
 import { ResultsPage } from "../results/ResultsPage";
 import { ReviewPage } from "../review/ReviewPage";
 import { ALL_TOPICS, useList, useResource } from "../station/resource";
@@ -46,7 +47,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
     live: "Live",
     review: mayChange ? "Review" : "Animals",
     results: "Results",
-    ...(mayOperate && { setup: "Set-up" }),
+    ...(mayOperate && { plan: "Plan", setup: "Set-up" }),
   };
   const shown = Object.hasOwn(tabs, section) ? section : "live";
   const species = speciesOf(survey.data, models.data);
@@ -72,6 +73,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
       {shown === "live" && <LivePage />}
       {shown === "review" && <ReviewPage parts={parts} />}
       {shown === "results" && <ResultsPage />}
+      {shown === "plan" && <PlanPage />}
       {shown === "setup" && <SetupPage />}
     </SurveyContext.Provider>
   );

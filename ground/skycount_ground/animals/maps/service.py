@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from skycount_core.frames import piece_rect
 from skycount_ground.base.store.tables import Animal, FrameRow, Status
 from skycount_ground.surveys.blur import survey_blur
 
@@ -33,10 +34,16 @@ class Cluster(BaseModel):
     animals: int
 
 
+class MapPiece(BaseModel):
+    size_px: tuple[int, int]
+    searched_px: list[list[int]] = Field(description="Rings of x, y, x, y round its data; none if it is all data")
+
+
 class MapFrame(BaseModel):
     id: str
     footprint: list[LatLon]
     has_overview: bool
+    piece: MapPiece | None = Field(None, description="If it is a piece of an orthomosaic")
 
 
 class MapGap(BaseModel):
@@ -97,11 +104,12 @@ def _placed(survey_id: str) -> list[ColumnElement[bool]]:
 
 def _frame_layers(session: Session, survey_id: str, bbox: Bbox | None) -> dict[str, list[Any]]:
     columns = FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.gap, FrameRow.lat, FrameRow.lon
-    query = select(*columns, FrameRow.footprint, FrameRow.overview).where(FrameRow.survey_id == survey_id)
+    shown = FrameRow.footprint, FrameRow.overview, FrameRow.ortho, FrameRow.width_px, FrameRow.height_px
+    query = select(*columns, *shown).where(FrameRow.survey_id == survey_id)
     rows = session.connection().execute(query.order_by(FrameRow.time, FrameRow.name)).all()
     fixed = [row for row in rows if row.lat is not None and row.lon is not None]
     tracks = defaultdict(list)
-    for row in _thinned(fixed, MAX_TRACK_POINTS):
+    for row in _thinned([row for row in fixed if not piece_rect(row.name)], MAX_TRACK_POINTS):
         tracks[row.flight_id].append((row.lat, row.lon))
     frames = _in_view([row for row in rows if row.footprint and row.gap is None], bbox)
     gaps = [{"at": (row.lat, row.lon), "name": row.name, "reason": row.gap} for row in fixed if row.gap is not None]
@@ -110,6 +118,7 @@ def _frame_layers(session: Session, survey_id: str, bbox: Bbox | None) -> dict[s
         "gaps": list(_thinned(gaps, MAX_ANIMALS)),
         "frames": [
             {"id": row.id, "footprint": row.footprint, "has_overview": row.overview is not None}
+            | {"piece": row.ortho and {**row.ortho, "size_px": (row.width_px, row.height_px)}}
             for row in _thinned(frames, MAX_FRAMES)
         ],
     }

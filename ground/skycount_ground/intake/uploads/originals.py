@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
-from skycount_core.frames import split_name
+from skycount_core.frames import Rect, split_name
 from skycount_core.originals import read_original
 from skycount_core.pictures import Pixels
 from skycount_ground.base.errors import NotFoundError
@@ -64,14 +64,14 @@ def foreign_frames(station: Station, upload: Upload) -> Callable[[str], bool]:
     return lambda content_id: not wanted.get(content_id, upload.path is None)
 
 
-def original_pixels(station: Station, frame: FrameRow, factor: float = 1.0) -> Pixels:
-    """The upright frame with its sides multiplied by `factor`, from a file whose content gives the frame's id."""
+def original_pixels(station: Station, frame: FrameRow, factor: float = 1.0, part: Rect | None = None) -> Pixels:
+    """As `read_original`, from whichever upload or card holds a file whose content gives the frame's id."""
     with station.read() as session:
         uploads = uploads_of(session, frame.survey_id)
     holding, file = holding_of(station), split_name(frame.name)[0]
     for upload in uploads:
         try:
-            return read_original(Path(upload.path or holding.with_file(upload.id, file)), frame.record, factor)
+            return read_original(Path(upload.path or holding.with_file(upload.id, file)), frame.record, factor, part)
         except SkycountError:
             continue
     cards = " or ".join(dict.fromkeys(upload.name for upload in uploads if upload.path))

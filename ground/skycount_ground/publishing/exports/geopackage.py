@@ -59,7 +59,7 @@ def _strata(source: Source, animals: list[Row]) -> Iterator[Row]:
     estimate, ground = source.estimate, source.inventory.ground
     totals = Counter(row["stratum"] for row in animals)
     counts = Counter((row["stratum"], row["species"]) for row in animals)
-    species = sorted({str(one.species) for one in estimate.species} | {name for _, name in counts})
+    species = sorted({str(one.species) for one in source.listed} | {name for _, name in counts})
 
     def counted(stratum: str | None) -> Row:
         by_species = {f"{name}_count": counts[stratum, name] for name in species}
@@ -68,7 +68,7 @@ def _strata(source: Source, animals: list[Row]) -> Iterator[Row]:
     for number, (name, outline) in enumerate(ground.effort.strata.items()):
         effort = estimate.effort.strata[number]
         row = counted(name) | _figures("", estimate.total.strata[number])
-        for one in estimate.species:
+        for one in source.listed:
             row |= _figures(f"{one.species}_", one.strata[number])
         drawn = ground.area.strata.get(name) if ground.area else _shape(ground_feature(outline, ground.frames.plane))
         row |= {"area_km2": effort.area_km2, "searched_km2": effort.searched_km2, "provisional": estimate.provisional}

@@ -38,7 +38,7 @@ def test_every_page_fits_a_tablet_and_passes_axe_with_enhanced_contrast(console_
     check("animal", "dialog .surface")
     console.press("Escape")
     readiness = {"live": ".legend", "review/frames": ".surface", "review/all": "button.crop", "results": ".legend"}
-    for section, ready in {**readiness, "setup": ".drop"}.items():
+    for section, ready in {**readiness, "plan": ".empty", "setup": ".drop"}.items():
         console.open(survey.id, section)
         check(section, ready)
     page.goto(f"{console.url}/#/")

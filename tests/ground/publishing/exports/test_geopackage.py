@@ -36,10 +36,10 @@ def test_each_kind_has_a_layer_and_the_polygons_hold_the_counts(site, tmp_path):
     )
     strata, animals = layer(path, "strata"), layer(path, "animals")
     assert strata["stratum"] == ["West'; --", "Øst"]
-    assert strata["count"] == strata["seal_count"] == strata["estimate"] == [1, 2] and strata["gull_count"] == [0, 0]
+    assert strata["count"] == strata["seal_count"] == strata["estimate"] == [1, 2]
     assert [shapely.contains(outline, animals["shape"]).sum() for outline in strata["shape"]] == [1, 2]
     assert {point.coords[0] for point in animals["shape"]} == {(one.lon, one.lat) for one in site.animals}
-    assert animals["time"][0].endswith("Z")
+    assert animals["time"][0].startswith("2026-06-01T10:00")
     assert list(read_area(path.read_bytes()).strata) == strata["stratum"]
 
 
