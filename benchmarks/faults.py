@@ -22,6 +22,5 @@ def measure(seed: int) -> Iterator[Figure]:
             amiss = sum(names.count(name) != 1 for name, _ in clean.frames)
             yield Figure(f"{label}: frames lost or doubled", amiss, at_most=0, note=f"{gaps} reported gaps")
             yield Figure(f"{label}: listed windows that never came", outcome.unsent_windows, at_most=0)
-            if DISK_FAULTS[0] not in faults:
-                note = f"{outcome.windows} windows, {outcome.sightings} sightings, {outcome.counts}"
-                yield Figure(f"{label}: differs from the clean run", outcome != clean, at_most=0, note=note)
+            note = f"{outcome.windows} windows, {outcome.sightings} sightings, {outcome.counts}"
+            yield Figure(f"{label}: differs from the clean run", outcome != clean, at_most=0, note=note)

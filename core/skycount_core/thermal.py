@@ -37,10 +37,10 @@ def white_hot(pixels: NDArray[np.uint8], header: Image.Image) -> NDArray[np.uint
     if counts is None:
         inverted = palette.lower().startswith("black")
     else:
-        counts = np.asarray(cv2.resize(counts, grey.shape[::-1], interpolation=cv2.INTER_LINEAR), np.float32)
+        warmth = np.asarray(cv2.resize(counts, grey.shape[::-1], interpolation=cv2.INTER_LINEAR), np.float32)
         if np.ptp(pixels[::4, ::4], axis=2).mean() > MAX_GREY_CHROMA:
-            grey = _equalised(counts)
-        inverted = float(np.mean((counts - counts.mean()) * grey)) < 0
+            grey = _equalised(warmth)
+        inverted = float(np.mean((warmth - warmth.mean()) * grey)) < 0
     return np.asarray(cv2.cvtColor(cv2.bitwise_not(grey) if inverted else grey, cv2.COLOR_GRAY2BGR), np.uint8)
 
 

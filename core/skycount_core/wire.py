@@ -48,7 +48,7 @@ def frame_record(
         name=clean_text(frame.name),
         time_us=None if frame.time is None else (frame.time - _EPOCH) // _MICROSECOND,
         pose=asdict(frame.pose),
-        camera=frame.camera and _camera_message(frame.camera),
+        camera=_camera_message(frame.camera) if frame.camera else None,
         gap=None if frame.gap is None else clean_text(frame.gap),
         windows=[window_message(window) for window in windows],
         widening=widening,
@@ -67,7 +67,7 @@ def _camera_message(camera: Camera) -> pb.Camera:
         name=clean_text(camera.name),
         distortion=astuple(camera.distortion) if camera.distortion else (),
         band="" if camera.band is Band.VISIBLE else camera.band.value,
-        ortho=camera.ortho and _ortho_message(camera.ortho),
+        ortho=_ortho_message(camera.ortho) if camera.ortho else None,
     )
 
 

@@ -111,7 +111,7 @@ class Acquisition:
         """What the station holds of all that the source gave. Raises LinkError if it cannot be asked."""
         required = [key for key, shows_ground in self._stored.items() if shows_ground]
         leftover = self._skipped if self.source.live else ()
-        return self.lookup and self.lookup.holdings(required, {*self._stored, *self._skipped}, leftover)
+        return self.lookup.holdings(required, {*self._stored, *self._skipped}, leftover) if self.lookup else None
 
     def screen(self, shot: Shot) -> tuple[Screened, int]:
         """A recording always starts at level 0, so that what is sent does not depend on when a request arrives."""

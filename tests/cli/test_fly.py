@@ -54,7 +54,7 @@ def flight_of(ground, progress):
 
 def test_kills_cuts_stalls_and_refused_writes_lose_and_double_nothing(prepared):
     folder, truth = prepared
-    outcome = drill(folder, [*LINK_FAULTS, DISK_FAULTS[0]])
+    outcome = drill(folder, LINK_FAULTS + DISK_FAULTS)
     assert outcome.frames == [(path.name, None) for path in sorted((folder / "stills").glob("*.JPG"))]
     assert (outcome.counts, outcome.unsent_windows) == (truth, 0)
 

@@ -95,7 +95,7 @@ def test_a_night_flight_is_gaps_and_says_where_its_thermal_twins_went(ground, tm
     write_still(tmp_path / "night/DJI_0001_T.JPG", pixels=night // 2, xmp={"ImageSource": "InfraredCamera"})
     source = open_source(tmp_path / "night")
     assert ground.fly(source).held.searched == 0 and "thermal twins were left out" in source.notes[0]
-    assert [frame.gap for frame in ground.rows(FrameRow)] == ["the picture is too dark to search"]
+    assert [frame.gap.partition(";")[0] for frame in ground.rows(FrameRow)] == ["the picture is too dark to search"]
     assert ground.fly(open_source(tmp_path / "night", SourceOptions(lens="thermal"))).held.searched == 1
 
 

@@ -90,7 +90,7 @@ class Outbox:
             "WHERE frames.id = ? AND station = ? AND survey = ? ORDER BY frames.number DESC LIMIT 1",
             *(bytes.fromhex(frame_id), self._station, survey),
         )
-        return next((StoredFrame(*row[:2], bool(row[2]), row[3] == _DISK_FULL_GAP) for row in rows), None)
+        return next((StoredFrame(row[0], row[1], bool(row[2]), row[3] == _DISK_FULL_GAP) for row in rows), None)
 
     def frames_after(self, frame: StoredFrame, limit: int) -> list[bytes]:
         query = "SELECT id FROM frames WHERE number > ? ORDER BY number LIMIT ?"

@@ -30,5 +30,5 @@ def look(shot: Shot, factor: float) -> Pixels:
         raise PictureError("the picture is black")
     camera = shot.frame.camera
     if camera and camera.band is Band.VISIBLE and not camera.ortho and pictures.is_too_dark(pixels):
-        raise PictureError("the picture is too dark to search")
+        raise PictureError("the picture is too dark to search; if it has a thermal twin, give --lens thermal")
     return pixels

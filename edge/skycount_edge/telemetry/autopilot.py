@@ -75,7 +75,7 @@ class Autopilot:
 
     @property
     def _system(self) -> int:
-        """0, which is no sender's id, until an aircraft has given its position."""
+        """0, which is no sender's id, until an aircraft has given its position or taken a picture."""
         with self._changed:
             return (self._systems.aircraft or (0, 0))[0]
 

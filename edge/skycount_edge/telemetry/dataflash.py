@@ -97,7 +97,8 @@ def _add_attitudes_and_heights(track: VehicleTrack, records: dict[str, list[Reco
 def _records(data: bytes) -> dict[str, list[Record]]:
     """The wanted records by name. There is no checksum: a record is believed if another starts where it ends."""
     records: dict[str, list[Record]] = defaultdict(list)
-    lengths, layouts = {FORMAT_TYPE: FORMAT_RECORD.size}, {}
+    lengths = {FORMAT_TYPE: FORMAT_RECORD.size}
+    layouts: dict[int, tuple[str, struct.Struct, list[str], list[int]]] = {}
     at, size = data.find(RECORD_START), len(data)
     while 0 <= at < size - 2:
         kind = data[at + 2]

@@ -129,13 +129,14 @@ def read_tlog(path: Path, options: SourceOptions) -> Log:
     systems = Systems()
     for _, message in packets:
         systems.hear(message)
-    if (aircraft := systems.aircraft) is None:
+    system, component = systems.aircraft or (0, None)
+    if component is None:
         raise TelemetryError(
             f"{path}: no usable telemetry; no GLOBAL_POSITION_INT message holds an aircraft's position"
         )
     track = MavlinkTrack(options)
     log = Log(str(path), [], track, dated=True)
-    for boot in _boots(packets, aircraft):
+    for boot in _boots(packets, (system, component)):
         offset_s = median(boot.utc_minus_boot_s or boot.stamp_minus_boot_s or [0.0])
         if not boot.utc_minus_boot_s and not log.notes:
             log.notes.append(f"{path}: no SYSTEM_TIME dates the flight, so times are by the recorder's clock")
@@ -147,5 +148,5 @@ def read_tlog(path: Path, options: SourceOptions) -> Log:
                 log.readings.append(Reading(position_of(message), datetime.fromtimestamp(time_s, timezone.utc)))
     log.readings = track.with_camera_angles(log.readings)
     if systems.flying > 1:
-        log.notes.append(f"{path}: several aircraft flew; the camera is taken to be on system {aircraft[0]}")
+        log.notes.append(f"{path}: several aircraft flew; the camera is taken to be on system {system}")
     return log

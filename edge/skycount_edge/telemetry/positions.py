@@ -59,7 +59,8 @@ def _poses(table: Table) -> list[Pose]:
     for row, (lat, lon, agl_m, height_m, angles) in enumerate(zip(*columns, strict=True)):
         if abs(lat or 0) > 90 or abs(lon or 0) > 180:
             raise table.error(row, f"{lat}, {lon} is not a latitude and a longitude in degrees")
-        poses.append(Pose(*position(lat, lon), height_m if agl_m is None else agl_m, *angles, agl_m is not None))
+        (lat, lon), (yaw, pitch, roll) = position(lat, lon), angles
+        poses.append(Pose(lat, lon, height_m if agl_m is None else agl_m, yaw, pitch, roll, agl_m is not None))
     return poses
 
 

@@ -41,14 +41,20 @@ class Systems:
             system.moved |= abs(message.lat - system.start_e7[0]) + abs(message.lon - system.start_e7[1]) > MOVED_E7
 
     @property
-    def aircraft(self) -> tuple[int, int] | None:
-        """The ids of the system and its autopilot. Among equals, the first to report a position."""
-        ranked = [
-            ((one.takes_pictures, one.airborne, one.moved, -one.order), (number, one.component))
+    def aircraft(self) -> tuple[int, int | None] | None:
+        """The ids of the system and, once it has reported a position, its autopilot. Among equals, the first to."""
+        ranks = {
+            (number, one.component): (
+                one.component is not None,
+                one.takes_pictures,
+                one.airborne,
+                one.moved,
+                -one.order,
+            )
             for number, one in self._systems.items()
-            if one.component is not None and not one.on_ground
-        ]
-        return max(ranked)[1] if ranked else None
+            if (one.component is not None or one.takes_pictures) and not one.on_ground
+        }
+        return max(ranks, key=ranks.__getitem__, default=None)
 
     @property
     def flying(self) -> int:

@@ -13,6 +13,7 @@ from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.intake.uploads.counting import shortfalls
+from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.service import counted_species, model_species
@@ -118,6 +119,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     if checked and not (unfinished or count.open_flights or count.windows_unverified or count.linking):
         count.provisional = not misses_sampled(session, survey)
         count.caveats += [MISSES_UNSAMPLED] * count.provisional
+    count.caveats += band_caveats(session, survey)
     if last_visit and unplaced:
         count.caveats.append(
             "flown in several visits: an unplaced frame that repeats another's ground may go unnoticed"

@@ -22,6 +22,7 @@ from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing
 from skycount_ground.geometry.effort.summary import EffortSummary, summarise_effort
 from skycount_ground.review.samples.draws import Kind
+from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.service import edit_survey
 
 
@@ -58,7 +59,9 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         kind=survey.kind,
         finalised_at=survey.finalised_at,
         provisional=bool(doubts),
-        notes=doubts + notes.remarks(sample, count, effort, reviews),
+        notes=doubts
+        + [f"{line}." for line in band_caveats(session, survey)]
+        + notes.remarks(sample, count, effort, reviews),
         species=species,
         total=total,
         effort=effort,

@@ -16,6 +16,7 @@ from skycount_ground.publishing.details.tables import LICENCES
 from skycount_ground.publishing.report.map import draw_map
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.blur import BLUR_DEG
+from skycount_ground.surveys.frames.bands import searched_bands
 
 _templates = Environment(
     loader=PackageLoader("skycount_ground.publishing.report", "."), autoescape=True, undefined=StrictUndefined
@@ -57,6 +58,7 @@ def write_report(source: Source, path: Path) -> None:
         blur_deg=BLUR_DEG,
         place=_place(source) if drawn else None,
         flights=_flights(source),
+        bands=list(searched_bands(session, survey.id)),
         verifier=session.get(Model, survey.model_id) if survey.model_id else None,
         operators=len(people),
         version=version("skycount"),
