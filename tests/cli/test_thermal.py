@@ -32,7 +32,7 @@ def test_a_night_flight_is_not_counted_as_empty(count):
 
 @pytest.mark.parametrize("band", ["visible", "thermal"])
 def test_the_count_and_the_report_name_the_band_and_a_model_of_another(count, tmp_path, band):
-    result = count(band, source_options=SourceOptions(lens="thermal"))
+    result = count(band, source_options=SourceOptions(lens="thermal")) if band == "visible" else count(band)
     with pytest.raises(SystemExit):
         main.run(["report", "--data-dir", str(tmp_path / "station"), "--out", str(tmp_path / "r.html")])
     report, mismatch = (tmp_path / "r.html").read_text(), "1 thermal frame searched by a model of visible pictures"
