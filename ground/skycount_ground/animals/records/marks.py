@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from skycount_core.geometry import LocalPlane
+from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
+from skycount_ground.geometry.frames import lat_lon_of
 from skycount_ground.surveys.frames.sightings import same_spots
 
 SIZES_READ = 101
@@ -30,6 +33,23 @@ def marked_sighting(session: Session, frame: FrameRow, xyxy_px: Sequence[float])
     # A box drawn round a faint animal is that animal, even where a counted one's box reaches over it.
     nearest = np.lexsort([np.hypot(*off.T), ~counted & is_dot, ~on])[0]
     return rows[nearest].Sighting if on[nearest] else None
+
+
+def seen_in_other_frames(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
+    """The best view of the nearest counted animal that lies in the box, and has no sighting in this frame."""
+    if frame.footprint is None:
+        return None
+    x1, y1, x2, y2 = xyxy_px
+    corners = np.array([lat_lon_of(frame, (x, y)) for x in (x1, x2) for y in (y1, y2)], float)
+    (south, west), (north, east), plane = corners.min(0).tolist(), corners.max(0).tolist(), LocalPlane.around(corners)
+    near = Animal.survey_id == frame.survey_id, Animal.lat.between(south, north), Animal.lon.between(west, east)
+    sighted_here = exists().where(Sighting.animal_id == Animal.id, Sighting.frame_id == frame.id)
+    query = select(Animal).join(FrameRow, FrameRow.id == Animal.frame_id).where(FrameRow.visit == frame.visit)
+    animals = session.scalars(query.where(*near, Animal.counted, ~sighted_here)).all()
+    apart_m = [np.hypot(*plane.to_metres(np.array([one.lat, one.lon]))) for one in animals]
+    if not animals or min(apart_m) > np.hypot(*plane.to_metres(corners[0])) / np.sqrt(2):
+        return None
+    return shown_sighting(session, animals[np.argmin(apart_m)])
 
 
 def usual_box(session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str) -> list[float]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.counts.verdicts import standing_verdicts
-from skycount_ground.animals.records.marks import marked_sighting, usual_box
+from skycount_ground.animals.records.marks import marked_sighting, seen_in_other_frames, usual_box
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.database import fetch, lock
@@ -154,9 +154,12 @@ def add_sighting(
         raise ConflictError(f"{frame.name} is a gap, so it has no picture to mark")
     if not (0 <= x1 < x2 <= (frame.width_px or 0) and 0 <= y1 < y2 <= (frame.height_px or 0)):
         raise StationError(f"the box must have an area, and lie within the {frame.width_px} x {frame.height_px} frame")
-    if (sighting := marked_sighting(session, frame, xyxy_px)) is None:
-        name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
-        x1, y1, x2, y2 = usual_box(session, frame, xyxy_px, name)
+    name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
+    sighting, box_px = marked_sighting(session, frame, xyxy_px), usual_box(session, frame, xyxy_px, name)
+    if sighting is None and box_px != list(xyxy_px):  # association cannot tell by its box what such a mark shows
+        sighting = seen_in_other_frames(session, frame, box_px)
+    if sighting is None:
+        x1, y1, x2, y2 = box_px
         place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
         sighting = Sighting(id=frame_id + random_id(), **place, species=name, score=0.0, by_operator=True)
         session.add(sighting)
