@@ -17,7 +17,18 @@ ODD_SIZE = 2.5  # times the usual one, or that many times smaller
 FAINT_REACH = 0.5  # of a box that does not count, which may hold more than one animal or none
 
 
-def marked_sighting(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
+def read_mark(
+    session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str
+) -> tuple[Sighting | None, list[float]]:
+    """The known sighting that the mark means, if any, and the box to give a new one."""
+    sighting, box_px = _in_this_frame(session, frame, xyxy_px), _usual_box(session, frame, xyxy_px, species)
+    counts = sighting and session.scalar(select(Animal.counted).where(Animal.id == sighting.animal_id))
+    if not counts and box_px != list(xyxy_px):  # association cannot tell by its box what such a mark shows
+        return _in_other_frames(session, frame, box_px) or sighting, box_px
+    return sighting, box_px
+
+
+def _in_this_frame(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
     """The frame's sighting that the mark lies on. That of a counted animal goes first."""
     query = select(Sighting, Animal.counted).outerjoin(Animal, Animal.id == Sighting.animal_id)
     if not (rows := session.execute(query.where(Sighting.frame_id == frame.id).order_by(Sighting.id)).all()):
@@ -35,7 +46,7 @@ def marked_sighting(session: Session, frame: FrameRow, xyxy_px: Sequence[float])
     return rows[nearest].Sighting if on[nearest] else None
 
 
-def seen_in_other_frames(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
+def _in_other_frames(session: Session, frame: FrameRow, xyxy_px: Sequence[float]) -> Sighting | None:
     """The best view of the nearest counted animal that lies in the box, and has no sighting in this frame."""
     if frame.footprint is None:
         return None
@@ -52,7 +63,7 @@ def seen_in_other_frames(session: Session, frame: FrameRow, xyxy_px: Sequence[fl
     return shown_sighting(session, animals[np.argmin(apart_m)])
 
 
-def usual_box(session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str) -> list[float]:
+def _usual_box(session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str) -> list[float]:
     """The mark at its species' usual size, if its own is far off. Association can then join it to other views."""
     query = select(Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1, FrameRow.cm_per_px).select_from(Animal)
     query = query.join(Sighting, Sighting.id == Animal.sighting_id).join(FrameRow, FrameRow.id == Animal.frame_id)

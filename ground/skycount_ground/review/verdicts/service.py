@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.counts.verdicts import standing_verdicts
-from skycount_ground.animals.records.marks import marked_sighting, seen_in_other_frames, usual_box
+from skycount_ground.animals.records.marks import read_mark
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.database import fetch, lock
@@ -155,9 +155,7 @@ def add_sighting(
     if not (0 <= x1 < x2 <= (frame.width_px or 0) and 0 <= y1 < y2 <= (frame.height_px or 0)):
         raise StationError(f"the box must have an area, and lie within the {frame.width_px} x {frame.height_px} frame")
     name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
-    sighting, box_px = marked_sighting(session, frame, xyxy_px), usual_box(session, frame, xyxy_px, name)
-    if sighting is None and box_px != list(xyxy_px):  # association cannot tell by its box what such a mark shows
-        sighting = seen_in_other_frames(session, frame, box_px)
+    sighting, box_px = read_mark(session, frame, xyxy_px, name)
     if sighting is None:
         x1, y1, x2, y2 = box_px
         place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
