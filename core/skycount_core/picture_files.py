@@ -35,10 +35,11 @@ def is_picture(path: Path) -> bool:
 class PictureFinder:
     """Finds the picture that a label file names, although paths in such files are often another machine's."""
 
-    def __init__(self, files: Iterable[Path]) -> None:
+    def __init__(self, files: Iterable[Path], suffixes: frozenset[str] = PICTURE_SUFFIXES) -> None:
+        self._suffixes = suffixes
         self.by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_folder: dict[tuple[str, str], list[Path]] = defaultdict(list)
-        for path in filter(is_picture, files):
+        for path in (file for file in files if file.suffix.lower() in suffixes):
             self.by_stem[path.stem.casefold()].append(path)
             self._by_folder[path.parent.name.casefold(), path.stem.casefold()].append(path)
 
@@ -54,7 +55,7 @@ class PictureFinder:
                 len(hints & set(re.findall(r"[^\W_]+", path.parent.as_posix().casefold()))),
             )
 
-        stem = named.stem if is_picture(named) else named.name
+        stem = named.stem if named.suffix in self._suffixes else named.name
         namesakes = self._by_folder.get((named.parent.name, stem)) or self.by_stem.get(stem, [])
         ranked = sorted(namesakes, key=likeness, reverse=True)
         if not ranked:

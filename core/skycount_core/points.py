@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from skycount_core.picture_files import LabelError, PictureFinder, files_under
+from skycount_core.picture_files import PICTURE_SUFFIXES, LabelError, PictureFinder, files_under
 from skycount_core.tables import Table, TableError, read_table
 
 ALIASES = {
@@ -47,7 +47,7 @@ def read_points(path: Path, pictures: Path) -> list[MarkedPicture]:
     if not pictures.exists():
         raise TableError(f"{pictures}: no such file or folder")
     table = read_table(path, tuple(ALIASES), ALIASES)
-    finder = PictureFinder(files_under(pictures) if pictures.is_dir() else [pictures])
+    finder = PictureFinder(files_under(pictures) if pictures.is_dir() else [pictures], PICTURE_SUFFIXES | {".vrt"})
     names, found, missing = table.texts("file"), dict[str, Path](), dict[str, TableError]()
     for row, name in enumerate(names):
         if name not in found and name not in missing:

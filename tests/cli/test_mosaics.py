@@ -4,10 +4,12 @@ from pathlib import Path
 import numpy as np
 import pyogrio
 import pytest
+import rasterio
 import shapely
 
 import skycount
 from skycount import main
+from skycount.workflows.marked_pictures import marked_lessons
 from skycount_core.geometry import LocalPlane
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Survey
@@ -69,6 +71,25 @@ def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projecti
 def test_a_count_leaves_no_file_open_for_windows_to_refuse_to_delete(mosaic, settings, tmp_path):
     skycount.count(mosaic, **settings)
     assert [path for link in Path("/proc/self/fd").iterdir() if (path := link.resolve()).is_relative_to(tmp_path)] == []
+
+
+@pytest.mark.parametrize("upside_down", [False, True])
+def test_marks_on_a_mosaic_teach_only_the_ground_that_they_span(tmp_path, upside_down):
+    marks_px = TRUTH_PX[(TRUTH_PX > 450).all(1)]
+    if upside_down:
+        transform = rasterio.Affine(toy.M_PER_PX, 0, toy.WEST_M, 0, toy.M_PER_PX, toy.NORTH_M - 40)
+        toy.write_mosaic(tmp_path / "shore.tif", toy.planes()[:, ::-1], transform=transform)
+        marks_px = marks_px * (1, -1) + (0, toy.SIDE_PX)
+    else:
+        toy.write_mosaic(tmp_path / "a.tif")
+        toy.write_vrt(tmp_path / "shore.vrt", {"a.tif": (0, 0, toy.SIDE_PX, toy.SIDE_PX)})
+    (table := tmp_path / "marks.csv").write_text(
+        "file,x,y,species\n" + "".join(f"shore,{x},{y},seal\n" for x, y in marks_px)
+    )
+    [lesson] = marked_lessons(tmp_path, table, None, None)
+    assert [lesson.pixels[int(mark.y_px), int(mark.x_px)].tolist() for mark in lesson.marks] == [[0, 0, 255]] * 9
+    [(x1, y1, x2, y2)] = lesson.searched
+    assert (x2 - x1, y2 - y1, lesson.cm_per_px) == pytest.approx((392, 392, 4), rel=0.01)
 
 
 def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):

@@ -49,7 +49,6 @@ def count(
     source_options: SourceOptions,
 ) -> None:
     """Count the animals in a flight's stills or video, or in an orthomosaic, on this machine."""
-    import shlex
     import time
 
     started_s = time.monotonic()
@@ -86,4 +85,4 @@ def count(
     where += ["--database-url", "URL"] if database_url else []
     terminal.say()
     terminal.say("To see each animal and review the count, open the console:")
-    terminal.say(f"  {shlex.join(['skycount', 'serve', *where])}", "bold cyan")
+    terminal.say(f"  {terminal.typed('skycount', 'serve', *where)}", "bold cyan")

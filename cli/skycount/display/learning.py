@@ -1,7 +1,5 @@
 """What `learn` made, and what to do with it."""
 
-import shlex
-
 from skycount.display import terminal
 from skycount.workflows.learning import LearnResult
 
@@ -38,4 +36,4 @@ def show_learnt(result: LearnResult, asked_to_apply: bool | None) -> None:
         terminal.warn(f"{result.model} loses animals or makes more mistakes, so count later flights with the old model")
     else:
         terminal.say("To count a flight with it:")
-        terminal.say(f"  skycount count PATH --model {shlex.quote(str(result.model))}", "bold cyan")
+        terminal.say(f"  skycount count PATH --model {terminal.typed(result.model)}", "bold cyan")

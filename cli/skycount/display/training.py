@@ -1,7 +1,6 @@
 """Run `train` under a progress bar, and show what it wrote."""
 
 import logging
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,7 @@ def _show(written: dict[Path, ModelInfo]) -> None:
     columns = ["File", "Network", "Weights", "mAP50", "mAP50-95", "Animals in windows", "Empty ground in windows"]
     terminal.print_table(columns, rows, title="On the validation tiles", text_columns=3)
     options = [
-        f"{'--screener' if info.kind == 'gate' else '--model'} {shlex.quote(str(out))}" for out, info in written.items()
+        f"{'--screener' if info.kind == 'gate' else '--model'} {terminal.typed(out)}" for out, info in written.items()
     ]
     terminal.say()
     terminal.say("To count a flight:")
