@@ -7,7 +7,7 @@ of the gate that they were fitted on. A learnt model file carries them and that 
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,9 @@ from skycount_core.model_file import ModelFile, ModelFileError, ModelInfo, descr
 from skycount_core.onnx_messages import ModelProto
 
 MAX_WEIGHTS_BYTES = 2 << 20
+ARCHITECTURE = "Learnt head on the gate"
 ID_BYTES = 16
+MAX_ZOOM = 256
 _CARRIED, _LAYOUT_KEY = "screener", "heads"
 _ARRAYS = ("hidden_weights", "hidden_bias", "weights", "bias")
 
@@ -71,6 +73,8 @@ def parse_weights(weights: bytes, path: Path) -> ScreenerWeights:
                 raise ValueError("a weight is not a number")
         if info.kind != "gate" or not 0 < info.floor_score <= info.confident_score <= 1:
             raise ValueError("it is no gate, or its thresholds are out of order")
+        if not (info.species and 1 / MAX_ZOOM <= info.training_cm_per_px / info.cm_per_px <= MAX_ZOOM):
+            raise ValueError("it lacks a species or a usable scale")
         return ScreenerWeights(info, layout["gate"], heads, layout["keeps_gate"] or not heads)
     except (ArithmeticError, DecodeError, KeyError, StopIteration, TypeError, ValueError) as error:
         raise ModelFileError(f"{path}: the screener's weights are damaged ({error})") from None
@@ -85,7 +89,8 @@ def with_weights(gate: ModelProto, weights: bytes, path: Path) -> ModelFile:
     own = graph.take_output("heat")
     heats = [graph("Squeeze", graph("Sigmoid", add_head(graph, head)), [1]) for head in learnt.heads]
     heats += [own] * learnt.keeps_gate
-    return described(graph.finish(heat=graph("Max", *heats) if len(heats) > 1 else heats[0]), learnt.info, path)
+    info = replace(learnt.info, screener_id=weights_id(weights).hex() if learnt.heads else None)
+    return described(graph.finish(heat=graph("Max", *heats) if len(heats) > 1 else heats[0]), info, path)
 
 
 def carry(onnx: ModelProto, gate: ModelProto, weights: bytes) -> None:

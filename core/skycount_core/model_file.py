@@ -61,7 +61,7 @@ class ModelInfo:
     taught: bool = False  # from marks: a picture without tags is then taken at the taught pictures' scale
     scale_known: bool = True  # if not, its centimetres are nominal, and every picture is taken at the taught scale
     window_cm_per_px: float | None = None  # as a screener: the scale that its verifier needs, if not that of training
-    screener_id: str | None = None  # of the learnt screener that the file carries
+    screener_id: str | None = None  # of the learnt screener that it is, or that it carries
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -86,8 +86,12 @@ def read_model(name_or_path: str | Path) -> ModelFile:
         raise ModelFileError(f"{path}: no such model file; the shipped models are {', '.join(shipped)}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ModelFileError(f"{path}: a model file may be at most {MAX_FILE_BYTES >> 20} MiB")
+    return parse_model(path.read_bytes(), path)
+
+
+def parse_model(content: bytes, path: Path) -> ModelFile:
     try:
-        onnx = ModelProto.FromString(path.read_bytes())
+        onnx = ModelProto.FromString(content)
     except DecodeError:
         raise ModelFileError(f"{path}: not a whole ONNX file; it is cut short or of another format") from None
     if any(tensor.data_location == TensorProto.EXTERNAL for tensor in onnx.graph.initializer):

@@ -116,11 +116,12 @@ class Acquisition:
     def screen(self, shot: Shot) -> tuple[Screened, int]:
         """A recording always starts at level 0, so that what is sent does not depend on when a request arrives."""
         flight, frame = self.flight, shot.frame
+        screener = (flight and flight.screener) or self.screener
         if flight is None or not self.source.live:
-            return self.screener.screen(shot), 0
+            return screener.screen(shot), 0
         widening, tagged = flight.widening, frame.camera and cm_per_px(frame.pose, frame.camera)
         corrected = tagged * flight.scale_error if tagged and not frame.pose.above_ground else None
-        return self.screener.screen(shot, widening, cm_per_px=corrected), widening
+        return screener.screen(shot, widening, cm_per_px=corrected), widening
 
     def _store(self, screened: Screened, widening: int, halting: threading.Event) -> Bundle | None:
         """A frame that cannot fit becomes a gap. While not even that can be written, the source waits."""

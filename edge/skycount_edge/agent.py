@@ -83,6 +83,7 @@ class Agent:
         self._schedule = Schedule(self._outbox, audits_fitted=rate is not None, stand_ins=acquisition.source.live)
         beat = None if simulated else self._heartbeat
         self._uplink = Uplink(self._schedule, self._pacer, enrolment, self._opening, beat, on_event)
+        self._widener = Widener(self._outbox, acquisition.screener, acquisition.note_scale, on_event)
         self._halting = threading.Event()
         self._landed = False
 
@@ -108,9 +109,7 @@ class Agent:
         acquisition = threads.submit(self._acquisition.run, self._halting)
         jobs: list[Future[None]] = [
             acquisition,
-            threads.submit(
-                Widener(self._outbox, self._acquisition.screener, self._acquisition.note_scale).run, self._halting
-            ),
+            threads.submit(self._widener.run, self._halting),
         ]
         if not self._after_acquisition:
             jobs.append(threads.submit(self._uplink.run))
@@ -155,11 +154,14 @@ class Agent:
             return self._landed and not self._schedule.flights
 
     def _opening(self, flight: Flight) -> pb.Open:
+        screener = flight.screener or self._acquisition.screener
         return pb.Open(
             flight_id=bytes.fromhex(flight.id),
             name=wire.clean_text(flight.name),
             survey=wire.clean_text(flight.survey),
-            screener=wire.clean_text(self._acquisition.screener.info.architecture),
+            screener=wire.clean_text(screener.info.architecture),
+            screener_id=screener.id,
+            takes_screeners=self._options.takes_screeners,
             widen_at_settle=not self._acquisition.source.live,
         )
 

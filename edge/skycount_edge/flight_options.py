@@ -20,6 +20,7 @@ class FlightOptions:
     link_kbps: float | None = None
     simulate_link: bool = False
     max_outbox_mb: float = math.inf
+    takes_screeners: bool = True  # switch to a learnt screener that the station sends
 
     def __post_init__(self) -> None:
         if self.link_kbps is not None and not 0 < self.link_kbps < math.inf:

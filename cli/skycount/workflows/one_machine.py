@@ -71,7 +71,7 @@ def count_source(
                 on_progress(_progress(station, survey_id, flown, linking))
 
         with tempfile.TemporaryDirectory(prefix="outbox-", dir=station.owner.scratch()) as outbox:
-            options = replace(options, survey=survey_id)
+            options = replace(options, survey=survey_id, takes_screeners=False)
             flown = fly(source, screener, ground.enrolment, Path(outbox), options, on_progress=report)
         report(flown, linking=True)
         with station.read() as session:

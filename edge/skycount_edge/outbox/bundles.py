@@ -55,11 +55,14 @@ class Bundle:
 
 def pack(screened: Screened, screener: Screener, widening: int = 0, held: Sequence[pb.Window] = ()) -> Bundle:
     """The report lists every window. Pictures go for all but those `held`, which were queued or sent before."""
+    screener = screened.by or screener  # the flight may have switched since
     cm_per_px = screened.scale.to_training * screener.info.training_cm_per_px if screened.scale else None
     held_keys = {_key(window) for window in held}
     record = _acceptable_record(screened.frame, screened.windows, widening, cm_per_px)
     if screened.scale and screened.scale.basis_cm_per_px:
         record.basis_cm_per_px = screened.scale.basis_cm_per_px
+    if not record.HasField("gap"):
+        record.screener_id = screener.id
     items = [record_item(record)]
     for window, message, picture in zip(screened.windows, record.windows, screened.pictures, strict=False):
         if _key(message) not in held_keys:

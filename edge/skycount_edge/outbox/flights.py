@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from skycount_core.frames import FLIGHT_BREAK_S, Frame
+from skycount_edge.screening import Screener
 from skycount_proto.v1 import link_pb2 as pb
 
 ASSUMED_INTERVAL_S = 2.0  # between frames that state no time
@@ -26,16 +27,28 @@ class Flight:
     scales: dict[bytes, float] = field(default_factory=dict)  # cm per pixel, by frame
     scale_error: float = 1.0  # the true resolution over the tagged one, at the last frame that was corrected
     screened_afresh: int = 0
+    wanted_screener: tuple[bytes, bytes] | None = None  # an id and its weights, until the aircraft has answered
+    answered_screener_id: bytes | None = None
+    screener: Screener | None = None  # None until the station has said which it wants
+    by_other_screener: dict[bytes, None] = field(default_factory=dict)  # frames to screen afresh, in order
 
 
 @dataclass(frozen=True)
 class Rescreening:
-    """A kept frame that the station wants more of. With `cm_per_px`, its windows are to be replaced."""
+    """A kept frame that the station wants more of. If `afresh`, its windows are to be replaced."""
 
     flight: Flight
     record: pb.FrameRecord
     widening: int
-    cm_per_px: float | None = None
+    cm_per_px: float | None = None  # as the station measured it
+
+    @property
+    def by_other_screener(self) -> bool:
+        return self.flight.screener is not None and self.flight.screener.id != self.record.screener_id
+
+    @property
+    def afresh(self) -> bool:
+        return self.cm_per_px is not None or self.by_other_screener
 
 
 def time_s_of(frame: Frame) -> float | None:

@@ -16,6 +16,7 @@ from skycount_edge.outbox.database import Database, DiskError
 from skycount_edge.outbox.flights import Flight, Rescreening, time_s_of
 from skycount_edge.outbox.kept import KeptFrames, copy_to_keep
 from skycount_edge.outbox.queue import Queue
+from skycount_edge.screening import Screener
 from skycount_proto.v1 import link_pb2 as pb
 
 DISK_RESERVE_BYTES = 64 << 20  # left free for the system, and for the records of gaps
@@ -129,16 +130,40 @@ class Outbox:
             self.kept.remove(flight.number, record.id, kept_bytes)
             raise
         self.losses["whole frames"] += copy is not None and not kept_bytes
+        with self.changed:
+            if flight.screener and not gap and record.screener_id != flight.screener.id:
+                flight.by_other_screener[record.id] = None
+                self.changed.notify_all()
+
+    def switch_screener(self, flight: Flight, screener: Screener) -> None:
+        """Every frame that another screener chose windows of is to be screened afresh."""
+        query = "SELECT record FROM frames WHERE flight = ? AND NOT gap ORDER BY number"
+        with self.changed:
+            records = (pb.FrameRecord.FromString(record) for (record,) in self._database.rows(query, flight.number))
+            flight.screener = screener
+            flight.by_other_screener = {one.id: None for one in records if one.screener_id != screener.id}
 
     def to_rescreen(self, flight: Flight, limit: int = 1) -> list[Rescreening]:
-        """Frames at a wrong scale come first, then those asked for whole, then those to be widened."""
+        """In turn: those of another screener, at a wrong scale, asked for whole, and to be widened."""
         with self.changed:
-            return list(islice(self._at_wrong_scale(flight), limit)) or self._to_widen(flight, limit)
+            return (
+                list(islice(self._by_other_screener(flight), limit))
+                or list(islice(self._at_wrong_scale(flight), limit))
+                or self._to_widen(flight, limit)
+            )
+
+    def _by_other_screener(self, flight: Flight) -> Iterator[Rescreening]:
+        for frame_id in flight.by_other_screener:
+            level = MAX_WIDENING if frame_id in flight.whole_frames else flight.widening
+            yield Rescreening(flight, self._record(flight, frame_id), level, flight.scales.get(frame_id))
+
+    def _record(self, flight: Flight, frame_id: bytes) -> pb.FrameRecord:
+        query = "SELECT record FROM frames WHERE id = ? AND flight = ?"
+        return pb.FrameRecord.FromString(self._database.value(query, frame_id, flight.number) or b"")
 
     def _at_wrong_scale(self, flight: Flight) -> Iterator[Rescreening]:
-        query = "SELECT record FROM frames WHERE id = ? AND flight = ?"
         for frame_id, cm_per_px in list(flight.scales.items()):
-            record = pb.FrameRecord.FromString(self._database.value(query, frame_id, flight.number) or b"")
+            record = self._record(flight, frame_id)
             if is_wrong_scale(record.basis_cm_per_px, cm_per_px) and not record.shed:
                 yield Rescreening(flight, record, max(record.widening, flight.widening), cm_per_px)
             else:

@@ -15,7 +15,7 @@ from skycount_core.model_file import DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFi
 from skycount_core.mosaics.coverage import on_searched_ground
 from skycount_core.overlap import overlapped
 from skycount_core.pictures import PictureError, Pixels
-from skycount_core.scale import Scale, check_scale, frame_scale
+from skycount_core.scale import MAX_FACTOR, MIN_FACTOR, Scale, check_scale, frame_scale
 from skycount_core.widening import MAX_WIDENING, thresholds
 from skycount_edge.screening.cutting import OVERVIEW_LONG_SIDES_PX, overview_picture, window_picture
 from skycount_edge.screening.grids import audit_windows, whole_frame_windows
@@ -36,6 +36,7 @@ class Screened:
     pictures: tuple[bytes, ...] = ()
     overview: bytes | None = None
     scale: Scale | None = None
+    by: "Screener | None" = None  # given with any windows
 
 
 class Screener:
@@ -62,12 +63,21 @@ class Screener:
             raise SkycountError(f"the audit share must lie between 0 and 1, not {audit_share:g}")
         self._heat = open_heat(model, runtime)
         self.info, self.runtime, self.workers = self._heat.info, self._heat.runtime, self._heat.workers
+        self.id = bytes.fromhex(self.info.screener_id or "")  # empty unless it was learnt
         self._window_cm_per_px = self.info.window_cm_per_px or self.info.training_cm_per_px
         usual_px = 100 * max(species.length_m for species in self.info.species) / self._window_cm_per_px
         self._margin_px = max(MARGIN_PX, round(usual_px / 2))
         self.scale, self._audit_share = scale, audit_share
         self._send_frames, self._cut_pictures, self._confident_only = send_frames, cut_pictures, confident_only
         self._heat(np.zeros((SIDE_MULTIPLE_PX, SIDE_MULTIPLE_PX, 3), np.uint8), 1.0)
+
+    def with_model(self, model: ModelFile) -> "Screener":
+        """With these settings. A `scale` stands for a resolution, which is kept if both models know theirs."""
+        scale = None
+        if self.scale and self.info.scale_known and model.info.scale_known:
+            scale = self.scale * self.info.training_cm_per_px / model.info.training_cm_per_px
+            scale = min(max(scale, MIN_FACTOR), MAX_FACTOR)
+        return Screener(model, self.runtime, scale=scale, audit_share=self._audit_share, send_frames=self._send_frames)
 
     def prepare(self, frame: Frame) -> None:
         """Finish starting up, for a flight of frames like this one."""
@@ -125,10 +135,10 @@ class Screener:
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
         windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:
-            return Screened(shot, frame, windows, scale=scale)
+            return Screened(shot, frame, windows, scale=scale, by=self)
         cut = tuple(window_picture(pixels, _rescaled(window, pixels.shape[1::-1] / frame_px)) for window in windows)
         overview = overview_picture(small if max(small.shape) >= OVERVIEW_LONG_SIDES_PX[0] else pixels)
-        return Screened(shot, frame, windows, cut, overview, scale)
+        return Screened(shot, frame, windows, cut, overview, scale, self)
 
     def _plan(self, frame_id: str, pixels: Pixels, size_px: tuple[int, int], widening: int) -> list[Window]:
         """Windows at the scale that the verifier needs, at which the frame measures `size_px`."""

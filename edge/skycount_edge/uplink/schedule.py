@@ -60,7 +60,7 @@ class Schedule:
                     return Transmission(flight, items)
                 break
         for flight in flights:
-            if flight.landed and not self.outbox.to_rescreen(flight):
+            if flight.landed and not flight.wanted_screener and not self.outbox.to_rescreen(flight):
                 return Transmission(flight, finish=True)
         return Transmission(flights[0]) if flights else None
 

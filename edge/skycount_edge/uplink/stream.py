@@ -137,6 +137,10 @@ class FlightStream:
         return report
 
     def _receive(self, reply: pb.Reply) -> None:
+        if self._opening.takes_screeners and reply.screener_id != self._flight.answered_screener_id:
+            self._flight.widening = 0  # any came of the old screener's failing
+            self._flight.answered_screener_id = reply.screener_id
+            self._flight.wanted_screener = reply.screener_id, reply.screener_weights
         self._flight.widening = max(self._flight.widening, min(reply.widening, MAX_WIDENING))
         self._flight.whole_frames = list(reply.whole_frames)
         self._flight.scales = {one.frame_id: one.cm_per_px for one in reply.scales if 0 < one.cm_per_px < math.inf}

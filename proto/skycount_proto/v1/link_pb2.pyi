@@ -26,16 +26,20 @@ class Report(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., frame: _Optional[_Union[FrameRecord, _Mapping]] = ..., windows: _Optional[_Union[WindowPictures, _Mapping]] = ..., overview: _Optional[_Union[Overview, _Mapping]] = ..., heartbeat: _Optional[_Union[Heartbeat, _Mapping]] = ..., settle: _Optional[_Union[Settle, _Mapping]] = ..., close: _Optional[_Union[Close, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("committed", "widening", "whole_frames", "scales")
+    __slots__ = ("committed", "widening", "whole_frames", "scales", "screener_id", "screener_weights")
     COMMITTED_FIELD_NUMBER: _ClassVar[int]
     WIDENING_FIELD_NUMBER: _ClassVar[int]
     WHOLE_FRAMES_FIELD_NUMBER: _ClassVar[int]
     SCALES_FIELD_NUMBER: _ClassVar[int]
+    SCREENER_ID_FIELD_NUMBER: _ClassVar[int]
+    SCREENER_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     committed: int
     widening: int
     whole_frames: _containers.RepeatedScalarFieldContainer[bytes]
     scales: _containers.RepeatedCompositeFieldContainer[MeasuredScale]
-    def __init__(self, committed: _Optional[int] = ..., widening: _Optional[int] = ..., whole_frames: _Optional[_Iterable[bytes]] = ..., scales: _Optional[_Iterable[_Union[MeasuredScale, _Mapping]]] = ...) -> None: ...
+    screener_id: bytes
+    screener_weights: bytes
+    def __init__(self, committed: _Optional[int] = ..., widening: _Optional[int] = ..., whole_frames: _Optional[_Iterable[bytes]] = ..., scales: _Optional[_Iterable[_Union[MeasuredScale, _Mapping]]] = ..., screener_id: _Optional[bytes] = ..., screener_weights: _Optional[bytes] = ...) -> None: ...
 
 class MeasuredScale(_message.Message):
     __slots__ = ("frame_id", "cm_per_px")
@@ -46,21 +50,25 @@ class MeasuredScale(_message.Message):
     def __init__(self, frame_id: _Optional[bytes] = ..., cm_per_px: _Optional[float] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("flight_id", "name", "survey", "screener", "widen_at_settle")
+    __slots__ = ("flight_id", "name", "survey", "screener", "widen_at_settle", "takes_screeners", "screener_id")
     FLIGHT_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SURVEY_FIELD_NUMBER: _ClassVar[int]
     SCREENER_FIELD_NUMBER: _ClassVar[int]
     WIDEN_AT_SETTLE_FIELD_NUMBER: _ClassVar[int]
+    TAKES_SCREENERS_FIELD_NUMBER: _ClassVar[int]
+    SCREENER_ID_FIELD_NUMBER: _ClassVar[int]
     flight_id: bytes
     name: str
     survey: str
     screener: str
     widen_at_settle: bool
-    def __init__(self, flight_id: _Optional[bytes] = ..., name: _Optional[str] = ..., survey: _Optional[str] = ..., screener: _Optional[str] = ..., widen_at_settle: bool = ...) -> None: ...
+    takes_screeners: bool
+    screener_id: bytes
+    def __init__(self, flight_id: _Optional[bytes] = ..., name: _Optional[str] = ..., survey: _Optional[str] = ..., screener: _Optional[str] = ..., widen_at_settle: bool = ..., takes_screeners: bool = ..., screener_id: _Optional[bytes] = ...) -> None: ...
 
 class FrameRecord(_message.Message):
-    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px", "basis_cm_per_px", "shed", "time_is_utc", "frame_number", "frame_rate")
+    __slots__ = ("id", "name", "time_us", "pose", "camera", "gap", "windows", "widening", "cm_per_px", "basis_cm_per_px", "shed", "screener_id", "time_is_utc", "frame_number", "frame_rate")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TIME_US_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +80,7 @@ class FrameRecord(_message.Message):
     CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
     BASIS_CM_PER_PX_FIELD_NUMBER: _ClassVar[int]
     SHED_FIELD_NUMBER: _ClassVar[int]
+    SCREENER_ID_FIELD_NUMBER: _ClassVar[int]
     TIME_IS_UTC_FIELD_NUMBER: _ClassVar[int]
     FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
     FRAME_RATE_FIELD_NUMBER: _ClassVar[int]
@@ -86,10 +95,11 @@ class FrameRecord(_message.Message):
     cm_per_px: float
     basis_cm_per_px: float
     shed: bool
+    screener_id: bytes
     time_is_utc: bool
     frame_number: int
     frame_rate: float
-    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ..., basis_cm_per_px: _Optional[float] = ..., shed: bool = ..., time_is_utc: bool = ..., frame_number: _Optional[int] = ..., frame_rate: _Optional[float] = ...) -> None: ...
+    def __init__(self, id: _Optional[bytes] = ..., name: _Optional[str] = ..., time_us: _Optional[int] = ..., pose: _Optional[_Union[Pose, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., gap: _Optional[str] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., widening: _Optional[int] = ..., cm_per_px: _Optional[float] = ..., basis_cm_per_px: _Optional[float] = ..., shed: bool = ..., screener_id: _Optional[bytes] = ..., time_is_utc: bool = ..., frame_number: _Optional[int] = ..., frame_rate: _Optional[float] = ...) -> None: ...
 
 class Pose(_message.Message):
     __slots__ = ("lat", "lon", "height_m", "yaw_deg", "pitch_deg", "roll_deg", "above_ground")

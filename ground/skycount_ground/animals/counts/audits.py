@@ -103,6 +103,7 @@ def tally_audits(session: Session, flight: Flight) -> AuditTally:
         .join(audit, audit.frame_id == FrameRow.id)
         .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
         .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None), at_wrong_scale().is_not(True))
+        .where(~FrameRow.to_rescreen)
     )
     species = counted_species(session, fetch(session, Survey, flight.survey_id))
     covered = exists().where(candidate.kind == WindowKind.CANDIDATE, _centred_in(candidate))

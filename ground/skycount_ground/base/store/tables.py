@@ -118,6 +118,7 @@ class FrameRow(Base):
     basis_cm_per_px: Mapped[float | None]  # what the aircraft takes to be true; None where the user set the scale
     shed: Mapped[bool] = mapped_column(default=False)  # the aircraft cannot screen it again
     widening: Mapped[int] = mapped_column(default=0)  # the level that it was screened at
+    screener_id: Mapped[str | None]  # of the learnt screener that chose its windows
     to_rescreen: Mapped[bool] = mapped_column(default=False, server_default=false())  # for the survey's new model
     overview: Mapped[str | None]  # a key of the picture store
     whole_wanted: Mapped[bool] = mapped_column(default=False)  # asked of the aircraft, and not yet here

@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, logit
 
-from skycount_core.learnt_screener import ScreenerWeights, carried, carry, gate_digest, parse_weights, weights_id
+from skycount_core.learnt_screener import (
+    ARCHITECTURE,
+    ScreenerWeights,
+    carried,
+    carry,
+    gate_digest,
+    parse_weights,
+    weights_id,
+)
 from skycount_core.model_file import (
     DEFAULT_SCREENER,
     ModelFile,
@@ -39,7 +47,6 @@ SIZE_MARGIN, UNKNOWN_SIZE_MARGIN = 4.0, 100.0
 KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
 MIN_GATE_LENGTH_PX = 6.5
 MAX_CONFIDENT_SCORE = 0.9
-LEARNT_GATE = "Learnt head on the gate"
 GATE_FIELDS = ("architecture", "kind", "cm_per_px", "confident_score", "floor_score", "stride_px", "precision")
 MAX_LOST_SHARE = 0.02
 
@@ -183,7 +190,7 @@ def _screener_parts(info: ModelInfo, keep: ModelFile | None, learnt: GateHead | 
         floor_logit = float(logit(screener.floor_score))
         heads = [*weights.heads, learnt.head.rescaled(1.0, floor_logit)]
         weights = replace(weights, heads=heads, keeps_gate=bool(keep) and weights.keeps_gate)
-        screener = replace(screener, architecture=LEARNT_GATE, cm_per_px=info.cm_per_px / learnt.factor)
+        screener = replace(screener, architecture=ARCHITECTURE, cm_per_px=info.cm_per_px / learnt.factor)
         if not keep:
             confident = min(float(expit(floor_logit + learnt.confident_logit)), MAX_CONFIDENT_SCORE)
             screener = replace(screener, confident_score=round(confident, 4))

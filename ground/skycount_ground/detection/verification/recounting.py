@@ -20,7 +20,7 @@ def use_model(station: Station, survey_id: str, model_id: str) -> None:
     with station.write() as session:
         survey = edit_survey(session, survey_id)
         models = [fetch(session, Model, one) for one in (model_id, survey.model_id) if one]
-        screens_anew = survey.model_id != model_id and any(model.info.get("taught") for model in models)
+        screens_anew = survey.model_id != model_id and len({model.info.get("screener_id") for model in models}) > 1
         if screens_anew:
             searched = update(FrameRow).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))
             # With no scale, a frame's next record replaces its windows.

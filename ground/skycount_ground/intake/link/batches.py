@@ -2,13 +2,13 @@
 
 import logging
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from skycount_core import pictures, wire
+from skycount_core import learnt_screener, pictures, wire
 from skycount_core.corrections import corrected
 from skycount_core.frames import Frame, Window
 from skycount_core.widening import MAX_WIDENING
@@ -19,6 +19,7 @@ from skycount_ground.base.store.database import fetch, in_chunks, insert_new
 from skycount_ground.base.store.tables import Flight, FrameRow, WindowRow, WindowState
 from skycount_ground.intake.link.corrections import is_other_scale, retire_windows, takes_new_scale
 from skycount_ground.intake.link.gaps import drop_filled_gaps, drop_repaired_gaps
+from skycount_ground.intake.link.screeners import wanted_screener
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
 from skycount_ground.surveys.service import edit_survey, want_association
@@ -37,6 +38,7 @@ class Record:
     cm_per_px: float | None
     basis_cm_per_px: float | None = None
     shed: bool = False
+    screener_id: str | None = None
 
 
 @dataclass
@@ -54,7 +56,9 @@ class Batch:
             case "frame":
                 widening = min(report.frame.widening, MAX_WIDENING)
                 scales = wire.optional(report.frame, "cm_per_px"), wire.optional(report.frame, "basis_cm_per_px")
-                self.records.append(Record(*wire.read_record(report.frame), widening, *scales, report.frame.shed))
+                screener_id = wire.read_id(report.frame.screener_id) if report.frame.screener_id else None
+                frame, windows = wire.read_record(report.frame)
+                self.records.append(Record(frame, windows, widening, *scales, report.frame.shed, screener_id))
             case "windows":
                 sent = report.windows.pictures
                 if len(sent) > wire.MAX_WINDOWS_PER_FRAME:
@@ -123,6 +127,8 @@ def commit_batch(station: Station, flight: Flight, batch: Batch) -> None:
 def _note_contact(flight: Flight, batch: Batch) -> None:
     flight.heard_at = now()
     flight.link_bytes += batch.link_bytes
+    if any(record.screener_id for record in batch.records):
+        flight.screener = learnt_screener.ARCHITECTURE
     flight.heartbeat = batch.heartbeat or flight.heartbeat
     if batch.closes:
         flight.closed_at = flight.heard_at
@@ -137,21 +143,25 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     ids = [frame_row_id(flight.survey_id, content_id) for content_id in spoken_of]
     queries = (select(FrameRow).where(FrameRow.id.in_(chunk)) for chunk in in_chunks(ids))
     frames = {row.content_id: row for query in queries for row in session.scalars(query)}
-    rescaled = []
+    rescaled, (wanted, _) = [], wanted_screener(session, flight.survey_id)
+    batch.records = [_as_wanted(record, wanted) for record in batch.records]
     for record in batch.records:
         held = frames.get(record.frame.id)
         if held is None:
-            held = frames[record.frame.id] = FrameRow(**_new_values(flight, record))
+            held = frames[record.frame.id] = FrameRow(**_new_values(flight, record, wanted))
             session.add(held)
         elif held.gap is not None:
-            _assign(held, _new_values(flight, record))
+            _assign(held, _new_values(flight, record, wanted))
         elif record.frame.gap is None:
-            if takes_new_scale(held, record.frame, record.cm_per_px, record.basis_cm_per_px):
-                held.screened_cm_per_px, held.widening = record.cm_per_px, 0
+            if wanted in (None, record.screener_id) and (
+                record.screener_id != held.screener_id
+                or takes_new_scale(held, record.frame, record.cm_per_px, record.basis_cm_per_px)
+            ):
+                held.screened_cm_per_px, held.screener_id, held.widening = record.cm_per_px, record.screener_id, 0
                 rescaled.append(held.id)
             if (frame := corrected(held.record, record.frame)) != held.record:
                 _assign(held, frame_values(flight, frame) | {"flight_id": held.flight_id})
-            if not is_other_scale(held, record.cm_per_px):
+            if _adds_windows(held, record):
                 held.widening = max(held.widening, record.widening)
         if record.frame.gap is None:
             held.basis_cm_per_px, held.shed = record.basis_cm_per_px, record.shed
@@ -165,9 +175,27 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     return {content_id: row for content_id, row in frames.items() if row.gap is None}
 
 
-def _new_values(flight: Flight, record: Record) -> dict[str, Any]:
+def _as_wanted(record: Record, wanted_screener_id: str | None) -> Record:
+    """Another screener's scale says nothing of the one that the survey's model needs."""
+    return (
+        record
+        if wanted_screener_id in (None, record.screener_id)
+        else replace(record, cm_per_px=None, basis_cm_per_px=None)
+    )
+
+
+def _adds_windows(held: FrameRow, record: Record) -> bool:
+    return held.screener_id == record.screener_id and not is_other_scale(held, record.cm_per_px)
+
+
+def _new_values(flight: Flight, record: Record, wanted_screener_id: str | None) -> dict[str, Any]:
     widening = record.widening if record.frame.gap is None else 0
-    return {**frame_values(flight, record.frame), "screened_cm_per_px": record.cm_per_px, "widening": widening}
+    return frame_values(flight, record.frame) | {
+        "screened_cm_per_px": record.cm_per_px,
+        "screener_id": record.screener_id,
+        "to_rescreen": record.frame.gap is None and wanted_screener_id not in (None, record.screener_id),
+        "widening": widening,
+    }
 
 
 def _assign(row: FrameRow, values: dict[str, Any]) -> None:
@@ -178,11 +206,11 @@ def _assign(row: FrameRow, values: dict[str, Any]) -> None:
 def _store_windows(
     session: Session, survey_id: str, frames: dict[str, FrameRow], batch: Batch, keys: list[str]
 ) -> None:
-    """Only those that a record at the frame's own scale has listed, now or before."""
+    """Only those that a record of the frame's own screener and scale has listed, now or before."""
     planned = [
         (record.frame.id, window, None)
         for record in batch.records
-        if record.frame.id in frames and not is_other_scale(frames[record.frame.id], record.cm_per_px)
+        if record.frame.id in frames and _adds_windows(frames[record.frame.id], record)
         for window in record.windows
     ]
     sent = [(content_id, window, key) for (content_id, window, _), key in zip(batch.windows, keys, strict=True)]

@@ -40,6 +40,10 @@ class Routing:
     def survey_ids(self) -> list[str]:
         return list(self._flights)
 
+    @property
+    def opened_survey_id(self) -> str:
+        return self._opened.survey_id
+
     def commit(self, batch: Batch) -> None:
         holder, parts = self._holders(batch), defaultdict[str, Batch](Batch)
         for record in batch.records:

@@ -17,6 +17,7 @@ from skycount_ground.intake.link.batches import Batch
 from skycount_ground.intake.link.opening import open_flight
 from skycount_ground.intake.link.presence import waiting_aircraft
 from skycount_ground.intake.link.routing import Routing
+from skycount_ground.intake.link.screeners import screener_weights, wanted_screener
 from skycount_ground.surveys.frames.scales import to_screen_afresh
 from skycount_ground.surveys.frames.windows import waiting_windows
 from skycount_proto.v1 import link_pb2 as pb
@@ -102,10 +103,27 @@ class FlightStream:
         self._committed = first.sequence
         self._widens_at_settle = first.open.widen_at_settle
         self._judge_after_s = 0.0
+        self._aircraft_screener_id = first.open.screener_id if first.open.takes_screeners else None
+        self._model_key = ""
         self._check_scales, self._scales_checked = check, False
         self._scales_asked: Sequence[pb.MeasuredScale] = ()
 
     def replies(self, inbox: Inbox, is_connected: Callable[[], bool]) -> Iterator[pb.Reply]:
+        for reply in self._replies(inbox, is_connected):
+            yield self._with_weights(reply)
+
+    def _with_weights(self, reply: pb.Reply) -> pb.Reply:
+        """Any that the aircraft takes and lacks."""
+        if self._aircraft_screener_id not in (None, reply.screener_id):
+            self._aircraft_screener_id = reply.screener_id
+            if reply.screener_id:
+                weights = screener_weights(self._station, self._model_key)
+                laden = pb.Reply(screener_weights=weights)
+                laden.MergeFrom(reply)
+                return laden
+        return reply
+
+    def _replies(self, inbox: Inbox, is_connected: Callable[[], bool]) -> Iterator[pb.Reply]:
         said = self._reply()
         yield said
         while (reports := inbox.take()) is not None:
@@ -196,7 +214,9 @@ class FlightStream:
                 FrameRow.flight_id.in_(self._routing.flight_ids), FrameRow.whole_wanted == true()
             )
             scales = session.execute(to_screen_afresh(self._routing.flight_ids).limit(MAX_FRAMES_ASKED))
+            screener_id, self._model_key = wanted_screener(session, self._routing.opened_survey_id)
             return pb.Reply(
+                screener_id=bytes.fromhex(screener_id or ""),
                 scales=[pb.MeasuredScale(frame_id=bytes.fromhex(frame), cm_per_px=true) for frame, true in scales],
                 committed=self._committed,
                 widening=max(fetch(session, Flight, one).widening for one in self._routing.flight_ids),
