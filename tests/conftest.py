@@ -1,3 +1,5 @@
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,17 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+collect_ignore = [] if find_spec("torch") else ["training"]  # it has no wheels for Intel Macs
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "linux: needs Linux's signals, permissions, links or /proc")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("it needs Linux")
 
 
 @pytest.fixture(scope="session")

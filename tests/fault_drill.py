@@ -1,7 +1,6 @@
 """`skycount fly` and `skycount serve` as real processes, with faults dealt to them at random while a camera writes."""
 
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -160,6 +159,8 @@ class Drill:
 
     def refuse_writes(self):
         """The kernel fails each of the agent's writes, those that would delete delivered reports too."""
+        import resource  # Windows has none
+
         due, self.due = self.due, self.due // 2
         self.get_busy(least_bytes=0)
         resource.prlimit(self.agent.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))

@@ -23,7 +23,7 @@ DEBIAN_POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reve
 def program(name):
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, DEBIAN_POSTGRES_FOLDERS)]))
     if os.name != "posix":
-        pytest.skip("the tests start servers only on Linux and macOS")
+        pytest.skip(f"the tests start {name} only on Linux and macOS")
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path

@@ -230,6 +230,7 @@ def test_bad_input_fails_in_one_line_and_leaves_no_survey(command, card, setting
 
 
 @pytest.mark.usefixtures("command")
+@pytest.mark.linux
 def test_ctrl_c_stops_cleanly_and_the_next_run_completes_the_survey(count, card, made, settings):
     script = (
         "import os, signal, skycount.main, skycount_ground.detection.verification.batches as task\n"

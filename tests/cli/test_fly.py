@@ -52,6 +52,7 @@ def flight_of(ground, progress):
     return flight
 
 
+@pytest.mark.linux
 def test_kills_cuts_stalls_and_refused_writes_lose_and_double_nothing(prepared):
     folder, truth = prepared
     outcome = drill(folder, LINK_FAULTS + DISK_FAULTS)
@@ -94,6 +95,7 @@ def test_a_wrong_enrolment_is_named_and_sends_nothing(ground, words, tmp_path, c
 
 
 @pytest.mark.parametrize(("in_range", "status"), [(True, 0), (False, 130)])
+@pytest.mark.linux
 def test_ctrl_c_finishes_a_live_flight_only_while_the_link_is_up(ground, words, tmp_path, in_range, status):
     write_card(tmp_path / "card", [20 + in_range])
     with Radio(ground.port) as radio:

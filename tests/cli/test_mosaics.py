@@ -67,7 +67,7 @@ def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projecti
     assert shapely.hausdorff_distance(shapely.from_wkb(shapes), zones).max() < 0.01
 
 
-@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="open files are listed only on Linux")
+@pytest.mark.linux
 def test_a_count_leaves_no_file_open_for_windows_to_refuse_to_delete(mosaic, settings, tmp_path):
     skycount.count(mosaic, **settings)
     assert [path for link in Path("/proc/self/fd").iterdir() if (path := link.resolve()).is_relative_to(tmp_path)] == []

@@ -91,6 +91,7 @@ assert sys.modules.get("openvino_telemetry") is None
 
 
 @pytest.mark.skipif(not runtimes.is_present("openvino"), reason="OpenVINO is installed on x86 only")
+@pytest.mark.linux
 def test_two_threads_can_make_the_first_call_at_once(gate):
     script = f"""
 import os, signal, sys, threading

@@ -117,6 +117,7 @@ def test_closing_the_last_flight_gives_the_disk_back(tmp_path):
     assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < 200_000
 
 
+@pytest.mark.linux
 def test_other_users_cannot_read_it_in_a_folder_that_is_open_to_them(tmp_path):
     tmp_path.chmod(0o755)
     with closing(Outbox(tmp_path, "station")) as outbox:

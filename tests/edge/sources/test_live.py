@@ -112,6 +112,7 @@ def csi_camera(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("room_bytes", [1 << 20, 10_000])
+@pytest.mark.linux
 def test_shots_queue_behind_a_slow_screener_and_overflow_is_a_gap(csi_camera, monkeypatch, room_bytes):
     monkeypatch.setattr(live, "MAX_WAITING_BYTES", room_bytes)
     source = open_source("csi:0")

@@ -63,6 +63,7 @@ def test_a_shot_whose_visible_still_is_missing_is_a_gap(tmp_path):
     ]
 
 
+@pytest.mark.linux
 def test_bad_files_are_named_gaps_and_the_rest_is_read(tmp_path):
     huge = bytearray(still_bytes(4))
     struct.pack_into(">HH", huge, huge.index(b"\xff\xc0") + 5, 15_000, 15_000)
@@ -81,6 +82,7 @@ def test_a_name_that_is_not_utf8_can_be_sent(tmp_path):
     assert read(tmp_path)[0][0].name.encode() == "\ufffd.jpg".encode()
 
 
+@pytest.mark.linux
 def test_linked_folders_are_read_once(tmp_path):
     write_still(tmp_path / "card/a.jpg")
     (tmp_path / "flight").mkdir()

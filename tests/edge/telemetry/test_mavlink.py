@@ -124,6 +124,7 @@ def test_a_log_without_a_position_says_so(tmp_path, packets):
         read_tlog(write_tlog(tmp_path / "a.tlog", packets), SourceOptions())
 
 
+@pytest.mark.linux
 def test_mavlink_is_read_from_a_noisy_serial_line():
     aircraft, agent = os.openpty()
     autopilot = Autopilot(f"{os.ttyname(agent)},115200", SourceOptions())

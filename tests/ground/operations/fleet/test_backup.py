@@ -57,6 +57,7 @@ def path(tmp_path):
     return tmp_path / "station.backup"
 
 
+@pytest.mark.linux
 def test_a_backup_restores_to_the_same_rows_and_pictures_there_and_back(laptop, station, path, tmp_path):
     fill(laptop)
     back_up(laptop, path)

@@ -59,6 +59,7 @@ def test_a_redis_that_is_away_and_a_missing_worker_are_named(broker):
         broker.check_local_worker()
 
 
+@pytest.mark.linux
 def test_a_cluster_with_a_bucket_counts_as_a_laptop_does_through_lost_queues_and_a_crash(
     tmp_path, postgres, toys, monkeypatch
 ):
