@@ -95,7 +95,7 @@ def test_frames_that_the_aircraft_no_longer_has_are_named_until_the_card_is_reco
     with monkeypatch.context() as patch:
         patch.setattr(KeptFrames, "read", lambda *_: None)
         ground.fly(Recording(shots(0.3)), screener)
-    assert "6 frames searched at a wrong scale; `skycount reconcile` searches the card again" in ground.count().caveats
+    assert "6 frames searched at a wrong scale; count them again from the card" in ground.count().caveats
     reconcile(Recording(shots(0.3)), screener, ground.enrolment, FlightOptions(survey="Reef"))
     assert (ground.found(), ground.count().wrong_scale_frames) == (TRUTH, 0)
 

@@ -37,6 +37,7 @@ export function PublicationCard({ species }: { species: string[] }) {
   return (
     <Card
       title="For publishing"
+      wide
       note={`The report and Darwin Core carry these.${isOffer ? " They are another survey's, and count once you save them." : ""}`}
       beside={<span role="status">{isSaved && <Badge kind="confirmed">Saved</Badge>}</span>}
     >
@@ -46,8 +47,8 @@ export function PublicationCard({ species }: { species: string[] }) {
             <input name={`${n}`} maxLength={200} defaultValue={publication.scientific_names[name.toLowerCase()]} />
           </Field>
         ))}
-        <Field label="Authors, with semicolons between">
-          <input name="authors" defaultValue={publication.authors.join("; ")} />
+        <Field label="Authors">
+          <input name="authors" placeholder="One; another" defaultValue={publication.authors.join("; ")} />
         </Field>
         <Field label="Licence">
           <Select name="licence" usual={publication.licence ?? ""} options={LICENCES} />

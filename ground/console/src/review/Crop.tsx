@@ -47,7 +47,7 @@ export function Crop({ task, judgement, isLost, isCurrent, onClick }: Props) {
 
   const [x1, y1, x2, y2] = task.context_xyxy_px;
   const outcome = judgement && (judgement.species ?? (judgement.verdict === "reject" ? "rejected" : "unsure"));
-  const words = outcome ?? (isLost ? "dealt with" : task.species);
+  const words = outcome ?? (isLost ? "set aside" : task.species);
   return (
     <div
       id={`crop-${task.id}`}

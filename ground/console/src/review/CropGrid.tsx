@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { capital } from "../parts/format";
 import { Choice } from "../parts/forms";
 import { Dialog } from "../parts/layout";
-import { post, type Content } from "../station/outbox";
+import { post, refused, type Content } from "../station/outbox";
 import { Preloader } from "../station/pictures";
 import type { Queue, Shown, Task } from "../station/types";
 import { useSurvey } from "../surveys/context";
@@ -23,6 +23,14 @@ const PAGES_HELD = 2;
 type Judgements = Record<string, Judgement>;
 type Step = { undoing?: Content; page: Task[]; judgements: Judgements; cursorId?: string };
 
+/** The crops whose verdicts were refused as stale. They are settled in the list of those, and not in the grid. */
+function useDisputed() {
+  const ids = useRef(new Set<unknown>()).current;
+  for (const parcel of refused.use())
+    if (!parcel.reason && "opinions" in parcel) ids.add(parcel.opinions[0].sighting_id);
+  return ids;
+}
+
 export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildren }) {
   const { survey, species } = useSurvey();
   const [zoom, setZoom] = useState(queue === "drawn_animals" ? 2 : 1);
@@ -33,6 +41,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   const [opened, setOpened] = useState<Task>();
   const [blindSpecies, setBlindSpecies] = useState(species[0]?.name);
   const steps = useSteps<Step>(queue);
+  const disputed = useDisputed();
   const grid = useRef<HTMLDivElement>(null);
 
   const blind = queue === "blind";
@@ -40,7 +49,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
   // The cursor is on an animal, not on a place. If a smaller page no longer holds that one, it is nowhere.
   const cursor = cursorId ? page.findIndex(({ id }) => id === cursorId) : 0;
   const current: Task | undefined = page[cursor];
-  const isLost = ({ id }: Task) => holdings.lost.includes(id);
+  const isLost = ({ id }: Task) => holdings.lost.includes(id) || disputed.has(id);
   const rest = page.filter((task) => !judgements[task.id] && !isLost(task));
   const usualVerdict = queue === "faint" ? "reject" : "confirm";
 
@@ -159,7 +168,7 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
               <Crop
                 key={task.id}
                 task={task}
-                judgement={judgements[task.id]}
+                judgement={disputed.has(task.id) ? undefined : judgements[task.id]}
                 isLost={isLost(task)}
                 isCurrent={n === cursor}
                 onClick={() => (n === cursor ? setOpened(task) : setCursorId(task.id))}

@@ -180,7 +180,7 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
         (count.gaps, "frame", "not searched"),
         (count.unplaced_frames, "frame", "searched but not placed on the map"),
         (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
-        (count.wrong_scale_frames, "frame", "searched at a wrong scale; `skycount reconcile` searches the card again"),
+        (count.wrong_scale_frames, "frame", "searched at a wrong scale; count them again from the card"),
         (count.windows_unsent, "window", "not sent by the aircraft"),
         (count.windows_unverified, "window", "not yet verified"),
         (count.windows_set_aside, "window", "set aside, unverified"),

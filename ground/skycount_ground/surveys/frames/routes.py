@@ -101,7 +101,7 @@ def request_whole_frame(station: StationDep, caller: Operator, frame_id: Id) -> 
         frame = fetch(session, FrameRow, frame_id)
         edit_survey(session, frame.survey_id)
         if frame.gap is not None:
-            raise ConflictError(f"{frame.name} is a gap; `skycount reconcile` fills gaps from the card")
+            raise ConflictError(f"{frame.name} is a gap, which only the camera's card can fill")
         frame.whole_wanted = frame.widening < MAX_WIDENING
         blur = survey_blur(session, frame.survey_id, caller.blurred)
     station.changes.publish(frame.survey_id, "frames")

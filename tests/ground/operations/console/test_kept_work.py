@@ -71,7 +71,7 @@ def test_a_double_that_was_merged_cannot_be_rejected_and_the_merge_is_undone_lat
     console.button("Merge A").click()
     expect(console.count).to_have_text("1")
     console.press("Escape")
-    expect(console.crops.last).to_have_text("Dealt with")
+    expect(console.crops.last).to_have_text("Set aside")
     expect(console.page.locator(".crop rect")).to_have_count(0)
     console.press("ArrowRight", "x")
     console.settle()
