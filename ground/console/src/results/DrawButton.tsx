@@ -30,7 +30,8 @@ export function UsualDrawButton() {
 }
 
 export function DrawButton({ needed, species }: { needed?: Needed; species?: string }) {
-  const size = needed?.reviews ? Math.min(Math.max(needed.reviews, LEAST_ROUND), MOST_ROUND) : USUAL_ROUND;
+  const wanted = needed?.reviews ?? needed?.worthwhile;
+  const size = wanted ? Math.min(Math.max(wanted, LEAST_ROUND), MOST_ROUND) : USUAL_ROUND;
   const { path } = useSurvey();
   const [busy, setBusy] = useState(false);
 

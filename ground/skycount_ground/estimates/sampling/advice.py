@@ -23,6 +23,7 @@ class Needed(BaseModel):
     reviews: int | None = Field(description="About this many more, the queue included; null if none would do")
     animals: int | None = None
     windows: int | None = None
+    worthwhile: int | None = Field(None, description="If none would do, about this many would still narrow it")
     transects: int | None = Field(None, description="About this many in all, if the sample has too few for the target")
     done: bool = Field(False, description="The target is reached, or more reviews would hardly narrow the interval")
     advice: str
@@ -47,13 +48,22 @@ def advise(sample: ReviewSample, found: Forecast | None, target: float, more_gro
     if found.transects:
         flown = len(sample.inventory.design.transect_strata)
         lack = f"{_plus_minus(target)} needs more transects, about {found.transects:,} in all."
-        sentences = [lack, f"With these {flown:,} and {limit}", still]
+        worth = f"About {reviews:,} more reviews are worth making." if reviews else still
+        sentences = [lack, f"With these {flown:,} and {limit}", worth]
     else:
         # What reviews can still do comes first, so that their limit is not taken for the present precision.
         sentences = [still, *_why_wide(sample, found), f"{_plus_minus(target)} is out of reach: with {limit}"]
         sentences += [MORE_AUDITS] * bool(found.more_audits)
     advice = " ".join(sentences)
-    return Needed(target=target, best=best, reviews=None, transects=found.transects, done=not reviews, advice=advice)
+    return Needed(
+        target=target,
+        best=best,
+        reviews=None,
+        worthwhile=reviews,
+        transects=found.transects,
+        done=not reviews,
+        advice=advice,
+    )
 
 
 def _why_wide(sample: ReviewSample, found: Forecast) -> list[str]:
@@ -71,4 +81,4 @@ def _about(precision: float, reviews: int) -> str:
 
 
 def _plus_minus(precision: float) -> str:
-    return f"±{round(100 * precision, 1):g}%"
+    return f"±{round(100 * precision, 1 if precision < 0.1 else 0):g}%"
