@@ -24,9 +24,10 @@ def measure(seed: int) -> Iterator[Figure]:
         survey_id = skycount("count", first, "--data-dir", data_dir, "--json").json()["survey_id"]
         review_by_truth(first, data_dir, survey_id)
         model = data_dir / "learnt.onnx"
-        run = skycount("learn", survey_id, "--data-dir", data_dir, "--out", model, "--minutes", 60, "--json")
+        run = skycount("learn", survey_id, "--data-dir", data_dir, "--out", model, "--json")
         learnt = run.json()
-        note = f"on {learnt['trained_on']}; held back, {learnt['old']} became {learnt['new']}"
+        f1s = " became ".join(str(learnt[name]["f1"]) for name in ("kept_before", "kept_after"))
+        note = f"on {learnt['marks']} and {learnt['rejected']} rejected; the held-out F1 {f1s}"
         yield Figure("learning and verifying again", run.cpu_seconds, "CPU-s", note=note)
         yield from _compare("like ground", _over_val_tiles(seed + LATER), data_dir, model, targets=(50, 2))
         yield from _compare("other ground", flight("sparse", seed), data_dir, model, targets=(None, None))

@@ -30,7 +30,7 @@ def detect_shots(
         chosen = frame_scale(frame, detector.info, scale)
         whole = (0, 0, frame.camera.width_px, frame.camera.height_px)
         try:
-            with room_for(frame.camera):
+            with room_for(frame.camera, chosen.to_model):
                 [boxes] = detector.detect_in_frames(
                     [look(shot, chosen.to_model)], [whole], [chosen.to_model], min_score
                 )

@@ -14,9 +14,13 @@ LARGE_FRAME_PIXELS = 64_000_000
 _large_frame = Lock()
 
 
-def room_for(camera: Camera) -> AbstractContextManager[Any]:
-    """Hold this while a frame's pixels are in memory. It lets the largest frames in one at a time."""
-    return _large_frame if camera.width_px * camera.height_px > LARGE_FRAME_PIXELS else nullcontext()
+def room_for(camera: Camera, factor: float = 1.0) -> AbstractContextManager[Any]:
+    """Hold this while a frame's pixels are in memory. It lets the largest in one at a time, enlarged by `factor`."""
+    return (
+        _large_frame
+        if camera.width_px * camera.height_px * max(1.0, factor) ** 2 > LARGE_FRAME_PIXELS
+        else nullcontext()
+    )
 
 
 def look(shot: Shot, factor: float) -> Pixels:

@@ -110,9 +110,9 @@ class Screener:
         frame = shot.frame
         if frame.gap is not None or frame.camera is None:
             return Screened(shot, frame)
+        chosen = frame_scale(frame, self.info, scale or self.scale, None if self.scale else cm_per_px)
         try:
-            with room_for(frame.camera):
-                chosen = frame_scale(frame, self.info, scale or self.scale, None if self.scale else cm_per_px)
+            with room_for(frame.camera, chosen.to_model):
                 return self._screen(shot, frame.camera, widening, chosen)
         except PictureError as error:
             return Screened(shot, replace(frame, gap=str(error)))

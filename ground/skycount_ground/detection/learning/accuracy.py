@@ -1,18 +1,16 @@
-"""What finds on held-out ground say of a model: the meaning of its scores, its thresholds, and its accuracy."""
+"""What finds on held-out ground say of a model: its thresholds and its accuracy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from skycount_ground.detection.learning.scenes import Points
 
 MATCH_LENGTHS = 0.6  # how far from its mark a find may lie
-USUAL_LINE = (5.0, 5.5)  # the slope and bias, from a peak's log score to its logit, of most species
-LINE_PRIOR = 0.3
-THRESHOLD_RANGE = (0.35, 0.65)  # a flight has more empty ground than any lessons, so no unlikely find may count
+USUAL_HEAT = 0.27
+HELD_OUT_HEAT_RANGE = (0.22, 0.5)  # a flight has more empty ground than any lessons, so no faint find may count
 RESAMPLES = 400
 WORTHWHILE_GAIN = 0.03  # in F1, from three times the marks
 POOR_F1 = 0.7
@@ -85,26 +83,16 @@ def matched_marks(points: Points, marks: Points, reach_px: NDArray[np.floating])
     return matches
 
 
-def calibration_line(finds: Finds) -> tuple[float, float]:
-    """The slope and bias that turn a log score into the logit of a find's being right (Platt 1999)."""
-    x = np.log(finds.scores.astype(float))
-    weights = finds.weights / max(1.0, float(np.median(finds.weights[finds.right])) if finds.right.any() else 1.0)
+def counting_heat(finds: Finds, marks: float) -> float:
+    """The heat over which there are as many finds as marks, so that false and missed animals cancel.
 
-    def cost(line: NDArray[np.float64]) -> float:
-        fitted = line[0] * x + line[1]
-        return float(weights @ (np.logaddexp(0, fitted) - finds.right * fitted)) + LINE_PRIOR * float(
-            np.sum((line - USUAL_LINE) ** 2)
-        )
-
-    slope, bias = minimize(cost, USUAL_LINE, bounds=[(1, 12), (None, None)]).x
-    return float(slope), float(bias)
-
-
-def counting_threshold(finds: Finds, marks: float) -> float:
-    """The score over which there are as many finds as marks, so that false and missed animals cancel."""
+    A few pictures give a noisy figure, and a high one, since each fold's head errs more than their average will.
+    So it is drawn halfway, by ratio, to the heat that suits most species.
+    """
     order = np.argsort(-finds.scores)
-    reached = int(np.searchsorted(np.cumsum(finds.weights[order]), marks))
-    return round(float(np.clip(finds.scores[order[reached]] if reached < len(order) else 0, *THRESHOLD_RANGE)), 3)
+    reached = int(np.searchsorted(np.cumsum(finds.weights[order]), marks - 1e-6))
+    heat = np.clip(finds.scores[order[reached]] if reached < len(order) else 0, *HELD_OUT_HEAT_RANGE)
+    return round(float(np.sqrt(heat * USUAL_HEAT)), 4)
 
 
 def measure(counted: Finds, marks_by_scene: NDArray[np.floating], marks: int) -> Accuracy:

@@ -7,60 +7,60 @@ from skycount_core.heads import Head, add_head
 from skycount_core.onnx_messages import ModelProto, TensorProto
 from skycount_ground.detection.learning.features import Network
 from skycount_ground.detection.learning.heat_maps import MIN_PEAK, blur_kernel, peak_side_cells
-from skycount_ground.detection.learning.new_species import SpeciesHead
+from skycount_ground.detection.learning.new_species import SCORE_SLOPE, THRESHOLD, SpeciesHead
 
 TINY = 1e-6
 SAME_SPOT_LENGTHS = 0.6  # a kept species' box this near a new species' peak gives way to it
 
 
 def assemble(network: Network, kept_species: int, site: Head | None, new: SpeciesHead | None) -> ModelProto:
-    """The kept species come first in `scores`, and then the new."""
-    graph = Graph(network.model.onnx)
-    if kept_species:
-        boxes, scores = graph.take_output("boxes"), graph.take_output("scores")
-        grid = _grid(graph, boxes)
-        if site:
-            clipped = graph("Clip", scores, TINY, 1 - 1e-4)
-            logits = graph("Log", graph("Div", clipped, graph("Sub", 1.0, clipped)))
-            scores = graph("Sigmoid", graph("Add", logits, _sampled(graph, add_head(graph, site), grid, "bilinear")))
-        if new is None:
-            return graph.finish(boxes=boxes, scores=scores)
-    else:
-        graph.take_output("boxes"), graph.take_output("scores")
-    assert new is not None
-    chances = _peak_chances(graph, new)
-    new_boxes, new_scores = _squares(graph, chances, new), _rows(graph, chances)
-    if not kept_species:
-        return graph.finish(boxes=new_boxes, scores=new_scores)
+    """The kept species come first in `scores`, and then the new. The network's other outputs stay as they are."""
+    graph, outputs = Graph(network.model.onnx), {port.name: port.name for port in network.model.onnx.graph.output}
+    boxes, scores = graph.take_output("boxes"), graph.take_output("scores")
+    grid = _grid(graph, boxes)
+    if site:
+        clipped = graph("Clip", scores, TINY, 1 - 1e-4)
+        logits = graph("Log", graph("Div", clipped, graph("Sub", 1.0, clipped)))
+        scores = graph("Sigmoid", graph("Add", logits, _sampled(graph, add_head(graph, site), grid, "bilinear")))
+    if new:
+        peaks = _peak_scores(graph, new)
+        new_boxes, new_scores = _squares(graph, peaks, new), _rows(graph, peaks)
+        if kept_species:
+            scores = graph(
+                "Mul", scores, graph("Sub", 1.0, _sampled(graph, _taken(graph, peaks, new), grid, "nearest"))
+            )
+            scores = graph("Pad", scores, [0, 0, 0, 0, 0, len(new.lengths_px)])
+            new_scores = graph("Concat", scores, graph("Pad", new_scores, [0, 0, kept_species, 0, 0, 0]), axis=1)
+            new_boxes = graph("Concat", boxes, new_boxes, axis=1)
+        boxes, scores = new_boxes, new_scores
+    return graph.finish(**outputs | {"boxes": boxes, "scores": scores})
+
+
+def _taken(graph: Graph, peaks: str, new: SpeciesHead) -> str:
+    """1 round each new animal that counts, and 0 elsewhere."""
     reach = round(SAME_SPOT_LENGTHS * new.lengths_px.max() / new.head.cell_px)
-    counted = graph("GreaterOrEqual", chances, np.reshape(new.thresholds, (1, -1, 1, 1)))
-    taken = graph("ReduceMax", graph("Cast", counted, to=TensorProto.FLOAT), axes=[1])
-    taken = graph("MaxPool", taken, kernel_shape=[2 * reach + 1] * 2, pads=[reach] * 4)
-    scores = graph("Mul", scores, graph("Sub", 1.0, _sampled(graph, taken, grid, "nearest")))
-    scores = graph("Pad", scores, [0, 0, 0, 0, 0, len(new.thresholds)])
-    new_scores = graph("Pad", new_scores, [0, 0, kept_species, 0, 0, 0])
-    return graph.finish(
-        boxes=graph("Concat", boxes, new_boxes, axis=1), scores=graph("Concat", scores, new_scores, axis=1)
-    )
+    counted = graph("GreaterOrEqual", graph("ReduceMax", peaks, axes=[1]), THRESHOLD)
+    ones = graph("Cast", counted, to=TensorProto.FLOAT)
+    return graph("MaxPool", ones, kernel_shape=[2 * reach + 1] * 2, pads=[reach] * 4)
 
 
-def _peak_chances(graph: Graph, new: SpeciesHead) -> str:
-    """(batch, species, rows, columns): calibrated at each peak, as `heat_maps.peaks` finds them, and 0 elsewhere."""
-    species, length_px, cell_px = len(new.thresholds), new.lengths_px.min(), new.head.cell_px
+def _peak_scores(graph: Graph, new: SpeciesHead) -> str:
+    """(batch, species, rows, columns): the score at each peak, as `heat_maps.peaks` finds them, and 0 elsewhere."""
+    species, length_px, cell_px = len(new.lengths_px), new.lengths_px.min(), new.head.cell_px
     kernel, side = blur_kernel(length_px, cell_px), peak_side_cells(length_px, cell_px)
     heat = graph("Sigmoid", add_head(graph, new.head))
     heat = graph("Pad", heat, [0, 0, len(kernel) // 2, len(kernel) // 2] * 2, mode="edge")
     heat = graph("Conv", heat, np.tile(kernel, (species, 1, 1, 1)), group=species)
     best = graph("MaxPool", graph("ReduceMax", heat, axes=[1]), kernel_shape=[side, side], pads=[side // 2] * 4)
     is_peak = graph("Cast", graph("GreaterOrEqual", heat, graph("Max", best, MIN_PEAK)), to=TensorProto.FLOAT)
-    slopes, biases = new.lines.T.reshape(2, 1, -1, 1, 1)
-    logits = graph("Add", graph("Mul", graph("Log", graph("Max", heat, TINY)), slopes), biases)
+    ratios = graph("Div", graph("Max", heat, TINY), np.reshape(new.counting_heats, (1, -1, 1, 1)))
+    logits = graph("Mul", graph("Log", ratios), SCORE_SLOPE)
     return graph("Mul", graph("Sigmoid", logits), is_peak)
 
 
-def _squares(graph: Graph, chances: str, new: SpeciesHead) -> str:
+def _squares(graph: Graph, peaks: str, new: SpeciesHead) -> str:
     """A box for each cell, as long as the species that scores best there."""
-    shape, cell_px = graph("Shape", chances), float(new.head.cell_px)
+    shape, cell_px = graph("Shape", peaks), float(new.head.cell_px)
     x, y = (
         graph("Mul", graph("Add", graph("Cast", _count_to(graph, shape, axis), to=TensorProto.FLOAT), 0.5), cell_px)
         for axis in (3, 2)
@@ -71,7 +71,7 @@ def _squares(graph: Graph, chances: str, new: SpeciesHead) -> str:
         graph("Mul", graph("Reshape", y, [1, -1, 1, 1]), [0.0, 1.0, 0.0, 1.0]),
     )
     corners = np.outer(new.lengths_px / 2, [-1, -1, 1, 1])
-    boxes = graph("Add", centres, graph("Gather", corners, graph("ArgMax", chances, axis=1, keepdims=0)))
+    boxes = graph("Add", centres, graph("Gather", corners, graph("ArgMax", peaks, axis=1, keepdims=0)))
     return graph("Reshape", boxes, [0, -1, 4])
 
 

@@ -14,7 +14,7 @@ from skycount_ground.detection.learning.courses import check_course, read_lesson
 from skycount_ground.detection.learning.features import shipped_gate, shipped_verifier
 from skycount_ground.detection.learning.heat_maps import peaks
 from skycount_ground.detection.learning.lessons import Lengths, Lesson, Mark, length_of, typical_length_px
-from skycount_ground.detection.learning.new_species import QUICK, SpeciesHead, learn_species
+from skycount_ground.detection.learning.new_species import QUICK, THRESHOLD, SpeciesHead, learn_species
 from skycount_ground.detection.learning.scenes import Points
 
 MIN_DRAFT_MARKS = 3
@@ -35,7 +35,7 @@ class Draft:
 
     def propose(self, pixels: Pixels) -> list[Mark]:
         [(points, chances, species)] = self._finds([pixels])
-        rows = chances >= np.take(self.head.thresholds, species)
+        rows = chances >= THRESHOLD
         inside = np.minimum(points[rows], pixels.shape[1::-1]).round(1).tolist()
         return [Mark(x, y, self.species[kind]) for (x, y), kind in zip(inside, species[rows], strict=True)]
 
@@ -49,7 +49,7 @@ class Draft:
         def find(pixels: Pixels) -> tuple[Points, NDArray[np.float64], NDArray[np.intp]]:
             [maps] = network([pictures.resize(pixels, self.zoom)])
             points, scores, species = peaks(maps, self.head.head, self.head.lengths_px.min())
-            return points / self.zoom, self.head.chances(scores, species), species
+            return points / self.zoom, self.head.scores(scores, species), species
 
         return overlapped(find, windows, network.workers)
 

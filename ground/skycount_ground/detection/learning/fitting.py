@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skycount_core.heads import Floats, Head, Tap
+from skycount_core.heads import Floats, Head
+from skycount_ground.detection.learning.features import Network
 from skycount_ground.detection.learning.scenes import FOLDS
 
 BATCH_ROWS = 384
 LEARNING_RATE = 4e-3
 WARM_UP_STEPS = 20
-# A few dozen animals are soon learnt by heart, so all three are far stronger than is usual.
-WEIGHT_DECAY = 5.0
+# A few dozen animals are soon learnt by heart, so decay and dropout are far stronger than is usual.
+DECAY_TIMES_MARKS, DECAY_RANGE = 250.0, (0.5, 6.0)
 FEATURE_DROPOUT, HIDDEN_DROPOUT = 0.4, 0.2
 MASK_ROWS = 4096  # dropout masks are drawn once, and each step takes another run of them
 
@@ -40,8 +41,8 @@ class Examples:
 
 def fit_heads(
     examples: Examples,
-    taps: Sequence[Tap],
-    cell_px: int,
+    network: Network,
+    marks: int,
     hidden: int,
     steps: int,
     rng: np.random.Generator,
@@ -54,7 +55,7 @@ def fit_heads(
     first = rng.standard_normal((width, heads * hidden), np.float32) * (0.5 / math.sqrt(width))
     second = rng.standard_normal((heads, hidden, outputs), np.float32) * 0.1
     first_bias, bias = np.zeros(heads * hidden, np.float32), np.zeros((heads, 1, outputs), np.float32)
-    optimiser = _AdamW([first, second, first_bias, bias], decayed=2)
+    optimiser = _AdamW([first, second, first_bias, bias], 2, float(np.clip(DECAY_TIMES_MARKS / marks, *DECAY_RANGE)))
     feature_masks = _dropout_masks(rng, width, FEATURE_DROPOUT) / spread
     hidden_masks = _dropout_masks(rng, heads * hidden, HIDDEN_DROPOUT)
     for step in range(steps):
@@ -70,7 +71,7 @@ def fit_heads(
         optimiser.step([x.T @ back, active.swapaxes(1, 2) @ error, back.sum(0), error.sum(1, keepdims=True)], rate)
     first /= spread[:, None]
     parts = zip(np.hsplit(first, heads), np.split(first_bias - mean @ first, heads), second, bias[:, 0], strict=True)
-    return [Head(tuple(taps), cell_px, *map(np.ascontiguousarray, part)) for part in parts]
+    return [Head(network.taps, network.cell_px, *map(np.ascontiguousarray, part)) for part in parts]
 
 
 def averaged(heads: Sequence[Head]) -> Head:
@@ -91,8 +92,8 @@ def _dropout_masks(rng: np.random.Generator, width: int, share: float) -> Floats
 class _AdamW:
     """Changes the arrays in place. The first `decayed` of them are weights, and the rest biases."""
 
-    def __init__(self, arrays: Sequence[Floats], decayed: int) -> None:
-        self._arrays, self._decayed, self._steps = arrays, decayed, 0
+    def __init__(self, arrays: Sequence[Floats], decayed: int, decay: float) -> None:
+        self._arrays, self._decayed, self._decay, self._steps = arrays, decayed, decay, 0
         self._moments = [(np.zeros_like(array), np.zeros_like(array)) for array in arrays]
 
     def step(self, gradients: Sequence[Floats], rate: float) -> None:
@@ -102,5 +103,5 @@ class _AdamW:
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
             if n < self._decayed:
-                array *= 1 - rate * WEIGHT_DECAY
+                array *= 1 - rate * self._decay
             array -= rate * unbiased * mean / (np.sqrt(square) + 1e-8)

@@ -17,7 +17,7 @@ from skycount_ground.detection.learning.scenes import FOLDS, Points, Scene
 from skycount_ground.detection.learning.views import View
 
 SIGMA_LENGTHS, MIN_SIGMA_CELLS = 0.2, 0.55  # of the Gaussian round a mark
-BLUR_LENGTHS = 0.125  # smoothing the heat joins two peaks on one animal
+BLUR_LENGTHS = 0.15  # smoothing the heat joins two peaks on one animal
 MIN_PEAK = 0.1
 MAX_CELLS_A_VIEW = 96
 # The chance that a cell is learnt from: by its distance from a mark in sigmas, or else by its heat.
@@ -45,8 +45,8 @@ class HeatLearner:
 
     def fit(self, steps: int, sees: NDArray[np.bool_] = ALL_BUT_OWN_FOLD) -> None:
         self._examples = [Examples.concatenate(self._examples)]
-        network = self.network
-        self.heads = fit_heads(self._examples[0], network.taps, network.cell_px, self.hidden, steps, self.rng, sees)
+        marks = sum(int(scene.own_marks.sum()) for scene in self.scenes)
+        self.heads = fit_heads(self._examples[0], self.network, marks, self.hidden, steps, self.rng, sees)
 
     def test(self, scenes: Sequence[Scene], working_pixels: float) -> list[Finds]:
         """The finds of each set of heads, every scene searched by the head that never saw it."""

@@ -56,7 +56,7 @@ def learn_site(
     gathered = Examples.concatenate(in_random_views(network, spots, length_px, rng, examples))
     if not gathered.targets.any():
         raise LearningError("the model finds none of the marked animals; teach them without keeping its species")
-    heads = fit_heads(gathered, network.taps, network.cell_px, HIDDEN, STEPS, rng)
+    heads = fit_heads(gathered, network, marks, HIDDEN, STEPS, rng)
 
     def read(number: int, view: View, maps: Maps, weight: float) -> tuple[Finds, Floats]:
         boxes, right = judged(view, maps)

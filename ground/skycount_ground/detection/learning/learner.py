@@ -38,7 +38,7 @@ from skycount_ground.detection.learning.lessons import (
     Lesson,
     length_of,
 )
-from skycount_ground.detection.learning.new_species import FULL, learn_species
+from skycount_ground.detection.learning.new_species import FULL, THRESHOLD, learn_species
 from skycount_ground.detection.learning.screening import GateHead, learn_gate
 
 MIN_MARKS = 10
@@ -136,11 +136,10 @@ def learn(
     accuracy = new.accuracy if new else site.accuracy if site else None
     assert accuracy is not None
     margin = SIZE_MARGIN if base.scale_known else UNKNOWN_SIZE_MARGIN
+    lengths_m = (lengths_px * base.cm_per_px / 100).round(4).tolist()
     species = [
-        Species(name, round(length_m, 4), length_m / margin, length_m * margin, threshold)
-        for name, length_m, threshold in zip(
-            names, (lengths_px * base.cm_per_px / 100).tolist(), new.thresholds if new else (), strict=True
-        )
+        Species(name, length_m, length_m / margin, length_m * margin, THRESHOLD)
+        for name, length_m in zip(names, lengths_m, strict=True)
     ]
     provenance = {
         "learnt_on": (keep or network.model).info.architecture,
@@ -148,6 +147,7 @@ def learn(
         "marks": dict(course.marks),
         "rejected": course.rejected,
         "held_out": asdict(accuracy),
+        "counting_heat": dict(zip(names, new.counting_heats if new else (), strict=True)),
     }
     info = replace(base, species=(*base.species, *species), provenance=provenance)
     if new:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from skycount_core.heads import Head
-from skycount_ground.detection.learning.accuracy import Accuracy, Finds, calibration_line, counting_threshold, measure
+from skycount_ground.detection.learning.accuracy import Accuracy, Finds, counting_heat, measure
 from skycount_ground.detection.learning.features import Network
 from skycount_ground.detection.learning.fitting import ALL_BUT_OWN_FOLD, NEXT_FOLD_ONLY, averaged
 from skycount_ground.detection.learning.heat_maps import HeatLearner
@@ -33,6 +33,8 @@ class Effort:
         return Effort(first, searched, second, tested, round(steps * share**0.5), hidden)
 
 
+THRESHOLD = 0.5
+SCORE_SLOPE = 5.0  # of the logit against the log heat; logistic regressions on three species gave 4.6 to 6.2
 FULL = Effort(3.5e6, 8e6, 7.5e6, 14e6, 500, 48)
 QUICK = Effort(2.5e6, 0, 0, 1.5e6, 200, 24)
 
@@ -41,12 +43,12 @@ QUICK = Effort(2.5e6, 0, 0, 1.5e6, 200, 24)
 class SpeciesHead:
     head: Head
     lengths_px: NDArray[np.float64]
-    lines: NDArray[np.float64]  # (species, 2): the slope and bias from a log score to a logit
-    thresholds: list[float]
+    counting_heats: list[float]
     accuracy: Accuracy
 
-    def chances(self, scores: NDArray[np.floating], species: NDArray[np.intp]) -> NDArray[np.float64]:
-        return _chances(self.lines, scores, species)
+    def scores(self, heats: NDArray[np.floating], species: NDArray[np.intp]) -> NDArray[np.float64]:
+        """`THRESHOLD` at the counting heat, and roughly the chance that a find is right."""
+        return np.asarray(expit(SCORE_SLOPE * np.log(heats / np.take(self.counting_heats, species))))
 
 
 def learn_species(
@@ -73,25 +75,13 @@ def learn_species(
     learner.fit(effort.steps, np.vstack([ALL_BUT_OWN_FOLD, NEXT_FOLD_ONLY]))
     report(0.7)
     tested = sample(scenes, effort.tested_px, rng, alarms)
-    full, with_a_third = (
-        _calibrated(finds, learner.marks_in(tested), marks) for finds in learner.test(tested, effort.tested_px)
+    (heats, accuracy), (_, with_a_third) = (
+        _held_out(finds, learner.marks_in(tested), marks) for finds in learner.test(tested, effort.tested_px)
     )
-    lines, thresholds, accuracy = full
-    accuracy = replace(accuracy, f1_with_a_third=with_a_third[2].f1)
-    return SpeciesHead(averaged(learner.heads[:FOLDS]), lengths_px, lines, thresholds, accuracy)
+    accuracy = replace(accuracy, f1_with_a_third=with_a_third.f1)
+    return SpeciesHead(averaged(learner.heads[:FOLDS]), lengths_px, heats, accuracy)
 
 
-def _calibrated(
-    finds: Finds, marks_in: NDArray[np.float64], marks: int
-) -> tuple[NDArray[np.float64], list[float], Accuracy]:
-    each = range(marks_in.shape[1])
-    lines = np.array([calibration_line(finds[finds.species == kind]) for kind in each])
-    finds = replace(finds, scores=_chances(lines, finds.scores, finds.species))
-    thresholds = [counting_threshold(finds[finds.species == kind], marks_in[:, kind].sum()) for kind in each]
-    return lines, thresholds, measure(finds.over(thresholds), marks_in.sum(1), marks)
-
-
-def _chances(
-    lines: NDArray[np.float64], scores: NDArray[np.floating], species: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    return np.asarray(expit(lines[species, 0] * np.log(scores) + lines[species, 1]))
+def _held_out(finds: Finds, marks_in: NDArray[np.float64], marks: int) -> tuple[list[float], Accuracy]:
+    heats = [counting_heat(finds[finds.species == kind], marked.sum()) for kind, marked in enumerate(marks_in.T)]
+    return heats, measure(finds.over(heats), marks_in.sum(1), marks)

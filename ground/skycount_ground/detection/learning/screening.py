@@ -21,6 +21,7 @@ VIEWS, STEPS, HIDDEN = 1000, 400, 12
 TESTED_PX = 8e6
 WANTED_RECALL = 0.97
 USUAL_EMPTY_SHARE, MAX_EMPTY_SHARE = 0.08, 0.5  # the floor goes past the first only to reach the wanted recall
+GOOD_ENOUGH_EMPTY_SHARE = 0.25  # at the coarse scale; held-out heads pass far more than their average will
 SLOPE = 2.0  # the focal loss halves a head's logits
 LOGITS = np.arange(1.0, -8.0, -0.05).tolist()
 
@@ -50,7 +51,7 @@ def learn_gate(
     tried = []
     for factor in factors:
         tried.append(_learn_at(scenes, wanted, length_px, factor, effort))
-        if tried[-1].recall >= WANTED_RECALL and tried[-1].empty_share <= USUAL_EMPTY_SHARE:
+        if tried[-1].recall >= WANTED_RECALL and tried[-1].empty_share <= GOOD_ENOUGH_EMPTY_SHARE:
             break
     return min(tried, key=lambda one: one.empty_share + 10 * max(0, WANTED_RECALL - one.recall))
 
