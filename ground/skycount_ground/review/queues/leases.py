@@ -47,7 +47,7 @@ def lease(
     others = session.scalar(held.with_only_columns(func.count(Lease.holder.distinct()))) or 0
     items = waiting(session, survey_id, queue, operator)
     lost = {*session.scalars(held.where(Lease.subject_id.in_(keep)))}
-    if keep and not queue.is_of_windows:
+    if keep and not queue.is_of_windows and queue != Queue.BLIND:  # searches and second opinions overrule nothing
         lost |= _settled(session, items.where(among(queue, keep)), operator, keep)
     row = {"survey_id": survey_id, "stage": queue.stage, "desk": holder, "until": now() + LEASE}
     insert_new(session, Lease, [{**row, "subject_id": subject_id} for subject_id in keep])
@@ -64,13 +64,13 @@ def lease(
 
 
 def _settled(session: Session, still_waiting: Select[Any], operator: str, keep: Sequence[str]) -> set[str]:
-    """The sightings that are gone, whose animal another operator has judged, or that show one kept before them."""
+    """The sightings that are gone, whose animal another operator has judged last, or that show one kept before them."""
     waiting_ids = set(session.scalars(still_waiting))
     named = select(Sighting.id, Sighting.animal_id).where(Sighting.id.in_({*keep, *waiting_ids}))
     animal_of = {row.id: row.animal_id for row in session.execute(named)}
     done = {*animal_of.values()} - {animal_of.get(sighting_id) for sighting_id in waiting_ids}
     verdicts = standing_verdicts(session, done).items()
-    spoken_for = {None} | {animal for animal, reviews in verdicts if any(one.operator != operator for one in reviews)}
+    spoken_for = {None} | {animal for animal, reviews in verdicts if reviews[-1].operator != operator}
     settled = set()
     for sighting_id in dict.fromkeys(keep):
         if animal_of.get(sighting_id) in spoken_for:

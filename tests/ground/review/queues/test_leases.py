@@ -119,3 +119,12 @@ def test_a_desk_is_told_what_another_operator_has_judged(desk, make, frame, clie
     for name, animal_id in zip(("ann", "bo"), animals, strict=True):
         client_as("operator", name).post(f"/animals/{animal_id}/reviews", json={"verdict": "reject"})
     assert ann(keep=animals)["lost"] == animals[1:]
+
+
+@pytest.mark.parametrize("queue", ["unsure", "blind"])
+def test_ones_own_verdict_after_anothers_can_still_be_changed(desk, make, frame, client_as, queue):
+    url, ann = f"/animals/{make.animal(frame).id}/reviews", desk("ann")
+    client_as("operator", "bo").post(url, json={"verdict": "unsure"})
+    [kept] = ids(ann(queue, take=1))
+    client_as("operator", "ann").post(url, json={"verdict": "reject", "blind": queue == "blind"})
+    assert ann(queue, keep=[kept])["lost"] == []
