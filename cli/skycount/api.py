@@ -8,11 +8,13 @@ from skycount.workflows.count_job import CountJob
 from skycount.workflows.count_result import CountProgress, CountResult
 from skycount.workflows.learning import LearnResult, learn_pictures
 from skycount.workflows.one_machine import count_source, open_recording
+from skycount_core.frames import Band
 from skycount_core.model_file import read_model
 from skycount_edge.source_options import SourceOptions
 from skycount_ground.animals.counts.listing import CountedAnimal
 from skycount_ground.base.settings import load_settings
-from skycount_ground.detection.verification.models import survey_band
+from skycount_ground.detection.verification.models import survey_band, usual_band
+from skycount_ground.detection.verification.names import is_model_file
 from skycount_ground.operations.opening import open_station
 from skycount_ground.surveys.areas.reading import read_area_file
 
@@ -54,11 +56,12 @@ def count(
         source_options=source_options or SourceOptions(),
     )
     settings = load_settings(data_dir=data_dir, database_url=database_url, model=model and str(model), runtime=runtime)
-    band = read_model(settings.model).info.band
+    band = read_model(settings.model).info.band if is_model_file(settings.model) else Band.VISIBLE
     source = open_recording(job, band)
     with open_station(settings) as station:
-        if (surveys_band := survey_band(station, survey)) and not model and surveys_band != band:
-            source = open_recording(job, surveys_band)
+        usual = band if is_model_file(settings.model) else usual_band(station)
+        if (needed := (not model and survey_band(station, survey)) or usual) != band:
+            source = open_recording(job, needed)
         return count_source(station, source, job, on_progress)
 
 

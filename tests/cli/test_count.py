@@ -19,7 +19,7 @@ from skycount_ground.operations.opening import open_station
 from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests.toy_models import write_detector, write_gate
 from tests.toy_shore import toy_shore
-from tests.toy_shots import rows
+from tests.toy_shots import rows, write_card
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,25 @@ def command(settings, monkeypatch, capsys):
 def survey_names(settings):
     with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
         return sorted(session.scalars(select(Survey.name)))
+
+
+def test_a_zero_and_an_unknown_species_lead_to_teaching(command, card, tmp_path):
+    write_card(tmp_path / "Yaks", [0], ())
+    out = " ".join(command("count", tmp_path / "Yaks")[1].split())
+    assert "It looked for gull, seal, sheep, and counted none" in out
+    assert "Teach page" in out
+    assert "Teach page" in command("count", card, "--species", "yak")[2]
+
+
+def test_a_model_that_the_station_holds_is_taken_by_name(count, card, tmp_path):
+    count(card, model=write_detector(tmp_path / "Plateau.onnx", ("yak", "kiang", "wolf")))
+    (tmp_path / "Plateau.onnx").unlink()
+
+    with pytest.raises(SkycountError, match="--model Plateau knows it"):
+        count(card, species="Yak")
+    with pytest.raises(SkycountError, match=r"no such model file; the station's models are .*Plateau"):
+        count(card, model="plain")
+    assert count(card, model="plateau", species="yak").counts["yak"] > 0
 
 
 def test_json_holds_each_animal_once_and_no_position(command, card, made):

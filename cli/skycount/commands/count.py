@@ -41,7 +41,12 @@ def count(
         str | None,
         typer.Option(metavar="MODEL", help="The default is the one that a learnt model carries, or else the gate."),
     ] = None,
-    model: Annotated[str | None, typer.Option(metavar="M", help="The verifier: a shipped model or a file.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="M", help="The verifier: a shipped model, a file, or the name of one that the station holds."
+        ),
+    ] = None,
     runtime: RuntimeName = None,
     scale: ScaleFactor = None,
     as_json: AsJson = False,
@@ -55,7 +60,7 @@ def count(
 
     from skycount import api
     from skycount.display import terminal
-    from skycount.display.count import count_bars, show_summary, show_warnings
+    from skycount.display.count import count_bars, none_found, show_summary, show_warnings
 
     with count_bars() as on_progress:
         result = api.count(
@@ -77,12 +82,19 @@ def count(
             on_progress=on_progress,
         )
     show_warnings(result)
-    if as_json:
-        terminal.print_json(result.to_json())
-        return
-    show_summary(result, time.monotonic() - started_s)
     where = ["--data-dir", str(data_dir)] if data_dir else []
     where += ["--database-url", "URL"] if database_url else []
+    serve = terminal.typed("skycount", "serve", *where)
+    if as_json:
+        terminal.print_json(result.to_json())
+        if not result.animals:
+            terminal.note(f"{none_found(result)}: {serve}")
+        return
+    show_summary(result, time.monotonic() - started_s)
     terminal.say()
-    terminal.say("To see each animal and review the count, open the console:")
-    terminal.say(f"  {terminal.typed('skycount', 'serve', *where)}", "bold cyan")
+    terminal.say(
+        "To see each animal, review the count or teach it another species, open the console:"
+        if result.animals
+        else f"{none_found(result)}:"
+    )
+    terminal.say(f"  {serve}", "bold cyan")

@@ -64,6 +64,14 @@ def show_summary(result: CountResult, seconds: float, truth: Mapping[str, int] |
         _show_survey(one, f", in {seconds:.1f} s" if len(result.surveys) == 1 else "", truth)
 
 
+def none_found(result: CountResult) -> str:
+    sought = ", ".join(dict.fromkeys(name for one in result.surveys for name in one.counts or ())) or "nothing"
+    return (
+        f"It looked for {sought}, and counted none. If your animals are in these pictures, a minute of clicks teaches "
+        "them: open this survey's Teach page in the console"
+    )
+
+
 def _show_survey(result: CountResult, took: str, truth: Mapping[str, int] | None) -> None:
     counts, views = result.counts or {}, Counter[str]()
     for animal in result.animals:
@@ -86,6 +94,7 @@ def _show_survey(result: CountResult, took: str, truth: Mapping[str, int] | None
     saving = result.source_bytes / max(result.link_bytes, 1)
     fewer = f": {saving:.0f} times fewer bytes" if saving >= 2 else ""
     facts = [
+        ("Looked for", ", ".join(counts) or "none of the survey's species"),
         ("Frames", f"{result.frames - len(result.gaps):,} of {result.frames:,} searched{took}"),
         ("Link", f"{decimal(result.link_bytes)} for {decimal(result.source_bytes)} of pictures{fewer}"),
         *(("Rests on" if index == 0 else "", caveat) for index, caveat in enumerate(result.caveats)),

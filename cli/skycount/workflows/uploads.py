@@ -6,9 +6,8 @@ from pathlib import Path
 
 from skycount_core.errors import SkycountError
 from skycount_core.frames import split_name
-from skycount_core.model_file import read_model
 from skycount_ground.base.station import Station
-from skycount_ground.detection.verification.models import survey_band
+from skycount_ground.detection.verification.models import survey_band, usual_band
 from skycount_ground.intake.uploads.counting import OnProgress, UploadProgress, count_waiting
 from skycount_ground.intake.uploads.originals import foreign_frames
 from skycount_ground.intake.uploads.tables import Upload
@@ -34,7 +33,7 @@ def count_upload(
     survey_id = upload.counted_for or upload.survey_id
     job = CountJob(str(folder), survey=survey_id, name=upload.name, source_options=options, on_record=True)
     job = replace(job, screener=screener) if screener else job
-    source = open_recording(job, survey_band(station, survey_id) or read_model(station.settings.model).info.band)
+    source = open_recording(job, survey_band(station, survey_id) or usual_band(station))
     is_foreign, foreign = foreign_frames(station, upload), set[bool]()
 
     def skip(frame_id: str) -> bool:

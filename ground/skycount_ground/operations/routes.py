@@ -6,6 +6,7 @@ from skycount_ground.animals.maps.routes import router as maps
 from skycount_ground.animals.records.routes import router as records
 from skycount_ground.base.accounts.routes import router as accounts
 from skycount_ground.base.events.routes import router as events
+from skycount_ground.detection.teaching.routes import router as teaching
 from skycount_ground.detection.verification.routes import router as verification
 from skycount_ground.estimates.plans.routes import router as plans
 from skycount_ground.estimates.population.routes import router as population
@@ -38,6 +39,7 @@ ROUTERS = (
     originals,
     uploads,
     verification,
+    teaching,
     effort,
     terrain,
     counts,

@@ -12,6 +12,7 @@ from skycount_ground.base.addresses import link_address
 from skycount_ground.base.repeating import POLL_S, repeating
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import Device, Survey, WindowRow
+from skycount_ground.detection.teaching.tasks import teach_next
 from skycount_ground.detection.verification.batches import verify_batch
 from skycount_ground.detection.verification.models import add_model
 from skycount_ground.detection.verification.verifier import Verifier
@@ -41,6 +42,7 @@ def serving(station: Station) -> Iterator[Serving]:
     model_id = add_model(station, station.settings.model)
     with ExitStack() as stack:
         stack.enter_context(repeating(station, Sender(station).send_due, "animals"))
+        stack.enter_context(repeating(station, lambda: teach_next(station), "survey"))
         if station.settings.redis_url:
             from skycount_ground.operations.fleet.dispatch import dispatching
 

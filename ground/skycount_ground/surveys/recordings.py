@@ -1,5 +1,6 @@
 """The survey that a recording goes into, when it is counted on the station's own machine."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,11 +44,22 @@ def open_survey(session: Session, wanted: Recording | str, species: Sequence[str
     for name in species:
         if name.casefold() not in map(str.casefold, known):
             verifier = fetch(session, Model, survey.model_id).name
-            raise SkycountError(f"{name!r} is not a species of the model {verifier!r}, which knows {', '.join(known)}")
+            unknown = f"{name!r} is not a species of the model {verifier!r}, which knows {', '.join(known)}"
+            raise SkycountError(f"{unknown}; {_way_to(session, name)}")
     asked = sorted(name.casefold() for name in known if asks_about(survey, name))
     if species and asked != sorted(set(map(str.casefold, species))):
         raise SkycountError(f"the survey {survey.name!r} counts {', '.join(asked)}; leave out --species, or --survey")
     return survey
+
+
+def _way_to(session: Session, species: str) -> str:
+    for model in session.scalars(select(Model).order_by(Model.created_at.desc())):
+        if any(kind["name"].casefold() == species.casefold() for kind in model.info["species"]):
+            return f"--model {shlex.quote(model.name)} knows it"
+    return (
+        "to teach it, count without --species and open the survey's Teach page with `skycount serve`, "
+        "or give a table of marks to `skycount learn`"
+    )
 
 
 def surveys_flown(session: Session, survey_id: str, edge_id: str | None) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Another day or another site is another survey. Those split from one survey, and it, are its *family*."""
 
 import math
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from itertools import count
 
@@ -61,8 +62,11 @@ def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = Fals
 
 
 def unused_name(session: Session, name: str) -> str:
-    taken = set(session.scalars(select(Survey.name)))
-    return next(free for n in count(1) if (free := name if n == 1 else f"{name} ({n})") not in taken)
+    return first_unused(name, set(session.scalars(select(Survey.name))).__contains__)
+
+
+def first_unused(name: str, is_taken: Callable[[str], bool]) -> str:
+    return next(free for n in count(1) if not is_taken(free := name if n == 1 else f"{name} ({n})"))
 
 
 def _is_its_day(session: Session, survey: Survey, time: datetime | None) -> bool:

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { capital, plural, whole } from "../parts/format";
 import { Card, Provisional, Table } from "../parts/layout";
 import { useSurvey } from "./context";
+import { LookedFor } from "./LookedFor";
 
 export function CountCard({ children }: { children?: ComponentChildren }) {
   const { count, survey } = useSurvey();
@@ -17,6 +18,7 @@ export function CountCard({ children }: { children?: ComponentChildren }) {
         columns={["Species", "#Count", "#Confirmed"]}
         rows={found.map(([name, tally]) => [capital(name), whole(tally.count), whole(tally.confirmed)])}
       />
+      <LookedFor />
       {count.caveats.length > 0 && (
         <ul class="caveats">
           {count.caveats.map((caveat) => (

@@ -1,15 +1,13 @@
 import { Field } from "../parts/forms";
 import { attempt } from "../parts/notices";
 import { call } from "../station/api";
-import { useList } from "../station/resource";
 import type { Model, Species } from "../station/types";
 import { useSurvey } from "./context";
 
-export const speciesNames = (model: Model) => (model.info.species as Species[]).map(({ name }) => name).join(", ");
+export const speciesNames = (model?: Model) => ((model?.info.species ?? []) as Species[]).map(({ name }) => name);
 
 export function ModelChoice() {
-  const { survey, path, count } = useSurvey();
-  const models = useList<Model>("/models", { topics: ["survey"] }).data ?? [];
+  const { survey, path, count, models } = useSurvey();
 
   function choose({ currentTarget: select }: { currentTarget: HTMLSelectElement }) {
     const model = models.find(({ id }) => id === select.value)!;
@@ -24,7 +22,7 @@ export function ModelChoice() {
         {!survey.model_id && <option value="">The station's usual one</option>}
         {models.map((model) => (
           <option key={model.id} value={model.id}>
-            {model.name}: {speciesNames(model)}
+            {model.name}: {speciesNames(model).join(", ")}
           </option>
         ))}
       </select>

@@ -7,6 +7,7 @@ import { call } from "../station/api";
 import { ALL_TOPICS, useList, useResource } from "../station/resource";
 import { useMayOperate } from "../station/session";
 import type { Count, Survey } from "../station/types";
+import { ModelsCard } from "./ModelsCard";
 
 const KINDS = { total: "Total count", sample: "Sample of transects" };
 const SHOWN_AT_ONCE = 20;
@@ -59,11 +60,15 @@ export function SurveyList() {
           </Empty>
         )}
         {mayOperate && (
-          <Card title="New survey">
-            <Form action="Create survey" stacked onSubmit={create}>
-              <SurveyFields />
-            </Form>
-          </Card>
+          <div class="stack">
+            {" "}
+            <Card title="New survey">
+              <Form action="Create survey" stacked onSubmit={create}>
+                <SurveyFields />
+              </Form>
+            </Card>
+            <ModelsCard />
+          </div>
         )}
       </div>
     </main>

@@ -9,6 +9,7 @@ import { ReviewPage } from "../review/ReviewPage";
 import { ALL_TOPICS, useList, useResource } from "../station/resource";
 import { useMayOperate } from "../station/session";
 import type { Count, Model, Species, Survey } from "../station/types";
+import { TeachPage } from "../teach/TeachPage";
 import { SurveyContext } from "./context";
 import { SetupPage } from "./SetupPage";
 
@@ -26,7 +27,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
   const mayOperate = useMayOperate();
   const survey = useResource<Survey>(path, { topics: ["survey", "flight"] });
   const count = useResource<Count>(`${path}/counts`, { topics: ALL_TOPICS, everyMs: 15_000 });
-  const models = useList<Model>("/models");
+  const models = useList<Model>("/models", { topics: ["survey"] });
   useEffect(() => {
     if (survey.data) document.title = `${survey.data.name} · Skycount`;
     return () => void (document.title = "Skycount");
@@ -46,13 +47,16 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
   const tabs = {
     live: "Live",
     review: mayChange ? "Review" : "Animals",
+    ...(mayChange && { teach: "Teach" }),
     results: "Results",
     ...(mayOperate && { plan: "Plan", setup: "Set-up" }),
   };
   const shown = Object.hasOwn(tabs, section) ? section : "live";
   const species = speciesOf(survey.data, models.data);
   return (
-    <SurveyContext.Provider value={{ survey: survey.data, path, count: count.data, species, mayChange }}>
+    <SurveyContext.Provider
+      value={{ survey: survey.data, path, count: count.data, species, models: models.data, mayChange }}
+    >
       <TopBar>
         <h1>{survey.data.name}</h1>
         <nav aria-label="Survey">
@@ -72,6 +76,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
       </TopBar>
       {shown === "live" && <LivePage />}
       {shown === "review" && <ReviewPage parts={parts} />}
+      {shown === "teach" && <TeachPage />}
       {shown === "results" && <ResultsPage />}
       {shown === "plan" && <PlanPage />}
       {shown === "setup" && <SetupPage />}

@@ -7,6 +7,7 @@ import { useList } from "../station/resource";
 import type { UploadView as Upload } from "../station/types";
 import { useSurvey } from "./context";
 import { CorrectionFields, correctionsOf } from "./CorrectionFields";
+import { LookedFor } from "./LookedFor";
 import { ModelChoice } from "./ModelChoice";
 import { UploadRow } from "./UploadRow";
 import { fromDrop, fromPicker, sending, upload, type Picked } from "./uploading";
@@ -61,6 +62,7 @@ export function UploadCard() {
         </label>
       )}
       {uploads?.map((one) => !(progress && one.state === "receiving") && <UploadRow key={one.id} upload={one} />)}
+      <LookedFor />
     </Card>
   );
 }

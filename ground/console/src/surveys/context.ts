@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Count, Species, Survey } from "../station/types";
+import type { Count, Model, Species, Survey } from "../station/types";
 
 export type OpenSurvey = {
   survey: Survey;
@@ -9,6 +9,8 @@ export type OpenSurvey = {
   count: Count;
   /** All that an operator may call an animal, those that the survey counts first. */
   species: Species[];
+  /** All that the station holds. */
+  models: Model[];
   mayChange: boolean;
 };
 

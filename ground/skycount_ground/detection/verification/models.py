@@ -15,6 +15,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Model, Survey, WindowRow, WindowState
+from skycount_ground.detection.verification.names import is_model_file, named_model
 from skycount_ground.surveys.series import end_series
 from skycount_ground.surveys.service import edit_survey, find_survey, want_association
 
@@ -22,7 +23,9 @@ MODELS_GROUP = "models"
 
 
 def add_model(station: Station, model: ModelFile | str | Path, name: str | None = None) -> str:
-    """Keep a verifier's file, and give its id, which comes from its content."""
+    """Keep a verifier's file, and give its id, which comes from its content. One that it holds may be named instead."""
+    if isinstance(model, str) and not is_model_file(model):
+        return named_model(station, model).id
     model = model if isinstance(model, ModelFile) else read_model(model)
     name = name or model.path.stem
     if model.info.kind != "detector":
@@ -57,6 +60,14 @@ def survey_band(station: Station, survey: str | None) -> Band | None:
         held = find_survey(session, survey) if survey else None
         model = fetch(session, Model, held.model_id) if held and held.model_id else None
     return model and Band(model.info.get("band", Band.VISIBLE))
+
+
+def usual_band(station: Station) -> Band:
+    """That of the model of new surveys."""
+    name = station.settings.model
+    if is_model_file(name):
+        return read_model(name).info.band
+    return Band(named_model(station, name).info.get("band", Band.VISIBLE))
 
 
 def verify_with(station: Station, survey_id: str, model_id: str) -> int:

@@ -3,7 +3,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 from sqlalchemy import select
@@ -12,7 +12,7 @@ from skycount_core.detector import Detector
 from skycount_core.errors import SkycountError
 from skycount_core.model_file import MAX_FILE_BYTES
 from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
-from skycount_ground.base.errors import StationError
+from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
 from skycount_ground.base.rest.limits import FILE_BODY, allow_body
 from skycount_ground.base.rest.paging import Page, PagingDep
@@ -20,11 +20,14 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Model, Survey, WindowState
 from skycount_ground.detection.verification.models import add_model, verify_with
+from skycount_ground.detection.verification.names import unused_model_name
 from skycount_ground.detection.verification.recounting import use_model
 from skycount_ground.detection.verification.verifier import try_on_blank
 from skycount_ground.surveys.frames.windows import count_windows
 
 router = APIRouter(tags=["verification"])
+
+BYTES = "application/octet-stream"
 
 
 class ModelView(View):
@@ -32,6 +35,10 @@ class ModelView(View):
     name: str
     info: dict[str, Any] = Field(description="What the model file says of itself")
     created_at: datetime
+
+
+class ModelChange(Body):
+    name: Name
 
 
 class Verification(BaseModel):
@@ -73,6 +80,27 @@ def _add_upload(station: Station, path: Path, name: str) -> ModelView:
     model_id = add_model(station, path, name)
     with station.read() as session:
         return ModelView.model_validate(fetch(session, Model, model_id))
+
+
+@router.patch("/models/{model_id}")
+def rename_model(station: StationDep, _: Operator, model_id: Id, body: ModelChange) -> ModelView:
+    with station.write() as session:
+        model = fetch(session, Model, model_id)
+        if unused_model_name(session, body.name, model_id) != body.name:
+            raise ConflictError(f"another model is named {body.name!r}")
+        model.name = body.name
+    return ModelView.model_validate(model)
+
+
+@router.get("/models/{model_id}/file", response_class=Response, responses={200: {"content": {BYTES: {}}}})
+def get_model_file(station: StationDep, _: Operator, model_id: Id) -> Response:
+    """For another station, or for an aircraft's `--screener`."""
+    with station.read() as session:
+        key = fetch(session, Model, model_id).file
+    try:
+        return Response(station.pictures.get(key), media_type=BYTES)
+    except FileNotFoundError:
+        raise NotFoundError("the model's file is missing from the store") from None
 
 
 @router.get("/surveys/{survey_id}/verification")

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_ground.base.store.tables import FrameRow, Model, Survey, WindowRow
+from skycount_ground.detection.teaching.tables import TeachingWindow
 
 
 def lost_pictures(session: Session, surveys: Mapping[str, str], whole: Container[str]) -> dict[str, list[str]]:
@@ -21,6 +22,7 @@ def lost_pictures(session: Session, surveys: Mapping[str, str], whole: Container
             ("the terrain of", select(Survey.terrain, Survey.name).where(Survey.id == survey_id)),
             ("the overview of", select(FrameRow.overview, FrameRow.name).where(of_frames)),
             ("a window of", select(WindowRow.picture, FrameRow.name).join(FrameRow).where(of_frames)),
+            ("a marked window of", select(TeachingWindow.picture, FrameRow.name).join(FrameRow).where(of_frames)),
         ):
             for key, name in session.execute(query):
                 if key and key not in whole:

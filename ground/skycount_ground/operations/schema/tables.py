@@ -5,6 +5,7 @@ import sqlalchemy as sa
 import skycount_ground.animals.decisions.tables
 import skycount_ground.base.accounts.tables
 import skycount_ground.base.store.tables
+import skycount_ground.detection.teaching.tables
 import skycount_ground.estimates.population.tables
 import skycount_ground.geometry.registration.tables
 import skycount_ground.geometry.terrain.tables

@@ -1,7 +1,5 @@
 """All the browser's tests share one served station, and each makes its own survey."""
 
-from functools import partial
-
 import pytest
 
 from skycount.workflows.uploads import count_upload
@@ -24,7 +22,12 @@ def station(tmp_path_factory, toy_verifier):
 
 @pytest.fixture(scope="package")
 def url(station):
-    counter = partial(count_upload, screener=str(toy_models.write_gate(station.settings.data_dir / "gate.onnx")))
+    gate = str(toy_models.write_gate(station.settings.data_dir / "gate.onnx"))
+
+    def counter(station, upload, *others):
+        """A taught model, which counts an upload again, has a screener of its own."""
+        return count_upload(station, upload, *others, screener=None if upload.counted_for else gate)
+
     with serving(station) as served, counting_uploads(station, counter):
         yield served.url
 

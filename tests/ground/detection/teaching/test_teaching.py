@@ -1,0 +1,133 @@
+"""Teaching over REST. Learning itself is quick and rough here; the Teach page's test counts with what it learns."""
+
+import shutil
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from skycount.workflows.count_job import CountJob
+from skycount.workflows.one_machine import count_source, open_recording
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.detection.teaching import applying
+from skycount_ground.detection.teaching.lengths import Ruler
+from skycount_ground.detection.teaching.lessons import stored_lessons
+from skycount_ground.detection.teaching.tasks import teach_next
+from skycount_ground.operations.backup.backup import back_up
+from skycount_ground.operations.backup.restore import restore
+from skycount_ground.operations.opening import open_station
+from tests.herds import LENGTH_PX, taught
+from tests.teaching import write_herds
+from tests.toy_models import write_gate
+
+
+class Course:
+    """A counted card of yaks, whose first has been measured."""
+
+    def __init__(self, station, client, folder):
+        self.client, self.card = client, folder / "card"
+        self.truth = write_herds(self.card, 4)
+        job = CountJob(str(self.card), screener=str(write_gate(folder / "gate.onnx")))
+        self.survey_id = count_source(station, open_recording(job), job).survey_id
+        self.path = f"/surveys/{self.survey_id}/teaching"
+        self.frames = {frame["name"]: frame["id"] for frame in client.get(f"{self.path}/frames").json()}
+        self.yak = {"name": "yak", "frame_id": self.frames["0.png"], "length_px": LENGTH_PX}
+        client.put(self.path, json={"species": [self.yak]}).raise_for_status()
+
+    def open(self, name):
+        x, y = self.truth[name][0]
+        found = {"frame_id": self.frames[name], "x_px": x, "y_px": y, "species": "yak"}
+        return self.client.post(f"{self.path}/windows", json=found)
+
+    def mark(self, window, points=None, state="searched", species="yak"):
+        points = self.truth[window["frame_name"]] if points is None else points
+        marks = [{"x_px": x, "y_px": y, "species": species} for x, y in points]
+        body = {"marks": marks, "state": state, "revision": window["revision"]}
+        return self.client.put(f"/teaching-windows/{window['id']}", json=body)
+
+    def read(self):
+        return self.client.get(self.path).json()
+
+
+@pytest.fixture
+def course(station, client, tmp_path):
+    return Course(station, client, tmp_path)
+
+
+def test_only_searched_windows_teach_and_their_marks_outlive_the_card_and_a_backup(course, station, tmp_path):
+    first, skipped, _ = (course.open(f"{n}.png").json() for n in range(3))
+    assert course.open("0.png").json() == first
+    assert course.mark(first, [(-5, 5)]).json()["detail"] == "the mark at -5, 5 lies outside the window"
+    assert course.mark(first, species="kiang").status_code == 422
+    assert course.mark(first).status_code == course.mark(first).status_code == 200  # a repeat
+    assert course.mark(first, []).status_code == 409  # made without seeing that
+    course.mark(skipped, [], "skipped")
+    assert "at least 10 marks of 'yak'" in course.client.post(f"{course.path}/model", json={}).json()["detail"]
+
+    shutil.rmtree(course.card)
+    assert "put card back where it was counted" in course.open("3.png").json()["detail"]
+    while teach_next(station):
+        pass
+    assert "is not at hand" in course.read()["fault"]
+    back_up(station, tmp_path / "copy.tar")
+    with open_station(Settings(data_dir=tmp_path / "other")) as other:
+        restore(other, tmp_path / "copy.tar")
+        [lesson], lengths_px = stored_lessons(other, course.survey_id)
+    assert ([(mark.x_px, mark.y_px) for mark in lesson.marks], lengths_px) == (
+        course.truth["0.png"],
+        {"yak": LENGTH_PX},
+    )
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_ground_searched_for_one_species_is_not_empty_of_the_next(course, station):
+    course.mark(course.open("0.png").json())
+    kiang, put = course.yak | {"name": "kiang"}, partial(course.client.put, course.path)
+
+    assert put(json={"species": [kiang, course.yak]}).status_code == 409
+    assert put(json={"species": [course.yak, kiang | {"length_px": 1}]}).status_code == 422
+    [window] = put(json={"species": [course.yak | {"name": "wild yak"}, kiang]}).json()["windows"]
+
+    assert (window["state"], [mark["species"] for mark in window["marks"]]) == ("open", ["wild yak"] * 5)
+    assert stored_lessons(station, course.survey_id) == ([], {})
+
+
+def test_a_model_is_kept_by_name_and_a_worse_one_is_not_applied(course, station, make, monkeypatch):
+    def learn_with(f1):
+        accuracy = replace(taught().accuracy, f1=f1, f1_low=f1 - 0.05, f1_high=f1 + 0.05)
+        model, provenance = taught().model, {"held_out": vars(accuracy)}
+        model = replace(model, info=replace(model.info, provenance=provenance), onnx=deepcopy(model.onnx))
+        monkeypatch.setattr(applying, "learn", lambda *_: replace(taught(), accuracy=accuracy, model=model))
+        course.client.post(f"{course.path}/model", json={"name": "Plateau"}).raise_for_status()
+        assert teach_next(station)
+        names = {model["id"]: model["name"] for model in course.client.get("/models").json()["items"]}
+        return names[course.read()["model_id"]], names[make.rows(Survey)[0].model_id], course.read()["refusal"]
+
+    for name in "0.png", "1.png":
+        course.mark(course.open(name).json())
+
+    assert learn_with(0.9) == ("Plateau", "Plateau", None)
+    assert all(frame.to_rescreen for frame in make.rows(FrameRow))
+    name, in_use, refusal = learn_with(0.5)
+    assert (name, in_use) == ("Plateau (2)", "Plateau")
+    assert refusal.endswith("its F1 is 0.50, against 0.90")
+    assert learn_with(0.93) == ("Plateau", "Plateau", None)
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_the_present_model_is_scored_on_the_same_marks(course, station):
+    for name in "0.png", "1.png":
+        course.mark(course.open(name).json())
+    lessons, lengths_px = stored_lessons(station, course.survey_id)
+    poor = replace(taught(), accuracy=replace(taught().accuracy, f1=0.3))
+
+    assert "0.30, against" in applying._refusal(station, poor, taught().model, False, lessons, lengths_px)
+    assert applying._refusal(station, poor, taught().model, False, lessons, {"wolf": LENGTH_PX}) is None
+
+
+def test_a_length_follows_each_frames_scale():
+    frames = [FrameRow(cm_per_px=cm_per_px) for cm_per_px in (4, 2, None)]
+    assert [Ruler({"yak": 20}, 4).longest_px(frame) for frame in frames] == [20, 40, 20]
+    assert [Ruler({"yak": 20}, None).longest_px(frame) for frame in frames] == [20, 20, 20]
