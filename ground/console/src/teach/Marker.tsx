@@ -85,6 +85,9 @@ export function Marker({ window, species, chosen, choose, onDone }: Props) {
             <path class="margin" d={rectangle(window.context_xyxy_px) + rectangle(window.xyxy_px)} />
             <path class="core" d={rectangle(window.xyxy_px)} />
             {marks.map((mark) => (
+              <circle class="halo" cx={mark.x_px} cy={mark.y_px} r={ring(unit)} />
+            ))}
+            {marks.map((mark) => (
               <circle
                 class={`mark kind-${species.indexOf(mark.species) % 4}${proposed ? " proposed" : ""}`}
                 cx={mark.x_px}

@@ -98,7 +98,7 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
         <>
           <p class="headline">
             <strong class={count.provisional ? "figure provisional" : "figure"}>{whole(count.total)}</strong>
-            with {learnt.name} <Provisional when={count.provisional} />
+            by the model {learnt.name} <Provisional when={count.provisional} />
           </p>
           {uploads.map(({ state, notes }) => state === "failed" && <Fault text={notes[0]} />)}
           {count.caveats.map((caveat) => caveat.includes("screened") && <Fault text={caveat} />)}

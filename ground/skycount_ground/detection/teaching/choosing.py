@@ -24,6 +24,7 @@ from skycount_ground.detection.teaching import windows as shapes
 from skycount_ground.detection.teaching.frames import promising_frames
 from skycount_ground.detection.teaching.lengths import Ruler
 from skycount_ground.detection.teaching.lessons import lesson_of
+from skycount_ground.detection.teaching.repeats import Shown
 from skycount_ground.detection.teaching.tables import MarkingState, Teaching, TeachingWindow
 from skycount_ground.detection.teaching.windows import Marked
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
@@ -32,7 +33,6 @@ FIRST_ROUND, LATER_ROUND = 3, 5
 POOL, SHORTLIST = 160, 40  # windows that the gate looks at, and that the draft does
 POOL_FRAMES, MAX_FRAMES_TRIED, MAX_POOL_PIXELS = 12, 60, 240e6
 DRAFT_LENGTH_PX = 32.0  # longer animals are reduced to this
-MAX_SHARED = 0.2  # of a new window's area, with an older one
 
 Item = TypeVar("Item")
 
@@ -89,8 +89,11 @@ def next_round(station: Station, teaching: Teaching) -> Round:
 
 def _choose(pool: list[Choice], rough: Draft | None, lengths_px: Lengths, rng: np.random.Generator) -> list[Choice]:
     """A draft's last is taken blind, so that mistakes of which it is sure come to light too."""
-    wanted = SHORTLIST if rough else FIRST_ROUND
-    chosen = [pool[index] for index in varied([one.pixels for one in pool], lengths_px, wanted)]
+    shown, chosen = Shown(), []
+    for one in (pool[index] for index in varied([one.pixels for one in pool], lengths_px, len(pool))):
+        if len(chosen) < (SHORTLIST if rough else FIRST_ROUND) and shown.lacks(one.frame, np.array([one.core]))[0]:
+            shown.add(one.frame, one.core)
+            chosen.append(one)
     if rough is None or len(chosen) <= LATER_ROUND:
         return chosen
     ranked = [chosen[index] for index in np.argsort(rough.informativeness([one.pixels for one in chosen]))[::-1]]
@@ -113,11 +116,10 @@ def _pool(
     rng: np.random.Generator,
 ) -> Iterator[Choice]:
     height_lengths, share = shapes.height_in_lengths(windows, ruler), POOL // min(len(frames), POOL_FRAMES)
-    read_pixels, gone = 0, None
+    shown, read_pixels, gone = Shown([(frame, one.xyxy_px) for one, frame in windows]), 0, None
     for frame in frames[:MAX_FRAMES_TRIED]:
-        taken = [one.xyxy_px for one, _ in windows if one.frame_id == frame.id]
         with station.read() as session:
-            cores = _free_cores(session, frame, shapes.size_px(frame, ruler, height_lengths), taken)
+            cores = _free_cores(session, frame, shapes.size_px(frame, ruler, height_lengths), shown)
         if not cores:
             continue
         factor = reduction / ruler.zoom(frame)
@@ -137,13 +139,12 @@ def _pool(
         raise gone
 
 
-def _free_cores(session: Session, frame: FrameRow, size_px: tuple[int, int], taken: list[Rect]) -> list[Rect]:
+def _free_cores(session: Session, frame: FrameRow, size_px: tuple[int, int], shown: Shown) -> list[Rect]:
     """A grid over the frame. Cells in which the screener raised its strongest alarms come first."""
     sides = zip((frame.width_px or 0, frame.height_px or 0), size_px, strict=True)
     centres = [(np.arange(cells := max(1, round(whole / side))) + 0.5) * whole / cells for whole, side in sides]
     cores = np.array([shapes.around(frame, centre, size_px) for centre in product(*centres)])
-    shared = shared_areas(cores[:, None], np.reshape(taken, (-1, 4))).sum(1)
-    cores = cores[shared <= MAX_SHARED * np.prod(size_px)]
+    cores = cores[shown.lacks(frame, cores)]
     alarms = select(WindowRow.x1, WindowRow.y1, WindowRow.x2, WindowRow.y2, WindowRow.score)
     alarms = alarms.where(WindowRow.frame_id == frame.id, WindowRow.kind == WindowKind.CANDIDATE)
     rows = np.reshape(session.execute(alarms.order_by(WindowRow.score.desc()).limit(POOL)).all(), (-1, 5))

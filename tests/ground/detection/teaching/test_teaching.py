@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pytest
 
 from skycount.workflows.count_job import CountJob
@@ -14,6 +15,7 @@ from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.detection.teaching import applying
 from skycount_ground.detection.teaching.lengths import Ruler
 from skycount_ground.detection.teaching.lessons import stored_lessons
+from skycount_ground.detection.teaching.repeats import Shown
 from skycount_ground.detection.teaching.tasks import teach_next
 from skycount_ground.operations.backup.backup import back_up
 from skycount_ground.operations.backup.restore import restore
@@ -131,3 +133,16 @@ def test_a_length_follows_each_frames_scale():
     frames = [FrameRow(cm_per_px=cm_per_px) for cm_per_px in (4, 2, None)]
     assert [Ruler({"yak": 20}, 4).longest_px(frame) for frame in frames] == [20, 40, 20]
     assert [Ruler({"yak": 20}, None).longest_px(frame) for frame in frames] == [20, 20, 20]
+
+
+def test_ground_is_not_shown_again_from_an_overlapping_frame():
+    def frame(name, corners):
+        return FrameRow(id=name, width_px=1000, height_px=800, footprint=corners and np.add(corners, (53, 8)).tolist())
+
+    north_up = np.array([(8, 0), (8, 10), (0, 10), (0, 0)]) / 1e4
+    shown = Shown([(frame("a", north_up.tolist()), (600, 0, 900, 200)), (frame("c", None), (0, 0, 300, 200))])
+    turned = frame("b", np.add(np.roll(north_up, 2, 0), (0, 5e-4)).tolist())  # and half a frame east
+    rects = np.array([(600, 600, 900, 800), (600, 0, 900, 200), (0, 0, 300, 200)])
+
+    assert shown.lacks(turned, rects).tolist() == [False, True, True]
+    assert [shown.lacks(frame(name, None), rects).tolist() for name in "cd"] == [[True, True, False], [True] * 3]
