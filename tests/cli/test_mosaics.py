@@ -92,6 +92,30 @@ def test_marks_on_a_mosaic_teach_only_the_ground_that_they_span(tmp_path, upside
     assert (x2 - x1, y2 - y1, lesson.cm_per_px) == pytest.approx((392, 392, 4), rel=0.01)
 
 
+def test_a_second_mosaic_of_the_same_ground_is_a_repeat_count(mosaic, settings, tmp_path):
+    (folder := tmp_path / "years").mkdir()
+    mosaic.rename(folder / "2026.tif")
+    toy.write_mosaic(folder / "2027.tif", np.roll(toy.planes(), 50, axis=2))
+    result = skycount.count(folder, **settings)
+    assert (result.total, [sum(one["counts"].values()) for one in result.repeats]) == (len(TRUTH_PX), [len(TRUTH_PX)])
+
+
+def test_blocks_whose_no_data_overlaps_are_one_count(settings, tmp_path):
+    (folder := tmp_path / "blocks").mkdir()
+    for name, columns in (("east", np.s_[:470]), ("west", np.s_[530:])):
+        bands = toy.planes()
+        bands[:, :, columns] = 0
+        toy.write_mosaic(folder / f"{name}.tif", bands)
+    result = skycount.count(folder, **settings)
+    assert (result.total, result.repeats) == (len(TRUTH_PX), [])
+
+
+def test_inspect_says_where_a_mosaic_lies(mosaic, capsys):
+    run("inspect", mosaic, "--json")
+    [item] = json.loads(capsys.readouterr().out)
+    assert (item["lat"], item["lon"]) == pytest.approx(toy.lat_lon([(500, 500)])[0], abs=1e-7)
+
+
 def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):
     blind = write_gate(tmp_path / "blind.onnx", species=())
     assert skycount.count(mosaic, **settings | {"screener": blind}, audit_share=0.7).total == len(TRUTH_PX)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from skycount_core.frames import Pose
+from skycount_core.mosaics import open_mosaic
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.base import SourceError
 from skycount_edge.sources.cameras import Optics, focal_length_px
 from skycount_edge.sources.card import in_flight_order, natural_key, read_header, relative_name, walk
+from skycount_edge.sources.mosaics import MosaicFile, find_mosaics
 from skycount_edge.sources.opening import list_files
 from skycount_edge.sources.posing import frame_pose
 from skycount_edge.sources.stills import fault_of
@@ -37,11 +39,13 @@ def inspect_path(root: Path) -> Inspection:
     logs = [path for path in logs if path == root or path.suffix.lower() != ".bin" or is_dataflash(path)]
     video_stems = {str(path.with_suffix("")).lower() for path in videos}
     logs = [path for path in logs if str(path.with_suffix("")).lower() not in video_stems]
-    if not (stills or videos or logs):
+    mosaics = find_mosaics(root, stills)
+    if not (stills or videos or logs or mosaics):
         kinds = "holds no stills, videos or telemetry" if root.is_dir() else "not a still, a video or telemetry"
         raise SourceError(f"{root}: {kinds}")
     found = Inspection()
-    _add_stills(found, stills, root)
+    _add_stills(found, sorted(set(stills) - {mosaic.path for mosaic in mosaics}), root)
+    _add_mosaics(found, mosaics)
     for path in sorted(videos + logs, key=lambda path: natural_key(str(path))):
         try:
             log, size_px = _video_log(path, root) if path in videos else (read_log(path, AS_WRITTEN), None)
@@ -73,6 +77,21 @@ def _add_stills(found: Inspection, paths: list[Path], root: Path) -> None:
             found.notes.append(f"{still.name}: {item['gap']}")
         found.items.append(item)
     found.notes += pose_notes
+
+
+def _add_mosaics(found: Inspection, files: list[MosaicFile]) -> None:
+    """Each is one item, at its middle."""
+    for file in files:
+        if file.fault:
+            found.items.append(_item(file.name, Reading(Pose()), None, Optics()) | {"gap": file.fault})
+            found.notes.append(f"{file.name}: {file.fault}")
+            continue
+        with open_mosaic(file.path) as mosaic:
+            whole, grid = mosaic.frame(file.name, (0, 0, *mosaic.grid.size_px)), mosaic.grid
+        assert whole.camera
+        item = _item(file.name, Reading(whole.pose, time=whole.time), grid.file_size_px, Optics())
+        found.items.append(item | {"camera": whole.camera.name, "band": whole.camera.band.value})
+        found.notes.append(f"{file.name} is an orthomosaic of {100 * grid.m_per_px:.3g} cm a pixel")
 
 
 def _video_log(path: Path, root: Path) -> tuple[Log, tuple[int, int]]:

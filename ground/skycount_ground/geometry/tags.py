@@ -22,6 +22,7 @@ from skycount_core.geometry import (
 )
 from skycount_core.lens import lens_of
 from skycount_ground.geometry.lenses import Lenses
+from skycount_ground.geometry.mosaics import Mosaics
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped, on_one_plane
 
 USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
@@ -45,6 +46,7 @@ class Tags:
     tilt_known: Flags
     horizon: Flags
     georeference: Floats  # (n, 3, 3), from pixels to the plane, for pieces of an orthomosaic
+    mosaics: Mosaics
 
     def __len__(self) -> int:
         return len(self.flight)
@@ -102,6 +104,7 @@ def read_tags(frames: Sequence[Frame], flights: Sequence[str]) -> Tags:
         tilt_known=~np.isnan(pitch_deg) & ~horizon,
         horizon=horizon,
         georeference=np.array([_georeference(frame, plane) for frame in frames]).reshape(-1, 3, 3),
+        mosaics=Mosaics.of(frames, flights),
     )
 
 

@@ -7,7 +7,8 @@ import shapely
 from scipy.spatial import KDTree
 
 from skycount_ground.animals.association.judging import AssociatedAnimals
-from skycount_ground.geometry.effort.visits import find_visits, new_ground
+from skycount_ground.geometry.effort.visits import find_visits, new_ground, with_mosaics_apart
+from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_xy, mapped
@@ -18,7 +19,7 @@ DATUMS_APART_M = 1e7
 
 def visit_by_visit(tags: Tags, placement: Placement) -> Placement:
     """With a datum for each visit, since nothing is associated across datums."""
-    visit = find_visits(_footprints(tags, placement), tags.time_s)
+    visit = _visits(tags, _footprints(tags, placement))
     return replace(placement, datum=placement.datum + visit * (placement.datum.max() + 1))
 
 
@@ -31,7 +32,7 @@ def find_repeats(
     nearest to one that was counted before.
     """
     footprints = _footprints(tags, placement)
-    visit, repeat = find_visits(footprints, tags.time_s), np.zeros(len(animals.score), bool)
+    visit, repeat = _visits(tags, footprints), np.zeros(len(animals.score), bool)
     if not visit.any():
         return visit, repeat
     first = np.full(len(repeat), visit.max())  # an operator may have merged the animals of two visits
@@ -51,8 +52,16 @@ def find_repeats(
     return visit, repeat
 
 
+def _visits(tags: Tags, footprints: np.ndarray) -> Indices:
+    return with_mosaics_apart(find_visits(footprints, tags.time_s), footprints, tags.mosaics.of_frame)
+
+
 def _footprints(tags: Tags, placement: Placement) -> np.ndarray:
-    return shapely.polygons(as_xy(_on_one_plane(placement, np.arange(len(tags)), tags.corners_px)))
+    footprints = shapely.polygons(as_xy(_on_one_plane(placement, np.arange(len(tags)), tags.corners_px)))
+    for frame, outline_px in tags.mosaics.outlines_px.items():
+        if placement.placed[frame]:
+            footprints[frame] = ground_with_data(placement.to_ground[frame], outline_px)
+    return footprints
 
 
 def _on_one_plane(placement: Placement, frame: Indices, points_px: np.ndarray) -> Points:

@@ -18,8 +18,8 @@ from skycount_core.lens import lens_of
 from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.geometry.effort.visits import new_ground
 from skycount_ground.geometry.lenses import Lenses
+from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.geometry.plane import on_one_plane
-from skycount_ground.surveys.areas.shapes import polygons_of
 
 MAX_BOW = 1.5  # how much further than its footprint's corners a distorted frame may see
 
@@ -57,9 +57,7 @@ class Frames:
         polygons[self.placed] = shapely.polygons(self.corners_m[self.placed])
         for frame, rings in self.outlines_px.items():
             if self.placed[frame]:
-                rings_m = [transform_points(self.to_ground[frame], np.reshape(ring, (-1, 2))) for ring in rings]
-                outline = shapely.MultiPolygon([(ring, ()) for ring in rings_m])
-                polygons[frame] = polygons_of(shapely.make_valid(outline))  # by the even-odd rule
+                polygons[frame] = ground_with_data(self.to_ground[frame], rings)
         for frame, lens in enumerate(self.lenses.of_frame):
             if lens and self.placed[frame]:  # its sides are bowed
                 polygons[frame] = shapely.Polygon(transform_points(self.to_ground[frame], lens.outline_px))

@@ -3,6 +3,8 @@
 Within a visit, animals are followed from frame to frame. Between visits they have had time to change places.
 """
 
+from itertools import count
+
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -60,3 +62,24 @@ def new_ground(footprints: np.ndarray, visit: np.ndarray) -> dict[int, BaseGeome
             half_m = min(SLIVER_SWATHS * np.sqrt(np.median(shapely.area(own))), MAX_SLIVER_M) / 2
             added[number] = new & new.buffer(-half_m).buffer(1.5 * half_m, join_style="mitre")
     return added
+
+
+def with_mosaics_apart(visit: np.ndarray, footprints: np.ndarray, mosaic: np.ndarray) -> np.ndarray:
+    """A mosaic seldom says when it was flown, so one that shows its visit's ground again is taken for a later visit.
+
+    Tiles of one mosaic, which share a sliver at most, stay together. `mosaic` is negative for other frames.
+    """
+    if mosaic.max(initial=-1) < 0:
+        return visit
+    visit, tree = visit.copy(), shapely.STRtree(footprints)
+    for number in range(mosaic.max() + 1):
+        own = mosaic == number
+        ground = shapely.union_all(footprints[own])
+        earlier = tree.query(ground, "intersects")
+        earlier = earlier[mosaic[earlier] < number]
+        for later in count(visit[own][0]):
+            shared = ground & shapely.union_all(footprints[earlier[visit[earlier] == later]])
+            if shared.buffer(-MAX_SLIVER_M / 2).is_empty:
+                visit[own] = later
+                break
+    return visit

@@ -15,6 +15,8 @@ from skycount_ground.base.store.tables import Animal, FrameRow
 from skycount_ground.detection.verification.models import add_model
 from skycount_ground.intake.uploads.counting import _count_next
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
+from skycount_ground.publishing.exports.formats import FORMATS
+from tests import toy_mosaic as toy
 from tests.cameras import write_clip
 from tests.toy_models import write_gate
 from tests.toy_shots import toy_pixels, write_card
@@ -139,3 +141,35 @@ def test_a_card_is_counted_again_with_a_taught_model_and_keeps_its_reviews(
     counted()
     count = client.get(f"{path}/counts").json()
     assert (count["frames"], count["total"], outdated()) == (3, 5, [])
+
+
+def test_an_uploaded_mosaic_is_reviewed_estimated_and_exported(client, survey, send, counted, tmp_path, monkeypatch):
+    toy.small_pieces(monkeypatch)
+    (folder := tmp_path / "files").mkdir()
+    toy.write_mosaic(folder / "tile.tif")
+    toy.write_vrt(folder / "shore.vrt", {"C:\\Survey\\tile.tif": (0, 0, toy.SIDE_PX, toy.SIDE_PX)})
+    upload, url = send(folder), f"/surveys/{survey.id}"
+    counted()
+    assert client.get(upload).json()["notes"] == ["tile.tif was left out: part of shore.vrt"]
+
+    for _ in range(2):  # the second round is cut from the mosaic itself
+        client.post(f"{url}/draws", json={"size": 1000}).raise_for_status()
+        drawn = client.get(f"{url}/draws/queue", params={"limit": 1000}).json()["items"]
+        reviews = [{"sighting_id": one["sighting_id"], "verdict": "confirm"} for one in drawn if one["sighting_id"]]
+        looks = [{"window_id": one["window_id"]} for one in drawn if one["window_id"]]
+        for route, body in (("reviews", reviews), ("looks", looks)):
+            if body:
+                client.post(f"{url}/{route}", json={route: body}).raise_for_status()
+    estimate = client.get(f"{url}/estimate").json()
+    assert (estimate["provisional"], estimate["total"]["population"]["estimate"]) == (False, len(toy.ANIMALS_PX))
+    assert estimate["reviews"]["ground_audited"] == pytest.approx(1, abs=0.02)
+    for route in ("report", *(f"export/{name}" for name in FORMATS)):
+        assert client.get(f"{url}/{route}").status_code == 200
+
+    shown = client.get(f"{url}/map").json()
+    assert shown["tracks"] == []
+    part = {"x1": 462, "y1": 462, "x2": 486, "y2": 486}
+    for _ in range(2):  # from the original, and then from the station's own windows
+        seal = pictures.decode(client.get(f"/frames/{shown['frames'][-1]['id']}/original", params=part).content)
+        assert seal.mean((0, 1)) == pytest.approx((0, 0, 255), abs=20)
+        client.delete(upload)
