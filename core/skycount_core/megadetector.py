@@ -32,8 +32,8 @@ class MegaDetectorWriter:
         if offset_s is not None and "failure" in image:
             self._video_gaps.setdefault(file, []).append(image)
         elif frame.frame_number is not None:
-            empty = {"file": file, "frame_rate": frame.frame_rate, "frames_processed": [], "detections": []}
-            video = self._videos.setdefault(file, image | empty)
+            about = {"file": file, "frame_rate": frame.frame_rate}
+            video = self._videos.setdefault(file, image | about | {"frames_processed": [], "detections": []})
             video["frames_processed"].append(frame.frame_number)
             video["detections"] += [{**one, "frame_number": frame.frame_number} for one in image["detections"]]
         else:

@@ -64,7 +64,7 @@ class Reviewed(BaseModel):
     reviews: list[ReviewView]
     animals: list[AnimalView] = Field(description="Those reviewed, as they now stand")
     count: Count
-    stale: list[str] = Field([], description="The sightings whose verdicts were refused, as not what was `shown`")
+    stale: list[str] = Field(default=[], description="Sightings whose verdicts were refused for what was `shown`")
 
 
 @router.get("/surveys/{survey_id}/reviews")
@@ -81,7 +81,10 @@ def review_many(
     station: StationDep, caller: Operator, survey_id: Id, body: NewReviews, idempotency_key: IdempotencyKey = None
 ) -> Reviewed:
     """All are recorded, in order, or none is. Only those that say what was `shown` can be refused singly."""
-    opinions = [Opinion(**dict(review) | {"verdict": Verdict(review.verdict)}) for review in body.reviews]
+    opinions = [
+        Opinion(Verdict(review.verdict), **review.model_dump(exclude={"verdict", "shown"}), shown=review.shown)
+        for review in body.reviews
+    ]
     answer = _record(
         station,
         caller,

@@ -9,12 +9,13 @@ from skycount_ground.base.rest.fields import PREFIX
 
 OPEN = "health readiness get_session sign_in sign_in_by_link"
 LEAST_ROLES = {
-    Role.VIEWER: """metrics sign_out set_password list_tokens create_token revoke_token follow_events list_surveys
+    Role.VIEWER: """get_publication list_animal_decisions
+        metrics sign_out set_password list_tokens create_token revoke_token follow_events list_surveys
         get_survey get_counts list_animals get_animal get_animal_crop get_sighting_crop get_map list_reviews
         list_decisions get_agreement list_flights get_flight list_frames get_frame list_windows get_window list_models
         get_verification get_area get_effort get_estimate get_density get_change get_trend get_reviews_needed get_report
         get_export list_equipment""",
-    Role.OPERATOR: """get_plan get_missions get_original_part
+    Role.OPERATOR: """get_plan get_missions get_original_part put_publication list_possible_merges
         create_survey change_survey review_many review_animal add_missed_animal merge_animals split_animal
         undo_decision get_queue_sizes hold_tasks draw_reviews list_drawn record_looks undo_looks list_marks get_overview
         get_frame_picture get_window_picture request_whole_frame change_flight list_devices enrol_device assign_device
