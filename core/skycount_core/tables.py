@@ -7,8 +7,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
@@ -109,13 +109,26 @@ class Table:
         """Dates with a time of day, with a zone only where one is written. The date may have a column of its own."""
         cells = self.texts(column)
         if date_column:
-            dates = (re.sub(r"[T ]0?0:00(:00)?$", "", date) for date in self.texts(date_column))
-            cells = [f"{date} {time}" for date, time in zip(dates, cells, strict=True)]
-        day_first, month_first = ([_time(_plain(cell), first) for cell in cells] for first in (True, False))
+            dates = (re.sub(r"[T ]0?0:00(:00)?$", "", day) for day in self.texts(date_column))
+            cells = [f"{day} {time}" for day, time in zip(dates, cells, strict=True)]
+        return self._times(column, cells, "time like 2026-04-12 09:30:00")
+
+    def optional_dates(self, column: str) -> list[date | None]:
+        """None for a blank or `NA`. A time of day is dropped."""
+        cells = self.texts(column)
+        rows = [row for row, cell in enumerate(cells) if cell.lower() not in MISSING]
+        dated = replace(self, lines=[self.lines[row] for row in rows])
+        times = dated._times(column, [cells[row] for row in rows], "date like 2026-04-12", " 00:00")
+        dates = {row: time.date() for row, time in zip(rows, times, strict=True)}
+        return [dates.get(row) for row in range(len(cells))]
+
+    def _times(self, column: str, cells: list[str], example: str, midnight: str = "") -> list[datetime]:
+        whole = [_plain(cell) + ("" if re.search(r"[T ]\d\d?:\d\d", cell) else midnight) for cell in cells]
+        day_first, month_first = ([_time(cell, first) for cell in whole] for first in (True, False))
         times = min(day_first, month_first, key=lambda times: times.count(None))
         if None in times:
             row = times.index(None)
-            raise self.error(row, f"{column} is {cells[row][:40]!r}, which is not a time like 2026-04-12 09:30:00")
+            raise self.error(row, f"{column} is {cells[row][:40]!r}, which is not a {example}")
         if None not in day_first + month_first and day_first != month_first:
             row = next(row for row in range(len(cells)) if day_first[row] != month_first[row])
             raise self.error(row, f"{column} is {cells[row]!r}, day or month first; write it like 2026-04-12")

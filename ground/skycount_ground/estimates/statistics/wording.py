@@ -1,6 +1,9 @@
 """Figures as the terminal and the report write them."""
 
-from skycount_ground.estimates.statistics.intervals import Interval
+import math
+
+from skycount_ground.estimates.statistics.intervals import MAX_LOG_SPREAD, Interval
+from skycount_ground.estimates.statistics.slopes import Slope
 
 
 def number_text(value: float | None) -> str:
@@ -30,3 +33,20 @@ def lone_transect_note(stratum: str, noun: str = "transect") -> str:
 
 def area_text(km2: float) -> str:
     return f"{km2:,.2f} km²" if km2 >= 1 else f"{100 * km2:.2f} ha"
+
+
+def slope_text(slope: Slope | None) -> str:
+    """As a percentage a year, with its 95% interval."""
+
+    def percent(rate: float) -> str:
+        return f"{math.expm1(min(rate, MAX_LOG_SPREAD)):+,.1%}".replace("-", "\N{MINUS SIGN}")
+
+    if slope is None:
+        return "-"
+    span = "no interval" if slope.low is None or slope.high is None else f"{percent(slope.low)} to {percent(slope.high)}"
+    return f"{percent(slope.rate)} a year ({span})"
+
+
+def trend_text(slope: Slope) -> str:
+    verdict = ("An increase" if slope.rate > 0 else "A decline") if slope.detected else "No clear trend"
+    return f"{verdict}: {slope_text(slope)}."
