@@ -20,6 +20,10 @@ def count(
         str | None,
         typer.Option(metavar="NAME", help="Add the flight to this survey, new or not. The default is one of its own."),
     ] = None,
+    site: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The site that was visited, new or not. The default is found by position."),
+    ] = None,
     area: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Count inside these polygons, each by itself: a GIS file, KML or a mission."),
@@ -67,6 +71,7 @@ def count(
             path,
             species=species,
             survey=survey,
+            site=site,
             area=area,
             layer=layer,
             name_field=name_field,

@@ -98,6 +98,7 @@ def _show_survey(result: CountResult, took: str, truth: Mapping[str, int] | None
         ("Frames", f"{result.frames - len(result.gaps):,} of {result.frames:,} searched{took}"),
         ("Link", f"{decimal(result.link_bytes)} for {decimal(result.source_bytes)} of pictures{fewer}"),
         *(("Rests on" if index == 0 else "", caveat) for index, caveat in enumerate(result.caveats)),
+        *([("Site", result.site)] if result.site else []),
         ("Survey id", result.survey_id),
     ]
     terminal.print_facts(facts)

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-OneSpecies = Annotated[str | None, typer.Option("--species", metavar="NAME", help="The species that the counts are of.")]
+OneSpecies = Annotated[
+    str | None, typer.Option("--species", metavar="NAME", help="The species that the counts are of.")
+]
 Peak = Annotated[bool, typer.Option("--peak", help="Take each season's highest count, not its mean.")]
 FirstMonth = Annotated[
     int | None,

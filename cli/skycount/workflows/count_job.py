@@ -18,6 +18,7 @@ class CountJob:
     species: tuple[str, ...] = ()
     survey: str | None = None  # an id, or a name to find or create
     name: str | None = None  # of the flight, and of a survey made for it alone; the path's own unless given
+    site: str | None = None  # a name, in place of the site that its position gives
     area: Area | None = None  # for the survey, in place of any that it has
     link_kbps: float | None = None
     audit_share: float | None = None

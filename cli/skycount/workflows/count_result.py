@@ -17,6 +17,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.surveys.recordings import frame_names
+from skycount_ground.surveys.sites.finding import site_of
 
 SUMMED = "frames", "source_bytes", "link_bytes", "sightings", "gaps", "unplaced", "windows_unsent", "animals"
 
@@ -41,6 +42,7 @@ class CountResult:
 
     survey_id: str | None
     survey: str | None
+    site: str | None
     frames: int  # gaps included
     counts: dict[str, int] | None
     strata: dict[str, dict[str, int]]  # the counts in each; empty without an area
@@ -83,7 +85,15 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
         only = replace(each[0], **of_card)
         return replace(only, surveys=[only])
     summed = {name: reduce(add, (getattr(one, name) for one in each)) for name in SUMMED}
-    apart = {"survey_id": None, "survey": None, "counts": None, "strata": {}, "repeats": [], "outside": {}}
+    apart = {
+        "survey_id": None,
+        "survey": None,
+        "site": None,
+        "counts": None,
+        "strata": {},
+        "repeats": [],
+        "outside": {},
+    }
     caveats = [f"{len(each)} surveys, of different days or sites: their counts are not to be added"]
     provisional = any(one.provisional for one in each)
     return replace(each[0], **summed | apart | of_card, provisional=provisional, caveats=caveats, surveys=each)
@@ -93,10 +103,12 @@ def _survey_result(station: Station, survey_id: str, source_bytes: int, link_byt
     with station.read() as session:
         count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
         animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
+        site = site_of(session, survey_id)
         strata, of_strata = count_strata(session, survey)
     return CountResult(
         survey_id=survey_id,
         survey=survey.name,
+        site=site.name if site else None,
         frames=count.frames,
         counts=count.counts,
         strata=strata,

@@ -25,6 +25,7 @@ from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.recordings import held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
+from skycount_ground.surveys.sites.service import give_site
 from skycount_ground.surveys.splitting import family_of
 
 # With no radio to fill, audits cost little, and an estimate needs about this many to bound the screener's misses.
@@ -80,6 +81,8 @@ def count_source(
             ground.finish(one)
     if job.area and flown.frames > flown.gaps:
         give_area(station, list(flown_to), job.area)
+    if job.site and flown.frames > flown.gaps:
+        give_site(station, list(flown_to), job.site, job.area)
     result = read_result(station, flown_to, job.root, source, flown)
     if flown.frames == flown.gaps:
         if not job.survey:

@@ -10,6 +10,7 @@ from skycount_ground.base.rest.openapi import INTRODUCTION, PROBLEMS, complete_d
 from skycount_ground.base.rest.problems import answer_errors_as_problems
 from skycount_ground.base.station import Station
 from skycount_ground.operations.console import routes as console
+from skycount_ground.operations.imports import IMPORT_KINDS
 from skycount_ground.operations.monitoring import routes as monitoring
 from skycount_ground.operations.routes import ROUTERS
 
@@ -25,7 +26,7 @@ def create_app(station: Station) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses=PROBLEMS,
     )
-    app.state.station = station
+    app.state.station, app.state.import_kinds = station, IMPORT_KINDS
     answer_errors_as_problems(app)
     app.add_middleware(RequestLimits)
     complete_document(app)

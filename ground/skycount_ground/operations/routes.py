@@ -10,11 +10,13 @@ from skycount_ground.detection.teaching.routes import router as teaching
 from skycount_ground.detection.verification.routes import router as verification
 from skycount_ground.estimates.plans.routes import router as plans
 from skycount_ground.estimates.population.routes import router as population
+from skycount_ground.estimates.programme.routes import router as programme
 from skycount_ground.estimates.sampling.routes import router as sampling
 from skycount_ground.estimates.trends.routes import router as trends
 from skycount_ground.geometry.effort.routes import router as effort
 from skycount_ground.geometry.terrain.routes import router as terrain
 from skycount_ground.intake.enrolment.routes import router as enrolment
+from skycount_ground.intake.imports.routes import router as imports
 from skycount_ground.intake.uploads.original_routes import router as originals
 from skycount_ground.intake.uploads.routes import router as uploads
 from skycount_ground.publishing.details.routes import router as details
@@ -27,6 +29,7 @@ from skycount_ground.surveys.areas.routes import router as areas
 from skycount_ground.surveys.flights.routes import router as flights
 from skycount_ground.surveys.frames.routes import router as frames
 from skycount_ground.surveys.routes import router as surveys
+from skycount_ground.surveys.sites.routes import router as sites
 
 ROUTERS = (
     accounts,
@@ -34,8 +37,10 @@ ROUTERS = (
     areas,
     flights,
     frames,
+    sites,
     surveys,
     enrolment,
+    imports,
     originals,
     uploads,
     verification,
@@ -51,6 +56,7 @@ ROUTERS = (
     verdicts,
     plans,
     population,
+    programme,
     sampling,
     trends,
     details,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from itertools import count
 
+import numpy as np
 import shapely
 from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
@@ -18,13 +19,12 @@ from skycount_ground.base.store.tables import FrameRow, Survey, SurveyKind
 from skycount_ground.surveys.areas.service import load_area, set_area
 from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.service import create_survey
+from skycount_ground.surveys.sites.finding import KM_PER_DEGREE, SAMPLE_KM, SITE_KM, site_of, sites_holding
+from skycount_ground.surveys.sites.service import field_record, found_site
 
 NIGHT, SHORT_NIGHT = timedelta(hours=12), timedelta(hours=6)  # without a frame; the shorter if the date changes
-SITE_KM = 3.0  # from the nearest frame, or from the area
-# A sample of transects may take many days, and its lines lie far apart.
-SAMPLE_PAUSE, SAMPLE_KM = timedelta(days=7), 100.0
+SAMPLE_PAUSE = timedelta(days=7)  # a sample of transects may take many days
 MAX_FAMILY = 400
-KM_PER_DEGREE = 111.2
 
 
 def family_of(session: Session, survey_id: str) -> list[str]:
@@ -56,6 +56,8 @@ def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = Fals
         made.split_from, made.model_id = asked.split_from or asked.id, asked.model_id
         if _is_its_site(session, asked, frame):
             set_area(session, made.id, load_area(session, asked_id))
+            if site := site_of(session, asked_id):
+                field_record(session, made.id).site_id = site.id
             made.terrain = asked.terrain and station.pictures.put(made.id, station.pictures.get(asked.terrain))
     station.changes.publish(made.id, "survey")
     return made.id
@@ -86,6 +88,8 @@ def _is_its_site(session: Session, survey: Survey, frame: Frame, wide: bool = Fa
     lat, lon = frame.pose.lat, frame.pose.lon
     if lat is None or lon is None or not _holds(session, survey, FrameRow.lat.is_not(None)):
         return True
+    if survey.kind == SurveyKind.TOTAL and not wide and _is_another_site(session, survey, LocalPlane(lat, lon)):
+        return False
     reach_km = SAMPLE_KM if wide or survey.kind == SurveyKind.SAMPLE else SITE_KM
     if (area := load_area(session, survey.id)) and _apart_m(area, LocalPlane(lat, lon)) <= 1000 * reach_km:
         return True
@@ -93,6 +97,15 @@ def _is_its_site(session: Session, survey: Survey, frame: Frame, wide: bool = Fa
     east = north / max(math.cos(math.radians(lat)), 1e-6)
     across = or_(*(FrameRow.lon.between(lon + turn - east, lon + turn + east) for turn in (-360, 0, 360)))
     return _holds(session, survey, FrameRow.lat.between(lat - north, lat + north) & across)
+
+
+def _is_another_site(session: Session, survey: Survey, here: LocalPlane) -> bool:
+    """Sites that people have outlined are told apart however near they lie."""
+    holding = {site.id for site, _ in sites_holding(session, np.array([[here.lat, here.lon]]), here)}
+    if not holding:
+        return False
+    own = site_of(session, survey.id) or found_site(session, survey.id)
+    return bool(own and own.shapes and own.id not in holding)
 
 
 def _apart_m(area: Area, here: LocalPlane) -> float:

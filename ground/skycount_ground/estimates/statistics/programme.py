@@ -96,7 +96,7 @@ def programme_trend(counts: Sequence[SiteCount], summary: Summary = "mean") -> P
     if fit is None:
         return ProgrammeTrend(years.tolist(), series, [], None, None, methods, None, seasons.day_cv, refusal, [])
 
-    shares = np.stack([(np.nan_to_num(counted) + 1e-9).sum(0, where=method == n) for n in range(len(methods))], 1)
+    shares = np.stack([(fit.fitted + 1e-9).sum(0, where=method == n) for n in range(len(methods))], 1)
     shares /= shares.sum(1, keepdims=True)
     changed = bool(np.ptp(shares, axis=0).any()) and any(len(set(row) - {-1}) > 1 for row in method.tolist())
     slope = slope_of_totals(years, fit.totals, fit.covariance, fit.df)
@@ -181,7 +181,7 @@ def _notes(seasons: Seasons, summary: Summary, fit: trim.Fit, provisional: bool)
     aside, uneven = int((seasons.of_visit < 0).sum()), summary == "peak" and np.ptp(seasons.visits) > 0
     notes = {
         "Some counts are provisional, and the error of an unreviewed machine count is not known.": provisional,
-        f"Where a season was counted by two methods the newer is taken, which sets aside {aside:,} of the counts.": aside,
+        f"A season counted by two methods takes the newer, which sets aside {aside:,} of the counts.": aside,
         "Seasons have unequal numbers of visits, and the peak of more visits tends to be higher.": uneven,
         "No site was visited twice in a season, so day-to-day variation shows only as overdispersion.": (
             seasons.day_cv is None and fit.df

@@ -43,7 +43,9 @@ def slope_text(slope: Slope | None) -> str:
 
     if slope is None:
         return "-"
-    span = "no interval" if slope.low is None or slope.high is None else f"{percent(slope.low)} to {percent(slope.high)}"
+    span = (
+        "no interval" if slope.low is None or slope.high is None else f"{percent(slope.low)} to {percent(slope.high)}"
+    )
     return f"{percent(slope.rate)} a year ({span})"
 
 

@@ -11,7 +11,7 @@ router = APIRouter(tags=["estimates"])
 
 @router.get("/surveys/{survey_id}/change/{other_id}")
 def get_change(station: StationDep, _: Viewer, survey_id: Id, other_id: Id, species: Name | None = None) -> Comparison:
-    """From the earlier of two surveys to the later. They must be of one kind and one area."""
+    """From the earlier of two surveys to the later. They are compared on the ground and species that they share."""
     with station.read() as session:
         return compare_surveys(session, fetch(session, Survey, survey_id), fetch(session, Survey, other_id), species)
 
@@ -25,6 +25,6 @@ def get_trend(
     since: Time | None = None,
     until: Time | None = None,
 ) -> Trend:
-    """This survey and all others of its kind and area, with the change from each to the next."""
+    """This survey and the others of its place, with the change from each to the next."""
     with station.read() as session:
         return survey_trend(session, fetch(session, Survey, survey_id), species, since, until)

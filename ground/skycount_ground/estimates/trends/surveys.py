@@ -1,26 +1,35 @@
-"""Change between surveys of one area by one method."""
+"""Change between two surveys, on the ground and the species that they share."""
 
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-import shapely
 from pydantic import BaseModel, Field
 from shapely.geometry.base import BaseGeometry
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.base.cache import cache_of
 from skycount_ground.base.errors import ConflictError
-from skycount_ground.base.store.tables import FrameRow, Survey, SurveyKind
+from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.estimates.population.results import Estimate, Figures
 from skycount_ground.estimates.population.service import survey_estimate
-from skycount_ground.estimates.statistics.intervals import Change, Interval, Quantity, change
-from skycount_ground.geometry.effort.service import survey_ground
-from skycount_ground.surveys.areas.service import load_area
-from skycount_ground.surveys.areas.shapes import to_degrees, unwrapped
+from skycount_ground.estimates.statistics.intervals import Change, Interval, Quantity, add, change, interval
+from skycount_ground.estimates.statistics.wording import counted
+from skycount_ground.estimates.trends.ground import shared_ground, survey_outline
+from skycount_ground.estimates.trends.versions import survey_versions
+from skycount_ground.geometry.effort.service import Narrowing
+from skycount_ground.surveys.sites.finding import site_of
+from skycount_ground.surveys.sites.tables import FieldRecord
 
-SAME_AREA_SHARE = 0.8  # of the ground that either survey is about, the share that both are about
+LEAST_SHARED = 0.5  # of the ground that either survey is about, the share that both must be about
+ALL_SHARED = 0.99999
 NEAR_DEG = 0.01
 DAYS_PER_YEAR = 365.25
+ONE_SEASON_DAYS = 180
+SURVEYS_KEPT = 200
 
 
 class Point(BaseModel):
@@ -28,125 +37,177 @@ class Point(BaseModel):
     name: str
     time: datetime | None
     provisional: bool
+    area_km2: float = Field(description="The ground that its figures are for")
     in_sight: Interval
     population: Interval
 
 
 class Comparison(BaseModel):
-    before: Point
+    before: Point = Field(description="On the shared ground, of the shared species")
     after: Point
+    shared_ground: float = Field(description="Of the ground that either is about, the share that both are about")
+    species: list[str] = Field(description="Those that are compared")
+    species_left_out: list[str] = Field(description="Those that only one of them counts")
     of_population: bool = Field(description="False compares the animals in sight: availability is not given for both")
-    change: Change | None
+    change: Change | None = Field(description="Its interval holds the counting errors, but no day-to-day variation")
     note: str | None = Field(description="Why there is no change to give")
+
+
+class LeftOut(BaseModel):
+    survey_id: str
+    name: str
+    reason: str
 
 
 class Trend(BaseModel):
     species: str | None
-    points: list[Point] = Field(description="In order of time")
+    points: list[Point] = Field(description="In order of time, each on all its own ground")
     changes: list[Comparison] = Field(description="From each to the next")
+    left_out: list[LeftOut] = Field(description="Surveys of this place that cannot be compared with this one")
+
+
+@dataclass(frozen=True)
+class _Side:
+    survey: Survey
+    version: str
+    outline: BaseGeometry
+    estimate: Estimate
+
+    @property
+    def order(self) -> float:
+        return time.timestamp() if (time := self.estimate.effort.first_time) else 0.0
+
+    def species(self, wanted: str | None) -> set[str]:
+        names = {str(one.species).casefold() for one in self.estimate.species}
+        return names & {wanted.casefold()} if wanted else names
 
 
 def compare_surveys(session: Session, first: Survey, second: Survey, species: str | None) -> Comparison:
-    if first.kind != second.kind:
-        raise ConflictError("a total count and a sample are different methods, and cannot be compared")
-    if (shared := _shared(_outline(session, first), _outline(session, second))) < SAME_AREA_SHARE:
-        raise ConflictError(f"these surveys share only {shared:.0%} of their ground; give both the same area")
-    estimates = sorted((survey_estimate(session, survey.id) for survey in (first, second)), key=_order)
-    for estimate in estimates:
-        if _figures(estimate, species) is None:
-            raise ConflictError(f"the survey {estimate.name!r} does not count {species!r}")
-    return _compare(estimates[0], estimates[1], species)
+    sides = _side(session, first), _side(session, second)
+    if reason := _unlike(*sides, species):
+        raise ConflictError(reason)
+    before, after = sorted(sides, key=lambda side: side.order)
+    return _compare(session, before, after, species)
 
 
 def survey_trend(
     session: Session, survey: Survey, species: str | None, since: datetime | None, until: datetime | None
 ) -> Trend:
-    """Over all the station's surveys of this one's kind and area."""
-    outline, estimates = _outline(session, survey), []
-    for other in [survey, *_neighbours(session, survey, outline)]:
-        if other is survey or _shared(outline, _outline(session, other)) >= SAME_AREA_SHARE:
-            estimate = survey_estimate(session, other.id)
-            time = estimate.effort.first_time
-            in_span = not (since or until) or (time and (not since or time >= since) and (not until or time < until))
-            if in_span and _figures(estimate, species):
-                estimates.append(estimate)
-    estimates.sort(key=_order)
+    """Over all the station's surveys of this one's site or ground."""
+    own, sides, left_out = _side(session, survey), [], []
+    site = site_of(session, survey.id)
+    of_site = set(session.scalars(select(FieldRecord.survey_id).filter_by(site_id=site.id))) if site else set()
+    for side in [own, *(_side(session, other) for other in _neighbours(session, own, of_site))]:
+        time = side.estimate.effort.first_time
+        if (since or until) and not (time and (not since or time >= since) and (not until or time < until)):
+            continue
+        if side is own:
+            sides += [own] if species is None or own.species(species) else []
+        elif not (reason := _unlike(own, side, species)):
+            sides.append(side)
+        elif side.survey.id in of_site or shared_ground(own.outline, side.outline)[1]:
+            left_out.append(LeftOut(survey_id=side.survey.id, name=side.survey.name, reason=reason))
+    sides.sort(key=lambda side: side.order)
     return Trend(
         species=species,
-        points=[_point(estimate, species) for estimate in estimates],
-        changes=[_compare(before, after, species) for before, after in pairwise(estimates)],
+        points=[_point(side.estimate, side.species(species)) for side in sides],
+        changes=[_compare(session, before, after, species) for before, after in pairwise(sides)],
+        left_out=left_out,
     )
 
 
-def _neighbours(session: Session, survey: Survey, outline: BaseGeometry) -> list[Survey]:
-    """Those of its kind flown at its latitudes, which spares reading all the station's surveys."""
-    if outline.is_empty:
-        return []
-    _, south, _, north = outline.bounds
-    near = select(FrameRow.id).where(
-        FrameRow.survey_id == Survey.id, FrameRow.lat.between(south - NEAR_DEG, north + NEAR_DEG)
+def _side(session: Session, survey: Survey) -> _Side:
+    version = survey_versions(session, Survey.id == survey.id)[survey.id]
+
+    def read() -> tuple[BaseGeometry, Estimate]:
+        return survey_outline(session, survey), survey_estimate(session, survey.id)
+
+    return _Side(survey, version, *cache_of(session).get("side", survey.id, (version, survey.name), read, SURVEYS_KEPT))
+
+
+def _neighbours(session: Session, own: _Side, of_site: Collection[str]) -> list[Survey]:
+    """Those of its site, and those flown about its ground, which spares reading all the station's surveys."""
+    near = Survey.id.in_(of_site)
+    if not own.outline.is_empty:
+        west, south, east, north = own.outline.bounds
+        flown = select(FrameRow.id).where(
+            FrameRow.survey_id == Survey.id, FrameRow.lat.between(south - NEAR_DEG, north + NEAR_DEG)
+        )
+        if west > -179 and east < 179:
+            flown = flown.where(FrameRow.lon.between(west - NEAR_DEG, east + NEAR_DEG))
+        near |= flown.exists()
+    return list(session.scalars(select(Survey).where(Survey.id != own.survey.id, near).order_by(Survey.id)))
+
+
+def _unlike(first: _Side, second: _Side, species: str | None) -> str | None:
+    if first.survey.kind != second.survey.kind:
+        return "a total count and a sample are different methods, and cannot be compared"
+    if (share := shared_ground(first.outline, second.outline)[1]) < LEAST_SHARED:
+        return f"these surveys share only {math.floor(100 * share)}% of their ground; give both the same area"
+    for side in (first, second):
+        if species and not side.species(species):
+            return f"the survey {side.survey.name!r} does not count {species!r}"
+    return None if first.species(species) & second.species(species) else "these surveys count different species"
+
+
+def _compare(session: Session, first: _Side, second: _Side, species: str | None) -> Comparison:
+    names = first.species(species) & second.species(species)
+    both, share = shared_ground(first.outline, second.outline)
+
+    def on_shared_ground() -> list[Estimate]:
+        return [survey_estimate(session, side.survey.id, Narrowing(within=both)) for side in (first, second)]
+
+    estimates = [first.estimate, second.estimate]
+    if 0 < share < ALL_SHARED:
+        key, version = (first.survey.id, second.survey.id), [(one.version, one.survey.name) for one in (first, second)]
+        estimates = cache_of(session).get("shared", key, version, on_shared_ground, SURVEYS_KEPT)
+    before, after = (_point(estimate, names) for estimate in estimates)
+    allowed_for = [{one.species for one in _figures(estimate, names) if one.availability} for estimate in estimates]
+    of_population = bool(allowed_for[0]) and allowed_for[0] == allowed_for[1]
+    quantities = [_quantity(point.population if of_population else point.in_sight) for point in (before, after)]
+    days, found, note = (second.order - first.order) / 86_400, None, None
+    if unlike := _unlike(first, second, species):
+        note = unlike
+    elif not (before.time and after.time):
+        note = "The surveys have no dates that tell them apart."
+    elif days < ONE_SEASON_DAYS:
+        note = f"Visits {counted(round(days), 'day')} apart are replicates of one season, and show no trend."
+    elif not (found := change(quantities[0], quantities[1], days / DAYS_PER_YEAR)):
+        note = "Both surveys need an estimate above zero, with an interval."
+    return Comparison(
+        before=before,
+        after=after,
+        shared_ground=share,
+        species=sorted(names),
+        species_left_out=sorted(first.species(species) ^ second.species(species)),
+        of_population=of_population,
+        change=found,
+        note=note,
     )
-    query = select(Survey).where(Survey.kind == survey.kind, Survey.id != survey.id, near.exists())
-    return list(session.scalars(query.order_by(Survey.id)))
 
 
-def _outline(session: Session, survey: Survey) -> BaseGeometry:
-    """In degrees, the ground that its figures are for: a sample's area, or what a total count searched."""
-    if survey.kind == SurveyKind.SAMPLE and (area := load_area(session, survey.id)):
-        return shapely.union_all(list(area.strata.values()))
-    ground = survey_ground(session, survey)
-    return shapely.make_valid(to_degrees(ground.effort.searched, ground.frames.plane))
+def _figures(estimate: Estimate, names: set[str]) -> list[Figures]:
+    return [one for one in estimate.species if str(one.species).casefold() in names]
 
 
-def _shared(first: BaseGeometry, second: BaseGeometry) -> float:
-    if first.is_empty or second.is_empty:
-        return 0.0
-    second = shapely.transform(second, lambda lon_lat: unwrapped(lon_lat, first.centroid.x))
-    return (first & second).area / (first | second).area if second.is_valid else 0.0
+def _point(estimate: Estimate, names: set[str]) -> Point:
+    parts, effort = _figures(estimate, names), estimate.effort
+    parts = [estimate.total] if len(parts) == len(estimate.species) else parts
+    parts = [one for one in parts if not one.none_found] or parts
 
+    def summed(spans: list[Interval]) -> Interval:
+        return spans[0] if len(spans) == 1 else interval(add(map(_quantity, spans)))
 
-def _order(estimate: Estimate) -> float:
-    return estimate.effort.first_time.timestamp() if estimate.effort.first_time else 0.0
-
-
-def _figures(estimate: Estimate, species: str | None) -> Figures | None:
-    if species is None:
-        return estimate.total
-    return next((one for one in estimate.species if str(one.species).casefold() == species.casefold()), None)
-
-
-def _point(estimate: Estimate, species: str | None) -> Point:
-    figures = _figures(estimate, species) or estimate.total
     return Point(
         survey_id=estimate.survey_id,
         name=estimate.name,
-        time=estimate.effort.first_time,
+        time=effort.first_time,
         provisional=estimate.provisional,
-        in_sight=figures.in_sight,
-        population=figures.population,
+        area_km2=effort.area_km2 if effort.sampled else effort.searched_km2,
+        in_sight=summed([one.in_sight for one in parts]),
+        population=summed([one.population for one in parts]),
     )
 
 
-def _compare(first: Estimate, second: Estimate, species: str | None) -> Comparison:
-    before, after = _point(first, species), _point(second, species)
-    concerned = [
-        [one for one in estimate.species if species is None or one is _figures(estimate, species)]
-        for estimate in (first, second)
-    ]
-    names = [{one.species for one in figures} for figures in concerned]
-    allowed_for = [{one.species for one in figures if one.availability} for figures in concerned]
-    of_population = bool(allowed_for[0]) and allowed_for[0] == allowed_for[1]
-    spans = [point.population if of_population else point.in_sight for point in (before, after)]
-    years = (_order(second) - _order(first)) / 86_400 / DAYS_PER_YEAR
-    found, note = None, None
-    if names[0] != names[1]:
-        note = "The surveys count different species. Compare one at a time."
-    elif not (before.time and after.time and years):
-        note = "The surveys have no dates that tell them apart."
-    elif not (found := change(_quantity(spans[0]), _quantity(spans[1]), years)):
-        note = "Both surveys need an estimate above zero, with an interval."
-    return Comparison(before=before, after=after, of_population=of_population, change=found, note=note)
-
-
 def _quantity(span: Interval) -> Quantity:
-    return Quantity(span.estimate, None if span.se is None else span.se**2, span.df or float("inf"))
+    return Quantity(span.estimate, None if span.se is None else span.se**2, span.df or math.inf)

@@ -31,6 +31,7 @@ class Narrowing:
     since: datetime | None = None
     until: datetime | None = None
     bbox: tuple[float, float, float, float] | None = None
+    within: BaseGeometry | None = None  # or the ground in this outline, in degrees
 
 
 WHOLE_SURVEY = Narrowing()
@@ -71,19 +72,21 @@ def read_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_S
     if area:
         check_near(area, frames.plane)
     strata = area.strata_m(frames.plane) if area else None
-    if narrowing.bbox:
+    if cut := narrowing.bbox or narrowing.within is not None:
         strata = strata or total_effort(frames, chosen, None, UNNAMED).strata
-        box_m = _box_m(narrowing.bbox, shapely.union_all(list(strata.values())), frames)
-        strata = {name: part for name, outline in strata.items() if (part := polygons_of(outline & box_m)).area}
+        kept_m = shapely.union_all(list(strata.values()))
+        if narrowing.bbox:
+            kept_m = _box_m(narrowing.bbox, kept_m, frames)
+        if narrowing.within is not None:
+            kept_m &= to_metres(narrowing.within, frames.plane)
+        strata = {name: part for name, outline in strata.items() if (part := polygons_of(outline & kept_m)).area}
     unplaced = chosen & ~frames.placed
     none_placed = unplaced.any() and not frames.placed.any()
     if area and strata is not None and survey.kind == SurveyKind.SAMPLE and not none_placed:
         lines = [replace(line, path=to_metres(line.path, frames.plane)) for line in area.lines]
         return Ground(area, frames, chosen, sample_effort(frames, chosen, strata, lines))
     effort = total_effort(frames, chosen, strata, UNNAMED)
-    return Ground(
-        area, frames, chosen, with_unplaced(effort) if area and unplaced.any() and not narrowing.bbox else effort
-    )
+    return Ground(area, frames, chosen, with_unplaced(effort) if area and unplaced.any() and not cut else effort)
 
 
 def _box_m(bbox: tuple[float, float, float, float], around_m: BaseGeometry, frames: Frames) -> BaseGeometry:

@@ -23,6 +23,7 @@ from skycount_ground.intake.link.screeners import wanted_screener
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
 from skycount_ground.surveys.service import edit_survey, want_association
+from skycount_ground.surveys.sites.service import settle_site
 from skycount_proto.v1 import link_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -113,6 +114,7 @@ def commit_batch(station: Station, flight: Flight, batch: Batch) -> None:
             _note_contact(fetch(session, Flight, flight.id), batch)
             if batch.closes:
                 drop_repaired_gaps(session, flight)
+                settle_site(session, survey_id)
             if batch.records or batch.overviews:
                 want_association(session, survey_id)
     except NotFoundError:

@@ -14,7 +14,8 @@ from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.link.batches import Batch, commit_batch
 from skycount_ground.surveys.service import edit_survey
-from skycount_ground.surveys.splitting import SITE_KM, family_of, survey_for
+from skycount_ground.surveys.sites.finding import SITE_KM
+from skycount_ground.surveys.splitting import family_of, survey_for
 
 IN_THE_AIR_S = 120.0  # a frame this soon after the last is of the same site, wherever its fix puts it
 

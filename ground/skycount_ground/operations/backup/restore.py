@@ -19,6 +19,7 @@ from skycount_ground.base.store.base import UtcTime, now
 from skycount_ground.base.store.database import Database, insert_new, lock
 from skycount_ground.base.store.pictures import picture_key
 from skycount_ground.base.store.tables import Model
+from skycount_ground.intake.imports.tables import Import, PastTotal
 from skycount_ground.operations.backup.archive import (
     PICTURES,
     ROWS,
@@ -32,6 +33,8 @@ from skycount_ground.operations.backup.backup import Copied, OnProgress, is_stat
 from skycount_ground.operations.backup.damage import in_words, lost_pictures
 from skycount_ground.operations.schema.migrating import known_versions, run_migrations
 from skycount_ground.operations.schema.tables import all_tables
+from skycount_ground.surveys.sites.service import adopt_site
+from skycount_ground.surveys.sites.tables import Site
 
 PICTURES_PER_WRITE = 64
 
@@ -39,7 +42,7 @@ RowMembers = Iterator[tuple[list[str], bytes]]
 
 
 def restore(station: Station, path: Path, on_progress: OnProgress = lambda copied: None) -> Copied:
-    """Add the surveys that the station lacks, and mend its damaged pictures. A survey's rows come whole or not at all.
+    """Add the surveys, sites and imports that the station lacks, and mend its damaged pictures. A survey comes whole.
 
     Only a station that has never been used takes the accounts too: a laptop's admin must not become a park's.
     """
@@ -154,17 +157,24 @@ def _is_unused(session: Session) -> bool:
 
 def _insert_rows(session: Session, members: RowMembers, copied: Copied, on_progress: OnProgress) -> None:
     tables = all_tables().tables
-    left_out = [table for table in tables.values() if is_station_wide(table) and table is not Model.__table__]
+    shared = {one.__table__: one for one in (Model, Site, Import, PastTotal)}
+    left_out = [table for table in tables.values() if is_station_wide(table) and table not in shared]
     if copied.accounts:
         left_out = []
+    site_ids: dict[str | None, str | None] = {None: None}  # this station's, by the backup's
     for (_, table_name, owner, _part), content in members:
         table = tables[table_name]
         if table in left_out or (owner != STATION_WIDE and owner not in copied.surveys):
             continue
         unlinked = {key.parent.name: None for key in table.foreign_keys if key.column.table in left_out}
         rows = [row | unlinked for row in decode_rows(table, content)]
-        if table is Model.__table__:
-            insert_new(session, Model, rows)
+        if table is Site.__table__ and not copied.accounts:
+            site_ids |= {row["id"]: adopt_site(session, row) for row in rows}
+            continue
+        if "site_id" in table.c:
+            rows = [row | {"site_id": site_ids.get(row["site_id"], row["site_id"])} for row in rows]
+        if table in shared:
+            insert_new(session, shared[table], rows)
         else:
             session.connection().execute(table.insert(), rows)
         copied.rows += len(rows)

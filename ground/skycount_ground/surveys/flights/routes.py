@@ -14,6 +14,7 @@ from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
 from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.service import edit_survey
+from skycount_ground.surveys.sites.service import settle_site
 
 router = APIRouter(tags=["flights"])
 
@@ -86,6 +87,8 @@ def change_flight(station: StationDep, caller: Operator, flight_id: Id, body: Fl
         flight.name = body.name or flight.name
         flight.widening = max(flight.widening, body.widening or 0)
         flight.closed_at = flight.closed_at or (now() if body.closed else None)
+        if body.closed:
+            settle_site(session, flight.survey_id)
         view = _view(session, flight, caller)
     station.changes.publish(flight.survey_id, "flight")
     return view

@@ -1,0 +1,1 @@
+"""A station's surveys and past totals as one monitoring programme."""

@@ -1,0 +1,137 @@
+"""The station's surveys and past totals, as one table of sites by years."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skycount_ground.base.errors import NotFoundError
+from skycount_ground.base.station import Station
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.estimates.programme.digests import refresh_digests
+from skycount_ground.estimates.programme.tables import SurveyDigest
+from skycount_ground.estimates.statistics import seasons
+from skycount_ground.estimates.statistics.programme import ProgrammeTrend, SiteCount, programme_trend
+from skycount_ground.estimates.trends.surveys import LeftOut
+from skycount_ground.intake.imports.totals import totals_in_force
+from skycount_ground.surveys.sites.names import name_key
+from skycount_ground.surveys.sites.tables import FieldRecord, Site
+from skycount_ground.surveys.sites.views import SiteView, site_views
+
+METHODS = {False: "drone", True: "drone transects"}  # by whether the survey is a sample
+
+
+@dataclass(frozen=True)
+class Choice:
+    species: str | None = None  # the one counted most often, unless given
+    summary: seasons.Summary = "mean"
+    first_month: int | None = None
+    months: int = 12  # of a season; visits in the rest of the year are passed over
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One species' count on one visit: a survey's animals in sight, or a past total."""
+
+    site_id: str | None
+    species: str
+    year: int | None
+    day: date | None
+    count: float
+    se: float | None
+    method: str
+    provisional: bool = False
+    survey_id: str | None = None
+    survey: str | None = None
+    left_out: str | None = None  # why
+
+
+class Programme(BaseModel):
+    species: str | None
+    all_species: list[str] = Field(description="Those of which any were counted, the most often counted first")
+    summary: seasons.Summary
+    first_month: int
+    months: int
+    sites: list[SiteView] = Field(description="All the station's, in the order of their names")
+    trend: ProgrammeTrend = Field(description="Of the animals in sight. Its sites are named by their ids")
+    left_out: list[LeftOut]
+
+
+def read_programme(station: Station, choice: Choice, blurred: bool) -> Programme:
+    refresh_digests(station)
+    with station.read() as session:
+        visits, sites = list(all_visits(session)), sites_by_name(session, blurred)
+    key_of = cache(name_key)
+    spelt = {key_of(one.species): one.species for one in reversed(visits)}
+    often = Counter(key_of(one.species) for one in visits if one.count)
+    if choice.species and key_of(choice.species) not in spelt:
+        raise NotFoundError(f"no count is of {choice.species!r}; there are {', '.join(spelt.values()) or 'none'}")
+    species = key_of(choice.species) if choice.species else max(spelt, key=lambda one: often[one], default=None)
+    own = [one for one in visits if key_of(one.species) == species]
+    first = choice.first_month or season_start(own)
+    order, methods = {site.id: n for n, site in enumerate(sites)}, {key_of(one.method): one.method for one in own}
+    used = [one for one in own if not one.left_out and not (one.day and (one.day.month - first) % 12 >= choice.months)]
+    counts = [
+        SiteCount(
+            site=str(one.site_id),
+            year=seasons.season_year(one.year, one.day, first),
+            count=one.count,
+            se=one.se or 0.0,
+            method=methods[key_of(one.method)],
+            provisional=one.provisional,
+        )
+        for one in sorted(used, key=lambda one: order[str(one.site_id)])
+    ]
+    return Programme(
+        species=spelt[species] if species else None,
+        all_species=[spelt[name] for name, _ in often.most_common()],
+        summary=choice.summary,
+        first_month=first,
+        months=choice.months,
+        sites=sites,
+        trend=programme_trend(counts, choice.summary),
+        left_out=[
+            LeftOut(survey_id=one.survey_id, name=one.survey, reason=one.left_out) for one in own if one.left_out
+        ],
+    )
+
+
+def season_start(visits: list[Visit]) -> int:
+    """For the visits of one species."""
+    return seasons.first_month([one.day for one in visits if one.day and not one.left_out])
+
+
+def sites_by_name(session: Session, blurred: bool) -> list[SiteView]:
+    """Site 2 comes before Site 10."""
+    sites = session.scalars(select(Site)).all()
+    return site_views(session, sorted(sites, key=lambda one: re.sub(r"\d+", lambda n: n[0].zfill(9), one.key)), blurred)
+
+
+def all_visits(session: Session) -> Iterator[Visit]:
+    """The digests must be fresh."""
+    query = (
+        select(Survey.id, Survey.name, SurveyDigest.figures, SurveyDigest.mismatch)
+        .add_columns(FieldRecord.site_id, FieldRecord.in_programme)
+        .join(SurveyDigest, SurveyDigest.survey_id == Survey.id)
+        .outerjoin(FieldRecord, FieldRecord.survey_id == Survey.id)
+        .order_by(Survey.created_at, Survey.id)
+    )
+    for survey_id, name, figures, mismatch, site_id, ruling in session.connection().execute(query):
+        if not figures["searched"]:
+            continue
+        day = date.fromisoformat(figures["day"]) if figures["day"] else None
+        why = None if ruling else "Its field record leaves it out." if ruling is False else mismatch
+        why = why if day else "Its frames have no date."
+        why = why if site_id else "It has no site yet: its flight is still open, or its frames have no position."
+        method, provisional = METHODS[figures["sampled"]], figures["provisional"]
+        for species, (count, se) in figures["species"].items():
+            yield Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)
+    for rows in totals_in_force(session).values():
+        for _, _, site_id, year, dated, species, method, count, se in rows:
+            yield Visit(site_id, species, year, date.fromisoformat(dated) if dated else None, count, se, method)

@@ -1,0 +1,1 @@
+"""A programme's report, and its export for a statistician."""

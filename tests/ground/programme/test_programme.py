@@ -1,0 +1,54 @@
+import pytest
+
+from tests.ground.programme.visiting import import_totals, table, visit
+
+OLD = "site,year,count\nNorth,2023,10\nnorth,2024,12\nSouth,2023,20\nSouth,2024,\n"
+
+
+def test_an_import_is_shown_first_can_be_repeated_and_can_be_undone(client):
+    preview = import_totals(client, OLD, confirm=False)
+    assert {"Adds 3 counts.", "New sites: North, South."} <= set(preview["summary"]) and not preview["import_id"]
+    assert client.get("/sites").json()["items"] == []
+
+    first = import_totals(client, OLD)
+    assert table(client) == {"North": [10, 12], "South": [20, pytest.approx(24)]}
+    again = import_totals(client, OLD.replace(",", ";").upper())
+    assert (again["changes"], again["import_id"], len(client.get("/imports").json())) == (False, None, 1)
+
+    second = import_totals(client, OLD.replace("12", "15"))
+    assert "Replaces 1 count that an earlier import gave otherwise." in second["summary"]
+    assert table(client)["North"] == [10, 15]
+    assert client.delete(f"/imports/{second['import_id']}").is_success and table(client)["North"] == [10, 12]
+    assert client.delete(f"/imports/{first['import_id']}").is_success
+    assert client.get("/sites").json()["items"] == [] and table(client) == {}
+
+
+def test_a_faulty_file_imports_nothing(client):
+    params = {"confirm": True, "species": "seal", "method": "boat"}
+    assert "line 6: count is 'many'" in client.post("/imports", content=OLD + "West,2024,many", params=params).text
+    assert "not every count has a method" in client.post("/imports", content=OLD, params={"species": "seal"}).text
+    assert client.get("/sites").json()["items"] == []
+
+
+def test_surveys_follow_past_totals_and_the_change_of_method_shows(make, client):
+    import_totals(client, "site,2024,2025\nNorth,3,3\n")
+    visit(make, client, 0, seals=(3, 2), name="north"), visit(make, client, 3, seals=(3, 4))
+    latest = visit(make, client, 365, seals=(3, 3))
+    trend = client.get("/programme").json()["trend"]
+    assert trend["sites"][0]["visits"] == [1, 1, 2, 1] and "ground from 2024, drone from 2026" in trend["notes"][0]
+    assert trend["slope"]["rate"] > 0.25 and trend["slope_within_methods"]["rate"] == pytest.approx(0, abs=1e-6)
+    assert table(client, summary="peak") == {"North": [3, 3, 7, 6]}
+    latest.review([latest.get("/animals")["items"][0]["sighting_id"]], "reject")
+    latest.answer(items := latest.draw(), false={items[0]["sighting_id"]})
+    assert table(client)["North"][-1] == latest.seals()["in_sight"]["estimate"] < 6
+
+
+def test_a_visit_to_part_of_a_site_is_left_out_and_says_why_unless_a_person_rules(make, client):
+    visit(make, client, 0, seals=(4, 4, 2))
+    part = visit(make, client, 365, seals=(4, 4))
+    programme = client.get("/programme").json()
+    assert [one["survey_id"] for one in programme["left_out"]] == [part.survey.id]
+    assert "held 20% of the animals" in programme["left_out"][0]["reason"]
+    assert programme["trend"]["slope"] is None and "one season" in programme["trend"]["refusal"]
+    part.call("PATCH", "/record", json={"in_programme": True})
+    assert table(client) == {"Site 1": [10, 8]}
