@@ -52,18 +52,25 @@ class Graph:
                     tensors[:] = [name if tensor == output else tensor for tensor in tensors]
         return name
 
-    def graft(self, other: ModelProto) -> str:
-        """Add another network that reads the same pixels. Gives the prefix that its tensors' names now have."""
-        prefix, inputs = self._new_name(), {"", *(port.name for port in other.graph.input)}
+    def graft(self, other: ModelProto, pixels: str = "pixels") -> str:
+        """Add a network that reads these pixels. Gives the prefix that its tensors' names now have.
+
+        Weights that the graph holds already are shared.
+        """
+        prefix, held = self._new_name(), {tensor.name: tensor for tensor in self._graph.initializer}
+        names = {"": "", "pixels": pixels}
         for tensor in other.graph.initializer:
-            self._graph.initializer.append(tensor)
-            self._graph.initializer[-1].name = prefix + tensor.name
+            if held.get(tensor.name) == tensor:
+                names[tensor.name] = tensor.name
+            else:
+                self._graph.initializer.append(tensor)
+                self._graph.initializer[-1].name = prefix + tensor.name
         for node in other.graph.node:
             self._graph.node.append(node)
             added = self._graph.node[-1]
             added.name = node.name and prefix + node.name
             for tensors in (added.input, added.output):
-                tensors[:] = [name if name in inputs else prefix + name for name in tensors]
+                tensors[:] = [names.get(name, prefix + name) for name in tensors]
         return prefix
 
     def finish(self, **outputs: str) -> ModelProto:

@@ -8,17 +8,19 @@ import numpy as np
 import pytest
 
 from skycount.main import run
+from skycount.workflows import learning
 from skycount_core.model_file import read_model
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.ids import random_id
 from skycount_ground.base.store.tables import Animal, Review, Status, Survey, Verdict, WindowSearch
 from skycount_ground.detection.learning import learner
+from skycount_ground.detection.teaching import lessons as teaching
 from skycount_ground.detection.verification.models import add_model
 from skycount_ground.operations.opening import open_station
 from skycount_ground.review.verdicts.lessons import review_lessons
 from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests.ground.making import Maker, grey
-from tests.herds import herd
+from tests.herds import herd, taught
 from tests.toy_models import paint, write_detector
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "new-species.md"
@@ -145,6 +147,20 @@ def test_rejected_look_alikes_teach_it_to_leave_the_unreviewed_ones(make, capsys
     assert [(review.id, review.sighting_id) for review in make.rows(Review)] == reviews
     assert len(make.rows(Animal, Animal.status == Status.REJECTED)) == 8
     assert read_model("learnt.onnx").info.species == read_model("old.onnx").info.species
+
+
+def test_a_surveys_marks_teach_it_a_new_species(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SKYCOUNT_DATA_DIR", "station")
+    monkeypatch.setenv("SKYCOUNT_MODEL", str(write_detector(tmp_path / "old.onnx")))
+    Path("card").mkdir()
+    cv2.imwrite("card/still.png", herd(60, 7, (400, 300), ("kiang",))[0])
+    skycount(capsys, "count", "card", "--species", "seal", "--survey", "Steppe")
+    monkeypatch.setattr(teaching, "stored_lessons", lambda *_: ([], {"yak": 16, "kiang": 16}))
+    monkeypatch.setattr(learning, "learn", lambda *_: taught())
+    status, printed = skycount(capsys, "learn", "Steppe", "--json")
+    assert status == 0, printed.err
+    assert json.loads(printed.out)["counts"]["kiang"] == 7
 
 
 def test_a_model_that_does_no_better_is_not_applied(make, capsys):

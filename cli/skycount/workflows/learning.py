@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,11 +68,13 @@ def learn_survey(
     report: Report = unreported,
 ) -> LearnResult:
     """Unless `apply` says otherwise, the survey is counted again only if the new model does better."""
+    from skycount.workflows.uploads import count_again
     from skycount_ground.animals.counts.service import count_survey
-    from skycount_ground.detection.verification.models import add_model, open_model, verify_with
+    from skycount_ground.detection.teaching.lessons import stored_lessons
+    from skycount_ground.detection.verification.models import add_model, open_model
     from skycount_ground.operations.serving import counting
     from skycount_ground.review.verdicts.lessons import review_lessons
-    from skycount_ground.surveys.service import find_survey, require_open
+    from skycount_ground.surveys.service import add_species, find_survey, require_open
 
     _check_out(out)
     with station.read() as session:
@@ -84,12 +87,20 @@ def learn_survey(
             require_open(survey)
         before = count_survey(session, survey.id).counts
     old = open_model(station, survey.model_id)
-    learnt = learn(review_lessons(station, survey.id, old.info), None, old, report, _effort(minutes))
+    marked, lengths_px = stored_lessons(station, survey.id)
+    reviewed = review_lessons(station, survey.id, old.info)
+    if set(map(str.casefold, lengths_px)) <= {kind.name.casefold() for kind in old.info.species}:
+        learnt = learn(chain(reviewed, marked), None, old, report, _effort(minutes))
+    else:  # reviewers were not looking for the new species, so the ground that they searched says nothing of it
+        keep = old if any(lesson.marks for lesson in reviewed) else None
+        learnt = learn(marked, lengths_px, keep, report, _effort(minutes))
     result = _written(learnt, out)
     model_id, apply = add_model(station, out), learnt.is_better if apply is None else apply
     if apply:
         report("Counting the survey again", None)
-        verify_with(station, survey.id, model_id)  # its screener is the same
+        with station.write() as session:
+            add_species(session, survey.id, learnt.new_species)
+        count_again(station, survey.id, model_id)
         with counting(station) as ground:
             ground.finish(survey.id)
     with station.read() as session:

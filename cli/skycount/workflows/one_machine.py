@@ -60,7 +60,8 @@ def count_source(
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id
             family = family_of(session, survey_id)
             source.sampled_before = held_frames(session, survey_id)
-        if verify and "model" in station.settings.model_fields_set:  # else the survey keeps the verifier that it has
+        # Otherwise the survey keeps the verifier that it has, which a count of known files is there to apply.
+        if verify and "model" in station.settings.model_fields_set and not job.on_record:
             for one in family:
                 verify_with(station, one, ground.model_id)
         chosen = asked or survey_screener(station, survey_id)

@@ -1,6 +1,6 @@
 """Making, changing and deleting surveys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
@@ -46,6 +46,14 @@ def named_or_latest(session: Session, id_or_name: str | None) -> Survey:
     raise NotFoundError(
         f"no survey has the name or id {id_or_name!r}; the latest are {', '.join(s.name for s in latest)}"
     )
+
+
+def add_species(session: Session, survey_id: str, names: Iterable[str]) -> None:
+    """A survey that names no species counts all of its model's already."""
+    asked = fetch(session, Survey, survey_id).species or []
+    added = [name for name in names if name.casefold() not in map(str.casefold, asked)]
+    if asked and added:
+        set_species(session, survey_id, [*asked, *added])
 
 
 def set_species(session: Session, survey_id: str, species: Sequence[str]) -> None:

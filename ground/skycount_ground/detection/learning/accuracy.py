@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skycount_ground.detection.learning.scenes import Points
 
 MATCH_LENGTHS = 0.6  # how far from its mark a find may lie
-USUAL_HEAT = 0.27
+USUAL_HEAT = 0.26
 HELD_OUT_HEAT_RANGE = (0.22, 0.5)  # a flight has more empty ground than any lessons, so no faint find may count
 RESAMPLES = 400
 WORTHWHILE_GAIN = 0.03  # in F1, from three times the marks

@@ -16,7 +16,7 @@ BATCH_ROWS = 384
 LEARNING_RATE = 4e-3
 WARM_UP_STEPS = 20
 # A few dozen animals are soon learnt by heart, so decay and dropout are far stronger than is usual.
-DECAY_TIMES_MARKS, DECAY_RANGE = 250.0, (0.5, 6.0)
+DECAY_TIMES_MARKS, DECAY_RANGE = 250.0, (3.0, 6.0)
 FEATURE_DROPOUT, HIDDEN_DROPOUT = 0.4, 0.2
 MASK_ROWS = 4096  # dropout masks are drawn once, and each step takes another run of them
 

@@ -12,7 +12,10 @@ from skycount_core.tiling import PADDING_GREY
 from skycount_ground.detection.learning.scenes import Points, Scene
 
 # Standard deviations of the logarithms of factors.
-SCALE_SPREAD = 0.27  # less where pictures are enlarged, since little but size tells a tiny animal from a stone
+SCALE_SPREADS = (
+    0.15,
+    0.27,
+)  # the less where pictures are enlarged, since little but size tells a tiny animal from a stone
 EXPOSURE_SPREAD = 0.14
 TINT_SPREAD = 0.03
 ORIENTATIONS = 8
@@ -33,7 +36,8 @@ class View:
 
 def random_view(scene: Scene, centre: NDArray[np.float64], side_px: int, rng: np.random.Generator) -> View:
     """A square that has this position of the scene somewhere near its middle."""
-    angle, zoom = rng.uniform(0, 2 * np.pi), scene.zoom * np.exp(rng.normal(0, SCALE_SPREAD / scene.zoom))
+    spread = max(SCALE_SPREADS[0], SCALE_SPREADS[1] / scene.zoom)
+    angle, zoom = rng.uniform(0, 2 * np.pi), scene.zoom * np.exp(rng.normal(0, spread))
     turn = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * (rng.choice([-1, 1]), 1)
     shift = side_px * rng.uniform(0.2, 0.8, 2) - turn @ centre
     by_index = np.column_stack([turn, shift + turn @ (0.5, 0.5) - 0.5])  # OpenCV counts from a pixel's middle

@@ -21,7 +21,7 @@ from skycount_ground.detection.teaching.windows import holds
 from skycount_ground.detection.verification.models import add_model, open_model
 from skycount_ground.detection.verification.names import unused_model_name
 from skycount_ground.detection.verification.recounting import use_model
-from skycount_ground.surveys.service import set_species
+from skycount_ground.surveys.service import add_species
 
 # Later windows are chosen for being hard, so a better model may score a little less on them.
 MAX_FALL_IN_F1 = 0.1
@@ -52,9 +52,7 @@ def learn_and_apply(station: Station, teaching: Teaching, report: Report) -> tup
         if is_own and not refusal and old.name == name and old is not row:
             old.name = unused_model_name(session, f"{name}, earlier")
         row.name = unused_model_name(session, name, row.id)
-        if survey.species:
-            asked = set(map(str.casefold, survey.species))
-            set_species(session, survey_id, [*survey.species, *(n for n in lengths_px if n.casefold() not in asked)])
+        add_species(session, survey_id, lengths_px)
     if not refusal:
         use_model(station, survey_id, model_id)
     return model_id, learnt.accuracy, refusal
