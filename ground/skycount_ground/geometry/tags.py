@@ -26,6 +26,7 @@ from skycount_ground.geometry.mosaics import Mosaics
 from skycount_ground.geometry.plane import Flags, Indices, Points, as_points, mapped, on_one_plane
 
 USUAL_FOCAL_PER_DIAGONAL = 0.6  # a 26 mm lens
+MAX_ASSUMED_RAY_DEG = 68.0  # from straight down
 SAME_PASS_S = 20.0  # within this, tag errors change little and most animals stay put
 
 
@@ -64,6 +65,16 @@ class Tags:
         """The side of a square of the frame's area, in level units."""
         corners = mapped(self.level[:, None], self.corners_px)
         return np.sqrt(np.abs(((corners[:, 2] - corners[:, 0]).conj() * (corners[:, 3] - corners[:, 1])).imag) / 2)
+
+    def level_if_tilted(self, frame: int, tilt_deg: float) -> Floats:
+        """For a camera whose tilt is not told, and which looked this far ahead of straight down. Else its own."""
+        if self.tilt_known[frame] or not tilt_deg:
+            return self.level[frame]
+        # A wide lens is tilted less, so that it stays clear of the horizon.
+        top = mapped(self.level[frame], self.size_px[frame] * UNIT_CORNERS).imag.max()
+        tilt_rad = min(np.radians(tilt_deg), np.radians(MAX_ASSUMED_RAY_DEG) - np.arctan(top))
+        cos, sin = np.cos(tilt_rad), np.sin(tilt_rad)
+        return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]]) @ self.level[frame]
 
     def same_pass(self, first: Indices | int, second: Indices | int) -> Flags:
         """Without times, frames are of one pass when they are a few apart."""

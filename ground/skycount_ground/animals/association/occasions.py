@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import Floats, transform_points
+from skycount_ground.animals.association.motion import Motion
 from skycount_ground.geometry.placement.pairs import frame_centres_m, search_spots
 from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings, Spots
@@ -34,7 +35,7 @@ class Occasions:
 
 
 def find_occasions(
-    tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, windows: Sequence[Floats]
+    tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, motion: Motion, windows: Sequence[Floats]
 ) -> tuple[Occasions, Occasions]:
     """The earlier and the later ones. `windows` holds each frame's: rows of xyxy, whether verified, and score."""
     shape = (len(sightings), MAX_OCCASIONS)
@@ -49,9 +50,9 @@ def find_occasions(
             near = np.sort(tree.query_ball_point(places[frame], 3 * radius_m[frame]))
             near = near[np.abs(centres_m[near] - centres_m[frame]) < 1.1 * (radius_m[near] + radius_m[frame])]
             for occasions, others in ((earlier, near[near < frame][::-1]), (later, near[near > frame])):
-                _record(occasions, placement, sides, spots, np.arange(own.start, own.stop), frame, others)
+                _record(occasions, placement, sides, spots, motion, np.arange(own.start, own.stop), frame, others)
     for occasions in (earlier, later):
-        _discount_unseen(occasions, tags, placement, sightings, spots, windows)
+        _discount_unseen(occasions, tags, placement, sightings, spots, motion, windows)
     return earlier, later
 
 
@@ -67,6 +68,7 @@ def _record(
     placement: Placement,
     sides: tuple[Points, Floats],
     spots: Spots,
+    motion: Motion,
     own: Indices,
     frame: int,
     others: Indices,
@@ -74,7 +76,7 @@ def _record(
     filled = np.zeros(len(own), int)
     for start in range(0, len(others), FRAMES_PER_BATCH):
         batch = others[start : start + FRAMES_PER_BATCH]
-        seen_m = _as_seen(spots, own[:, None], placement.nadir_m[batch])
+        seen_m = _as_seen(spots, motion, placement, own[:, None], batch)
         inside_m = ((sides[0][batch].T[:, None] * seen_m).real - sides[1][batch].T[:, None]).min(0)
         length_m = spots.length_m[own, None]
         loose = placement.component[batch] != placement.component[frame]
@@ -90,9 +92,10 @@ def _record(
             break
 
 
-def _as_seen(spots: Spots, sightings: Indices, nadir_m: Points) -> Points:
-    """Where other cameras project the spots onto the plane."""
-    return nadir_m + (spots.position_m[sightings] - nadir_m) / (1 - spots.relief[sightings])
+def _as_seen(spots: Spots, motion: Motion, placement: Placement, sightings: Indices, frames: Indices | int) -> Points:
+    """Where other frames' cameras would project the animals onto the plane."""
+    nadir_m, position_m = placement.nadir_m[frames], spots.position_m[sightings] + motion.shift_m(sightings, frames)
+    return nadir_m + (position_m - nadir_m) / (1 - spots.relief[sightings])
 
 
 def occasions_by_frame(occasions: Occasions, frames: int) -> list[Indices]:
@@ -113,6 +116,7 @@ def _discount_unseen(
     placement: Placement,
     sightings: Sightings,
     spots: Spots,
+    motion: Motion,
     windows: Sequence[Floats],
 ) -> None:
     """A spot in a window that was never verified was not looked at. One in no window was passed over by the screener.
@@ -125,7 +129,7 @@ def _discount_unseen(
     for frame, at_frame in enumerate(occasions_by_frame(occasions, len(windows))):
         at_frame = at_frame[chance[at_frame] > 0]
         if len(at_frame):
-            seen_m = _as_seen(spots, at_frame // MAX_OCCASIONS, placement.nadir_m[frame])
+            seen_m = _as_seen(spots, motion, placement, at_frame // MAX_OCCASIONS, frame)
             seen_px = tags.lenses.distorted(frame, transform_points(to_pixels[frame], as_xy(seen_m)))
             inside = in_windows(seen_px, windows[frame])
             *_, is_verified, _ = windows[frame].T

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import Floats
+from skycount_ground.animals.association.motion import Motion
 from skycount_ground.animals.association.occasions import MAX_OCCASIONS, Occasions, occasions_by_frame
 from skycount_ground.animals.association.resemblance import Likeness
 from skycount_ground.geometry.placement.pairs import search_spots
@@ -53,7 +54,10 @@ def batches(count: int) -> list[slice]:
 
 
 class PairingModel:
-    def __init__(self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, later: Occasions) -> None:
+    def __init__(
+        self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, motion: Motion, later: Occasions
+    ) -> None:
+        self._motion = motion
         self.tags, self.placement, self.sightings, self.spots, self.later = tags, placement, sightings, spots, later
         self._slices, self._belief = sightings.slices(len(tags)), sightings.belief
         self._xy_m, self._is_piece = as_xy(spots.position_m), tags.is_piece
@@ -99,11 +103,12 @@ class PairingModel:
         soon = (self.later.chance.cumsum(1) - self.later.chance < NEXT_VIEWS - 0.5).ravel()
         found = [np.empty((2, 0), np.int32)]
         at_frames = occasions_by_frame(self.later, len(self.tags))
-        for own, tree, at_frame in zip(self._slices, self._trees, at_frames, strict=True):
+        for frame, (own, tree, at_frame) in enumerate(zip(self._slices, self._trees, at_frames, strict=True)):
             if tree is None:
                 continue
             seekers = at_frame[soon[at_frame]] // MAX_OCCASIONS
-            distances_m, near = tree.query(self._xy_m[seekers], np.arange(1, min(NEAREST, tree.n) + 1))
+            expected_m = self._xy_m[seekers] + as_xy(self._motion.shift_m(seekers, frame))
+            distances_m, near = tree.query(expected_m, np.arange(1, min(NEAREST, tree.n) + 1))
             # With the nearest almost on the spot, only those within a shuffle of it are rivals.
             reach_m = np.minimum(self._reach_m(seekers), 4 * distances_m[:, 0] + 3 * self.spots.length_m[seekers])
             rows, columns = np.nonzero(distances_m < reach_m[:, None])
@@ -126,8 +131,9 @@ class PairingModel:
         frame_a, frame_b = self.sightings.frame[a], self.sightings.frame[b]
         # An error in height shifts a spot only along the line between the two cameras.
         baseline_m = placement.nadir_m[frame_b] - placement.nadir_m[frame_a]
-        apart_m = (spots.position_m[b] - spots.position_m[a]) * np.exp(-1j * np.angle(baseline_m))
-        across_m2 = self._variance_m2[a] + self._variance_m2[b]
+        expected_m = spots.position_m[a] + self._motion.shift_m(a, frame_b)
+        apart_m = (spots.position_m[b] - expected_m) * np.exp(-1j * np.angle(baseline_m))
+        across_m2 = self._variance_m2[a] + self._variance_m2[b] + self._motion.variance_m2(a, frame_b)
         along_m2 = across_m2 + np.abs(baseline_m) ** 2 * (spots.relief_error[a] ** 2 + spots.relief_error[b] ** 2) / 2
         length_m = np.maximum(spots.length_m[a], spots.length_m[b])
         pose_m = np.hypot(spots.pose_error_m[a], spots.pose_error_m[b])

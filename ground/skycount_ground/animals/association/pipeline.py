@@ -9,6 +9,7 @@ from skycount_core.model_file import Species
 from skycount_ground.animals.association.chains import chain_labels, match_chains
 from skycount_ground.animals.association.interleaved import join_interleaved
 from skycount_ground.animals.association.judging import AssociatedAnimals, judge
+from skycount_ground.animals.association.motion import follow_herds
 from skycount_ground.animals.association.occasions import find_occasions
 from skycount_ground.animals.association.pairings import PairingModel
 from skycount_ground.animals.association.pins import apply_pins
@@ -34,8 +35,9 @@ def associate_sightings(
     placement = place_by_sightings(tags, placement, ties, sightings)
     spots = locate(tags, placement, sightings, ties)
     apart = visit_by_visit(tags, placement)
-    occasions = find_occasions(tags, apart, sightings, spots, windows)
-    label = chain_labels(match_chains(PairingModel(tags, apart, sightings, spots, occasions[1]), *occasions))
+    motion = follow_herds(tags, apart, sightings, spots)
+    occasions = find_occasions(tags, apart, sightings, spots, motion, windows)
+    label = chain_labels(match_chains(PairingModel(tags, apart, sightings, spots, motion, occasions[1]), *occasions))
     label = join_interleaved(label, sightings.frame, apart.datum[sightings.frame], spots)
     decided = np.zeros(len(label), bool)
     if pin is not None:

@@ -14,11 +14,24 @@ from skycount_ground.geometry.placement.placement import Pair, Placement, place
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Indices
 from skycount_ground.geometry.registration.features import Features, Grey, find_features
+from skycount_ground.geometry.registration.herds import Herd, find_herd, match_herds
 from skycount_ground.geometry.registration.ties import NO_TIES, Ties, register
 from skycount_ground.geometry.tags import Tags
 
 FRAMES_IN_MEMORY = 512
 MAX_ROUNDS = 5
+# Where the tags do not tell them, the tilts of two neighbouring frames are tried in turn (as in Morel and Yu's ASIFT).
+SLANT_DEG, OBLIQUE_DEG = 22.0, 44.0
+TILTS_DEG = (
+    (0, 0),
+    (OBLIQUE_DEG, OBLIQUE_DEG),
+    (0, SLANT_DEG),
+    (SLANT_DEG, 0),
+    (SLANT_DEG, OBLIQUE_DEG),
+    (OBLIQUE_DEG, SLANT_DEG),
+)
+# The log odds that a match of two frames' animals needs. Frames taken moments apart most likely overlap.
+MOMENTS_S, LEAST_ODDS_MOMENTS_APART, LEAST_ODDS = 5.0, 5.0, 20.0
 
 
 class Registrar(Protocol):
@@ -33,24 +46,31 @@ class Registrar(Protocol):
 
 class OverviewRegistrar:
     def __init__(self, tags: Tags, frames: Indices, overview: Callable[[int], Grey | None]) -> None:
-        self.frames = frames
+        self.frames, self._tags = frames, tags
 
         @lru_cache(FRAMES_IN_MEMORY)
-        def features(frame: int) -> Features | None:
+        def features(frame: int, tilt_deg: float) -> Features | None:
             picture, lens = overview(frame), tags.lenses.of_frame[frame]
-            return None if picture is None else find_features(picture, tags.size_px[frame], tags.level[frame], lens)
+            level = tags.level_if_tilted(frame, tilt_deg)
+            return None if picture is None else find_features(picture, tags.size_px[frame], level, lens)
 
         self._features = features
 
     def ties(self, wanted: Sequence[Pair]) -> dict[Pair, Ties]:
-        found = {}
-        for pair in wanted:
-            first, second = map(self._features, pair)
-            found[pair] = register(first, second) if first and second else NO_TIES
-        return found
+        return {pair: self._register(pair) for pair in wanted}
+
+    def _register(self, pair: Pair) -> Ties:
+        in_doubt = pair[1] == pair[0] + 1 and not self._tags.tilt_known[list(pair)].all()
+        for tilts_deg in TILTS_DEG if in_doubt else TILTS_DEG[:1]:
+            first, second = map(self._features, pair, tilts_deg)
+            if not (first and second):
+                break
+            if len(ties := register(first, second)):
+                return ties
+        return NO_TIES
 
     def descriptors(self, frame: int) -> likeness.Descriptors:
-        features = self._features(frame)
+        features = self._features(frame, 0)
         return features.descriptors[np.sort(features.strongest)] if features else np.empty((0, 32), np.uint8)
 
 
@@ -99,12 +119,15 @@ def _comparable(tags: Tags, wanted: set[Pair]) -> list[Pair]:
 
 
 def place_by_sightings(tags: Tags, placement: Placement, ties: dict[Pair, Ties], sightings: Sightings) -> Placement:
-    """Improves on what the overviews gave, where they tied too little."""
+    """Improves on what the overviews gave, where they tied too little. Animals may walk, so they check no height."""
     sightings = sightings.rectified(tags)
-    if pattern_ties := ties_from_patterns(tags, placement, sightings):
-        placement = place(tags, ties | pattern_ties)
+    checked, found = placement.height_checked, ties_from_patterns(tags, placement, sightings)
+    if found:
+        placement = place(tags, ties | found, checked)
+    if from_herds := ties_from_herds(tags, placement, sightings):
+        placement = place(tags, ties | (found := found | from_herds), checked)
     if turned := turn_mistagged_lines(tags, placement, sightings):
-        placement = place(turned, ties | pattern_ties)
+        placement = place(turned, ties | found, checked)
     return placement
 
 
@@ -124,3 +147,29 @@ def ties_from_patterns(tags: Tags, placement: Placement, sightings: Sightings) -
 
     found = {pair: match_patterns(*map(pattern, pair)) for pair in sorted(wanted - set(placement.pairs))}
     return {pair: ties for pair, ties in found.items() if len(ties)}
+
+
+def ties_from_herds(tags: Tags, placement: Placement, sightings: Sightings) -> dict[Pair, Ties]:
+    """For neighbours in the order flown that are still apart, and whose tags do not say how they lie."""
+    sure, slices = sightings.belief >= PATTERN_SCORE, sightings.slices(len(tags))
+    frames = np.flatnonzero((np.bincount(sightings.frame[sure], minlength=len(tags)) > 1) & ~tags.is_piece).tolist()
+    known = placement.placed & tags.tilt_known
+    component, found = placement.component.copy(), {}
+
+    @lru_cache(8)
+    def herd(frame: int, tilt_deg: float) -> Herd:
+        boxes_px = sightings.xyxy_px[slices[frame]][sure[slices[frame]]]
+        return find_herd(tags.level_if_tilted(frame, tilt_deg), tags.size_px[frame], boxes_px)
+
+    for step in (1, 2):
+        near = {(a, b) for a, b in zip(frames, frames[step:], strict=False) if tags.same_pass(a, b)}
+        wanted = {(a, b) for a, b in near if component[a] != component[b] and not (known[a] and known[b])}
+        for a, b in _comparable(tags, pairs.overlapping(tags, placement, wanted)):
+            moments = b == a + 1 and abs(tags.time_s[b] - tags.time_s[a]) <= MOMENTS_S
+            least_odds = LEAST_ODDS_MOMENTS_APART if moments else LEAST_ODDS
+            tilts_deg = (0.0,) if tags.tilt_known[[a, b]].all() else (0.0, OBLIQUE_DEG)
+            views = [(herd(a, tilt_deg), herd(b, tilt_deg)) for tilt_deg in tilts_deg]
+            if component[a] != component[b] and len(ties := match_herds(views, least_odds)):
+                found[a, b] = ties
+                component[component == component[b]] = component[a]
+    return found

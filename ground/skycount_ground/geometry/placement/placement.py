@@ -59,19 +59,21 @@ class Placement:
         return self.datum == 0
 
 
-def place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
+def place(tags: Tags, ties: Mapping[Pair, Ties], checkable: Flags | bool = True) -> Placement:
     """Where a flight's heights prove wrong, frames that nothing could check take the error of the nearest that was."""
-    placement = _place(tags, ties)
+    placement = _place(tags, ties, checkable)
     error_m = np.where(placement.height_checked, placement.height_m - tags.height_m, np.nan)
     carried_m = np.maximum(tags.height_m + fill_runs(error_m, tags.flight, 0.0), MIN_HEIGHT_M)
     wrong = np.abs(np.log(carried_m / tags.height_m)) > np.log(SCALE_TOLERANCE)
     wrong &= ~placement.height_checked & ~tags.above_ground
     if wrong.any():
-        placement = _place(replace(tags, height_m=np.where(tags.above_ground, tags.height_m, carried_m)), ties)
+        placement = _place(
+            replace(tags, height_m=np.where(tags.above_ground, tags.height_m, carried_m)), ties, checkable
+        )
     return replace(placement, height_checked=placement.height_checked | wrong | tags.above_ground)
 
 
-def _place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
+def _place(tags: Tags, ties: Mapping[Pair, Ties], checkable: Flags | bool) -> Placement:
     count = len(tags)
     sample = _sample(tags, ties)
     sample = sample.take(~stood_still(tags, sample))
@@ -80,6 +82,7 @@ def _place(tags: Tags, ties: Mapping[Pair, Ties]) -> Placement:
         graph = sparse.coo_matrix((np.ones(len(sample.first)), (sample.first, sample.second)), (count, count))
         component = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
         state, measured, checked = first_guess(tags, sample, component)
+        checked &= checkable
         if len(sample.first):
             sharing = np.where(checked & ~tags.above_ground, np.bincount(component)[component], 1)
             state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, component), sharing), tilt_limit)
