@@ -14,6 +14,7 @@ from skycount_ground.estimates.programme.routes import router as programme
 from skycount_ground.estimates.sampling.routes import router as sampling
 from skycount_ground.estimates.trends.routes import router as trends
 from skycount_ground.geometry.effort.routes import router as effort
+from skycount_ground.geometry.joins.routes import router as joins
 from skycount_ground.geometry.terrain.routes import router as terrain
 from skycount_ground.intake.enrolment.routes import router as enrolment
 from skycount_ground.intake.imports.routes import router as imports
@@ -46,6 +47,7 @@ ROUTERS = (
     verification,
     teaching,
     effort,
+    joins,
     terrain,
     counts,
     decisions,

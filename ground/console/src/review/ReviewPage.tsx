@@ -4,12 +4,13 @@ import { useSurvey } from "../surveys/context";
 import { AnimalList } from "./AnimalList";
 import { CropGrid } from "./CropGrid";
 import type { Queue } from "../station/types";
+import { FrameJoining } from "./FrameJoining";
 import { FrameSearch } from "./FrameSearch";
 import { QUEUES, QueueSizesContext, type QueueSizes } from "./queues";
 import { WindowSearch } from "./WindowSearch";
 
 export function ReviewPage({ parts: [section, frameId] }: { parts: string[] }) {
-  const { path, mayChange } = useSurvey();
+  const { path, mayChange, count } = useSurvey();
   const sizes = useResource<QueueSizes>(mayChange ? `${path}/queues` : null, { topics: ANIMAL_TOPICS }).data;
   const shown = !mayChange ? "all" : section || "counted";
   const queue = Object.hasOwn(QUEUES, shown) ? (shown as Queue) : undefined;
@@ -24,6 +25,7 @@ export function ReviewPage({ parts: [section, frameId] }: { parts: string[] }) {
         <nav class="queues" aria-label="Queues">
           {Object.entries(QUEUES).map(([name, { title }]) => tab(name, title, sizes?.[name as Queue]))}
           {tab("frames", "Frames")}
+          {(count.unplaced_frames > 0 || shown === "breaks") && tab("breaks", "Breaks", count.breaks)}
           {tab("all", "All animals")}
         </nav>
       )}
@@ -34,6 +36,8 @@ export function ReviewPage({ parts: [section, frameId] }: { parts: string[] }) {
           <CropGrid key={queue} queue={queue} hint={QUEUES[queue].hint} />
         ) : shown === "frames" ? (
           <FrameSearch frameId={frameId} />
+        ) : shown === "breaks" ? (
+          <FrameJoining />
         ) : (
           <AnimalList />
         )}

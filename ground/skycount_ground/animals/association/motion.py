@@ -39,7 +39,7 @@ class Motion:
     stray_m2: Floats  # the variance of an animal's own step about the herd's
 
     def shift_m(self, sightings: Indices, frames: Indices | int) -> Points:
-        """How far each sighting's animal is expected to have gone by these frames. In another pass there is no telling."""
+        """How far each sighting's animal is expected to have gone by these frames. Across passes it is 0."""
         if len(self.shifts_m) == 1:
             return np.zeros(np.broadcast(sightings, frames).shape, complex)
         later = np.clip(frames - self.frame[sightings], -MAX_FRAMES, MAX_FRAMES)

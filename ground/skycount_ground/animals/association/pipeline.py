@@ -1,6 +1,6 @@
 """Association from end to end, with no store: frames are registered and placed, and their sightings become animals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from skycount_ground.animals.association.pairings import PairingModel
 from skycount_ground.animals.association.pins import apply_pins
 from skycount_ground.animals.association.repeats import visit_by_visit
 from skycount_ground.animals.association.second_opinion import screened_scores
-from skycount_ground.geometry.placement.pipeline import Registrar, place_by_sightings, register_frames
-from skycount_ground.geometry.placement.placement import Placement
+from skycount_ground.base.cache import Cache
+from skycount_ground.geometry.placement.by_sightings import place_by_sightings
+from skycount_ground.geometry.placement.pipeline import Registrar, register_frames
+from skycount_ground.geometry.placement.placement import Pair, Placement
 from skycount_ground.geometry.placement.sightings import Sightings, locate
 from skycount_ground.geometry.plane import Indices
 from skycount_ground.geometry.tags import Tags
@@ -29,10 +31,12 @@ def associate_sightings(
     windows: Sequence[Floats],
     species: Sequence[Species],
     pin: Indices | None = None,
+    joins: Mapping[Pair, Floats] | None = None,
+    cache: Cache | None = None,
 ) -> tuple[Placement, AssociatedAnimals]:
-    """`windows` is as for `find_occasions`, and `pin` is as for `apply_pins`."""
+    """`windows` is as for `find_occasions`, `pin` as for `apply_pins`, and `joins` as `read_joins` gives them."""
     placement, ties = register_frames(tags, registrar)
-    placement = place_by_sightings(tags, placement, ties, sightings)
+    placement = place_by_sightings(tags, placement, ties, sightings, joins or {}, cache or Cache())
     spots = locate(tags, placement, sightings, ties)
     apart = visit_by_visit(tags, placement)
     motion = follow_herds(tags, apart, sightings, spots)

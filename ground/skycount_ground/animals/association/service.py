@@ -2,11 +2,11 @@
 
 from itertools import compress
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core.scale import is_wrong_scale
+from skycount_ground.animals.association.breaks import find_breaks
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
 from skycount_ground.animals.association.repeats import find_repeats
@@ -18,7 +18,8 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.geometry.frames import read_frames
-from skycount_ground.geometry.placement.pipeline import place_by_sightings, register_frames
+from skycount_ground.geometry.joins.service import read_joins, write_breaks
+from skycount_ground.geometry.placement.pipeline import register_frames
 from skycount_ground.geometry.placement.service import StoredRegistrar
 from skycount_ground.surveys.service import edit_survey
 
@@ -37,46 +38,43 @@ def _associate(station: Station, survey_id: str) -> bool:
         frames = read_frames(session, station.pictures, survey)
         registrar = StoredRegistrar(station, session, survey_id, frames)
         stored, windows = read_sightings(session, survey, frames), read_windows(session, survey, frames)
-        decisions = _decisions(session, survey_id)
+        decisions, joins = _decisions(session, survey_id), read_joins(session, survey_id, frames)
     if not frames.rows:
         return True
     placement, animals = associate_sightings(
-        frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin
+        frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin, joins, station.database.cache
     )
     footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
     visit, repeat = find_repeats(frames.tags, placement, stored.sightings, animals)
     visits = [
         {"row_id": row.id, "visit": n} for row, n in zip(frames.rows, visit.tolist(), strict=True) if row.visit != n
     ]
+    breaks = find_breaks(frames.tags, placement, stored.sightings.frame, animals.counted[animals.of_sighting])
     with station.write() as session:
         edit_survey(session, survey_id)
         if _decisions(session, survey_id) != decisions:
             return False
         update_rows(session, FrameRow, footprints)
         update_rows(session, FrameRow, visits)
+        write_breaks(session, survey_id, frames, breaks)
         write_animals(session, survey_id, rows)
         apply_exclusions(session, survey_id, list(compress(rows.columns["id"], repeat)))
         apply_reviews(session, survey_id)
     return True
 
 
-def check_scales(station: Station, survey_id: str) -> bool:
+def check_scales(station: Station, survey_id: str) -> None:
     """Note the true resolution of the frames that were screened at another, without waiting for association.
 
     This does the slow part of association too, so it is best called while the verifier is still at work.
-    False if the overviews left frames unchecked that more sightings might yet tie.
     """
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
         frames = read_frames(session, station.pictures, survey)
         registrar = StoredRegistrar(station, session, survey_id, frames)
     if not frames.rows:
-        return True
-    placement, ties = register_frames(frames.tags, registrar)
-    if not (complete := bool((placement.height_checked | np.isnan(frames.tags.position_m)).all())):
-        with station.read() as session:
-            sightings = read_sightings(session, survey, frames).sightings
-        placement = place_by_sightings(frames.tags, placement, ties, sightings)
+        return
+    placement, _ = register_frames(frames.tags, registrar)
     basis = {row.id: row.basis_cm_per_px for row in frames.rows}
     wrong = [
         {name: value for name, value in change.items() if name != "footprint"}
@@ -87,7 +85,6 @@ def check_scales(station: Station, survey_id: str) -> bool:
         with station.write() as session:
             edit_survey(session, survey_id)
             update_rows(session, FrameRow, wrong)
-    return complete
 
 
 def _decisions(session: Session, survey_id: str) -> set[str]:

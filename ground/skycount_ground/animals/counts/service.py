@@ -12,6 +12,7 @@ from skycount_ground.animals.counts.misses import misses_sampled
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
+from skycount_ground.geometry.joins.tables import Break
 from skycount_ground.intake.uploads.counting import shortfalls
 from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.frames.scales import at_wrong_scale
@@ -58,6 +59,8 @@ class Count(BaseModel):
         default=0, description="Scaled by a height above take-off that nothing could check"
     )
     wrong_scale_frames: int = Field(default=0, description="Searched at another scale than the one since measured")
+    breaks: int = Field(default=0, description="Pairs of neighbouring frames that could not be joined")
+    animals_at_stake: int = Field(default=0, description="The most that those can have doubled")
     first_gaps: list[Gap]
     first_unplaced: list[str]
     windows_unsent: int
@@ -107,6 +110,8 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         open_flights=session.scalar(flying) or 0,
         linking=survey.revision != survey.linked_revision,
     )
+    breaks = select(func.count(), func.coalesce(func.sum(Break.animals), 0)).where(Break.survey_id == survey_id)
+    count.breaks, count.animals_at_stake = session.execute(breaks).one()
     undecided = sum(tally.unreviewed + tally.unsure for tally in species.values())
     reviewed = sum(tally.confirmed + tally.rejected for tally in species.values())
     # Finalising ends the reviews, so a sample of the animals then has to do.
@@ -186,6 +191,11 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
         (count.windows_set_aside, "window", "set aside, unverified"),
     ]
     caveats = [f"{amount:,} {noun}{'s' * (amount != 1)} {state}" for amount, noun, state in amounts if amount]
+    if count.breaks:
+        caveats.append(
+            f"up to {count.animals_at_stake:,} of the animals may be counted twice, at {count.breaks:,} "
+            f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
+        )
     if count.linking:
         caveats.append(f"association failed: {link_error}" if link_error else "the latest sightings not yet associated")
     return caveats + left_out(count)

@@ -19,7 +19,7 @@ MIN_DEPTH = 0.2  # a point nearer than this to the other frame's horizon is not 
 
 @dataclass(frozen=True)
 class Beliefs:
-    """`target = (a * x + b * y + c) / (1 + g * x + h * y)`, with a, b and c complex, and both sides from their seeds."""
+    """`target = (a * x + b * y + c) / (1 + g * x + h * y)`, with a, b and c complex, and each side from its seed."""
 
     source_seed: Points
     target_seed: Points

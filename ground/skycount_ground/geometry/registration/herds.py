@@ -12,7 +12,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import UNIT_CORNERS, Floats, local_scale, transform_points
-from skycount_ground.geometry.plane import Flags, Indices, Points, as_xy, mapped
+from skycount_ground.geometry.plane import Flags, Points, as_xy, mapped
+from skycount_ground.geometry.registration.consensus import fit_similarity
 from skycount_ground.geometry.registration.growth import Beliefs
 from skycount_ground.geometry.registration.ties import NO_TIES, Ties
 
@@ -23,6 +24,7 @@ ROUNDS = 9
 STRAY = 0.3  # in lengths: how far an animal's own step takes it from its place in the herd
 STRAYS = np.array([0.12, 0.22, 0.4, 0.7])[:, None, None]
 SEEN_AGAIN, SEEN_NEARBY, NEARBY_LENGTHS = 0.7, 0.85, 3.0
+POINT_ERROR = 0.003  # of a frame's diagonal: how near to a spot an operator clicks
 ZOOM_ERROR = 0.45
 GROUP_POWER, GROUP_ODDS = 0.65, 8
 CERTAIN = 24.0  # log odds beyond which no more is tried
@@ -81,16 +83,16 @@ def find_herd(level: Floats, size_px: Floats, xyxy_px: Floats) -> Herd:
     return Herd(points, length, offsets, density, tree, level, corners, area)
 
 
-def match_herds(views: Sequence[tuple[Herd, Herd]], least_odds: float) -> Ties:
+def match_herds(views: Sequence[Sequence[Herd]], least_odds: float, thorough: bool) -> Ties:
     """The first frame's matched animals, and where the second shows their places.
 
     `views` holds the two frames, levelled for each tilt that they may have had. `least_odds` is a logarithm.
     """
     best, most = NO_TIES, least_odds
-    for search, (first, second) in product(SEARCHES, views):
+    for search, (first, second) in product(SEARCHES if thorough else SEARCHES[:2], views):
         odds, homography, matched = _best_of(search, first, second)
         if odds > most and matched.sum() > 1:
-            best, most = ties_at(homography, first, second, first.points[matched]), odds
+            best, most = _ties_at(homography, first.level, second.level, first.points[matched]), odds
         if most > CERTAIN:
             break
     return best
@@ -105,8 +107,24 @@ def _best_of(search: _Search, first: Herd, second: Herd) -> tuple[float, Floats,
     return odds.max(), beliefs.homographies[odds.argmax()], matched[odds.argmax()]
 
 
-def ties_at(homography: Floats, first: Herd, second: Herd, points: Points) -> Ties:
-    ends = (np.linalg.inv(first.level), np.linalg.inv(second.level) @ homography)
+def ties_from_points(levels: Floats, sizes_px: Floats, boxes_px: Sequence[Floats], points_px: Floats) -> Ties:
+    """Points that are known to match, (n, 2, 2), begin the growth. The other arguments are for both frames."""
+    source, target = mapped(levels, points_px).T
+    factor, shift = fit_similarity(source, target)
+    error = POINT_ERROR * np.abs(np.diff(mapped(levels[1], sizes_px[1] * UNIT_CORNERS[::2])))
+    seed, across = source.mean(keepdims=True), np.array([factor])
+    beliefs = prior = Beliefs.seeded(seed, factor * seed + shift, across, 1j * across, 20 * error)
+    for _ in range(3):
+        beliefs = beliefs.updated(prior, source, target[None], np.full((1, len(source)), error[0] ** -2))
+    if min(map(len, boxes_px)) > 1:
+        first, second = map(find_herd, levels, sizes_px, boxes_px)
+        beliefs = grow(beliefs, first, second)
+        source = np.append(source, first.points[_log_odds(beliefs, first, second)[1][0]])
+    return _ties_at(beliefs.homographies[0], levels[0], levels[1], source)
+
+
+def _ties_at(homography: Floats, first_level: Floats, second_level: Floats, points: Points) -> Ties:
+    ends = (np.linalg.inv(first_level), np.linalg.inv(second_level) @ homography)
     return np.hstack([transform_points(end, as_xy(points)) for end in ends]).astype(np.float32)
 
 

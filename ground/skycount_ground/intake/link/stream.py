@@ -35,8 +35,8 @@ _AWAITED = ("settle", "close")
 
 # Sets the widening of the flight with this id, from the verifier's results. False while there is no verdict.
 AuditJudge = Callable[[Station, str], bool]
-# Measures the scale of the frames of the survey with this id. False if it needs their sightings to measure them all.
-ScaleCheck = Callable[[Station, str], bool]
+# Measures the scale of the frames of the survey with this id.
+ScaleCheck = Callable[[Station, str], None]
 
 
 class RevokedError(StationError):
@@ -164,17 +164,15 @@ class FlightStream:
         if self._finds_wrong_scales():
             return True
         while self._wait_for_verifier(is_connected):
-            if self._finds_wrong_scales():
-                return True
-            self._scales_checked = True
             if self._judge():
                 return True
         return False
 
     def _finds_wrong_scales(self) -> bool:
         if not self._scales_checked:
-            complete = [self._check_scales(self._station, survey_id) for survey_id in self._routing.survey_ids]
-            self._scales_checked = all(complete)
+            for survey_id in self._routing.survey_ids:
+                self._check_scales(self._station, survey_id)
+            self._scales_checked = True
         if not (wanted := self._reply().scales) or wanted == self._scales_asked:  # it would have answered by now
             return False
         self._scales_asked = wanted

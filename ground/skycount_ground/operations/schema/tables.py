@@ -8,6 +8,7 @@ import skycount_ground.base.store.tables
 import skycount_ground.detection.teaching.tables
 import skycount_ground.estimates.population.tables
 import skycount_ground.estimates.programme.tables
+import skycount_ground.geometry.joins.tables
 import skycount_ground.geometry.registration.tables
 import skycount_ground.geometry.terrain.tables
 import skycount_ground.intake.enrolment.tables

@@ -1,0 +1,1 @@
+"""Neighbouring frames that registration could not join, and what operators say of them."""
