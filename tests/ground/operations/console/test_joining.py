@@ -5,7 +5,9 @@ from tests.ground.geometry.test_joins import PLACES_PX, SHIFT_PX, two_frames
 
 def test_an_operator_joins_two_frames_with_four_clicks_and_can_undo_it(make, console_of):
     survey, frames = two_frames(make)
-    page = console_of("ann").open(f"/surveys/{survey.id}/review/breaks")
+    console = console_of("ann")
+    console.open(survey.id, "review/breaks")
+    page = console.page
     count, join = page.locator(".running-count strong"), page.get_by_role("button", name="Join", exact=True)
     expect(page.get_by_text("Up to 3 animals may be counted in both")).to_be_visible()
     expect(count).to_have_text("6")
