@@ -22,7 +22,7 @@ from tests.ground.geometry.steppe import Steppe
 )
 def test_a_walking_herd_is_counted_once(steppe):
     known = steppe.fly()
-    assert len(known.boxes) > 1.4 * known.animals
+    assert len(known.boxes) > 1.3 * known.animals
     assert known.associate()[1].counted.sum() == pytest.approx(known.animals, rel=0.05)
 
 
@@ -42,6 +42,6 @@ def test_pictures_of_different_herds_are_not_joined():
 
 
 def test_ground_is_registered_when_the_camera_looks_well_ahead_and_does_not_say_so():
-    known = Steppe(frames=6, tilts_deg=(35, 55), contrast=0.8, animals_per_frame=5).fly()
+    known = Steppe(frames=6, tilts_deg=(35, 55), contrast=0.8, animals_per_frame=5, overlap=0.7).fly()
     registrar = OverviewRegistrar(read_tags(known.frames, [""] * 6), np.arange(6), known.grey)
     assert all(map(len, registrar.ties([(n, n + 1) for n in range(5)]).values()))

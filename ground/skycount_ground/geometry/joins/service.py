@@ -91,10 +91,9 @@ def write_breaks(session: Session, survey_id: str, frames: StoredFrames, breaks:
         map(frozenset, session.execute(select(Join.first_id, Join.second_id).where(Join.survey_id == survey_id)))
     )
     ids = {(frames.rows[first].id, frames.rows[second].id): animals for (first, second), animals in breaks.items()}
-    session.execute(delete(Break).where(Break.survey_id == survey_id))
-    rows = [
-        {"first_id": pair[0], "second_id": pair[1], "survey_id": survey_id, "animals": animals}
-        for pair, animals in ids.items()
-        if frozenset(pair) not in joined
-    ]
-    insert_new(session, Break, rows)
+    wanted = {(*pair, animals) for pair, animals in ids.items() if frozenset(pair) not in joined}
+    held = select(Break.first_id, Break.second_id, Break.animals).where(Break.survey_id == survey_id)
+    if wanted != set(map(tuple, session.execute(held))):
+        session.execute(delete(Break).where(Break.survey_id == survey_id))
+        names = "survey_id", "first_id", "second_id", "animals"
+        insert_new(session, Break, [dict(zip(names, (survey_id, *row), strict=True)) for row in wanted])

@@ -25,6 +25,7 @@ STRAY = 0.3  # in lengths: how far an animal's own step takes it from its place 
 STRAYS = np.array([0.12, 0.22, 0.4, 0.7])[:, None, None]
 SEEN_AGAIN, SEEN_NEARBY, NEARBY_LENGTHS = 0.7, 0.85, 3.0
 POINT_ERROR = 0.003  # of a frame's diagonal: how near to a spot an operator clicks
+MIN_SPREAD_PX = 4.0
 ZOOM_ERROR = 0.45
 GROUP_POWER, GROUP_ODDS = 0.65, 8
 CERTAIN = 24.0  # log odds beyond which no more is tried
@@ -91,8 +92,10 @@ def match_herds(views: Sequence[Sequence[Herd]], least_odds: float, thorough: bo
     best, most = NO_TIES, least_odds
     for search, (first, second) in product(SEARCHES if thorough else SEARCHES[:2], views):
         odds, homography, matched = _best_of(search, first, second)
-        if odds > most and matched.sum() > 1:
-            best, most = _ties_at(homography, first.level, second.level, first.points[matched]), odds
+        if odds > most and matched.any():
+            ties = _ties_at(homography, first.level, second.level, first.points[matched])
+            if (np.ptp(ties, axis=0).reshape(2, 2).max(1) > MIN_SPREAD_PX).all():
+                best, most = ties, odds
         if most > CERTAIN:
             break
     return best

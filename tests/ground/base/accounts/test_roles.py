@@ -14,7 +14,7 @@ LEAST_ROLES = {
         get_survey get_counts list_animals get_animal get_animal_crop get_sighting_crop get_map list_reviews
         list_decisions get_agreement list_flights get_flight list_frames get_frame list_windows get_window list_models
         get_verification get_area get_effort get_estimate get_density get_change get_trend get_reviews_needed get_report
-        get_export list_equipment
+        get_export list_breaks list_equipment
         list_sites get_site_area get_field_record list_imports get_programme""",
     Role.OPERATOR: """get_plan get_missions get_original_part put_publication list_possible_merges
         create_survey change_survey review_many review_animal add_missed_animal merge_animals split_animal
@@ -24,7 +24,7 @@ LEAST_ROLES = {
         delete_terrain put_take_off list_uploads create_upload get_upload put_file count_upload delete_upload
         stop_upload choose_model rename_model get_model_file get_teaching list_teaching_frames get_original
         set_taught_species open_teaching_window mark_teaching_window get_teaching_picture choose_teaching_windows
-        learn_from_marks
+        learn_from_marks join_frames undo_join
         create_site rename_site merge_site put_site_area delete_site_area share_area change_field_record create_import
         undo_import""",
     Role.ADMIN: """delete_survey reopen_survey revoke_device upload_model list_accounts create_account change_account

@@ -18,7 +18,6 @@ def test_an_operator_joins_two_frames_with_four_clicks_and_can_undo_it(make, con
             page.mouse.click(
                 box["x"] + box["width"] * x / frame.width_px, box["y"] + box["height"] * y / frame.height_px
             )
-    page.screenshot(path="/tmp/geo_join.png")
     join.click()
     expect(count).to_have_text("3")
     page.get_by_role("button", name="Undo").click()
