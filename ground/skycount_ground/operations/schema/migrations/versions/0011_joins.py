@@ -5,8 +5,8 @@ from alembic import op
 
 from skycount_ground.base.store.base import TEXT
 
-revision = "0010"
-down_revision = "0009"
+revision = "0011"
+down_revision = "0010"
 
 
 def upgrade() -> None:
