@@ -42,6 +42,6 @@ def test_pictures_of_different_herds_are_not_joined():
 
 
 def test_ground_is_registered_when_the_camera_looks_well_ahead_and_does_not_say_so():
-    known = Steppe(frames=6, tilts_deg=(35, 55), contrast=0.8, animals_per_frame=5, overlap=0.7).fly()
+    known = Steppe(frames=6, tilts_deg=(42, 50), contrast=0.8, animals_per_frame=5, overlap=0.45).fly()
     registrar = OverviewRegistrar(read_tags(known.frames, [""] * 6), np.arange(6), known.grey)
     assert all(map(len, registrar.ties([(n, n + 1) for n in range(5)]).values()))
