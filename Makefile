@@ -9,7 +9,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # The console is committed ready-built. Its sources are checked, and its tests have their tools, only where npm is.
 CONSOLE_TOOLS := $(if $(shell command -v npm),ground/console/node_modules/.package-lock.json)
 
-.PHONY: demo test lint bench models table
+.PHONY: demo test lint bench models scoring table
 
 demo: $(VENV)/.ground
 	$(BIN)/skycount demo $(ARGS)
@@ -29,6 +29,9 @@ bench: $(VENV)/.dev
 
 models: $(VENV)/.dev
 	$(BIN)/python training/recipes/shipped.py ../shared/data/tiles $(ARGS)
+
+scoring: $(VENV)/.dev
+	$(BIN)/python training/recipes/scoring.py ../shared $(ARGS)
 
 table: $(VENV)/.dev
 	$(BIN)/python training/recipes/table.py ../shared/data/tiles $(ARGS)

@@ -9,4 +9,4 @@ def measure(seed: int) -> Iterator[Figure]:
     with scratch() as data_dir:
         count = skycount("count", SHARED / "data/flight", "--data-dir", data_dir, "--json").json()
     note = f"{count['counts']} in {count['frames']} stills"
-    yield Figure("false animals in each still", sum(count["counts"].values()) / count["frames"], at_most=1, note=note)
+    yield Figure("false animals in each still", sum(count["counts"].values()) / count["frames"], at_most=0.5, note=note)

@@ -5,6 +5,7 @@ A benchmark is a module here with a one-line docstring and `measure(seed)`, whic
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -74,6 +75,20 @@ def flight(plan: str, seed: int) -> Path:
     folder = WORK_DIR / "flights" / f"{plan}{seed}"
     if not (folder / "truth.json").exists():
         tool("make_flight.py", plan, folder, "--seed", seed)
+    return folder
+
+
+def reef_flight(seed: int) -> Path:
+    """`colony` over the new site's tiles. It has no empty ones, so those are the validation set's."""
+    folder, tiles = WORK_DIR / "flights" / f"reef{seed}", SHARED / "data/tiles"
+    if not (folder / "truth.json").exists():
+        empty = [labels for labels in (tiles / "labels/val").iterdir() if not labels.read_text().strip()]
+        with scratch() as work:
+            for part, suffix in (("images", ".jpg"), ("labels", ".txt")):
+                (work / part / "reef").mkdir(parents=True)
+                for labels in [*(tiles / "labels/newsite").iterdir(), *empty]:
+                    shutil.copy(tiles / part / labels.parent.name / (labels.stem + suffix), work / part / "reef")
+            tool("make_flight.py", "colony", folder, "--seed", seed, "--tiles", work / "images/reef")
     return folder
 
 

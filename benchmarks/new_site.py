@@ -1,14 +1,12 @@
-"""The screener and the count on ground unlike any that they were trained on."""
+"""The screener on ground unlike any that it was trained on."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import SHARED, Figure, scratch, skycount, tool
-from benchmarks.truth import match
+from benchmarks.harness import SHARED, Figure, scratch, skycount
 
 TILES = SHARED / "data/tiles"
 
@@ -40,19 +38,3 @@ def measure(seed: int) -> Iterator[Figure]:
         yield Figure(f"{name}: the new site's seals in windows", recall(new), at_least=targets[0])
         yield Figure(f"{name}: the test tiles' animals in windows", recall(test))
         yield Figure(f"{name}: the empty test tiles' area in windows", empty_area, at_most=targets[1])
-    with scratch() as work:
-        stills = _reef_flight(work, seed)
-        found = match(stills, work, skycount("count", stills, "--data-dir", work, "--json").json()["survey_id"])
-    note = f"{len(found.found)} of {found.true}, {found.wrong_species} as another species; {found.false} false"
-    yield Figure("the new site's seals counted, with no review", len(found.found) / found.true, note=note)
-
-
-def _reef_flight(work: Path, seed: int) -> Path:
-    """`colony` over the new site's tiles. It has no empty ones, so those are the validation set's."""
-    empty = [labels for labels in (TILES / "labels/val").iterdir() if not labels.read_text().strip()]
-    for folder, suffix in (("images", ".jpg"), ("labels", ".txt")):
-        (work / folder / "reef").mkdir(parents=True)
-        for labels in [*(TILES / "labels/newsite").iterdir(), *empty]:
-            shutil.copy(TILES / folder / labels.parent.name / (labels.stem + suffix), work / folder / "reef")
-    tool("make_flight.py", "colony", work / "stills", "--seed", seed, "--tiles", work / "images/reef")
-    return work / "stills"

@@ -7,16 +7,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import httpx
-
 from benchmarks.harness import Figure, flight, scratch, skycount
-from benchmarks.scripted_operator import ScriptedOperator
-from skycount_ground.base.accounts.service import issue_token
-from skycount_ground.base.accounts.tables import Role
-from skycount_ground.base.rest.fields import PREFIX
-from skycount_ground.base.settings import Settings
-from skycount_ground.operations.opening import open_station
-from skycount_ground.operations.serving import serving
+from benchmarks.scripted_operator import operator_of
 
 SEEDS = 10
 PRECISION = 0.05
@@ -103,13 +95,6 @@ def count_and_review(plan: str, seed: int, audit_share: float) -> Outcome:
 
 
 def review(stills: Path, data_dir: Path, survey_id: str, most_reviewed: float) -> Outcome:
-    with open_station(Settings(data_dir=data_dir, database_url=None, port=0, link_port=0)) as station:
-        with station.write() as session:
-            headers = {"Authorization": f"Bearer {issue_token(session, 'script', Role.OPERATOR)}"}
-        with (
-            serving(station) as served,
-            httpx.Client(base_url=served.url + PREFIX, headers=headers, timeout=300, trust_env=False) as client,
-        ):
-            operator = ScriptedOperator(client, survey_id, stills)
-            true = sum(operator.truth["counts"].values())
-            return Outcome(true, operator.review(PRECISION, int(true * most_reviewed)), operator.animals_reviewed)
+    with operator_of(stills, data_dir, survey_id) as operator:
+        true = sum(operator.truth["counts"].values())
+        return Outcome(true, operator.review(PRECISION, int(true * most_reviewed)), operator.animals_reviewed)

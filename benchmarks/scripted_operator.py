@@ -1,13 +1,21 @@
-"""An operator who answers a survey's drawn reviews over REST, from a flight's truth.json."""
+"""An operator who answers a survey's reviews over REST, from a flight's truth.json."""
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx
 
 from benchmarks.truth import _shown
+from skycount_ground.base.accounts.service import issue_token
+from skycount_ground.base.accounts.tables import Role
+from skycount_ground.base.rest.fields import PREFIX
+from skycount_ground.base.settings import Settings
+from skycount_ground.operations.opening import open_station
+from skycount_ground.operations.serving import serving
 
 ROUND = 50
 GROWTH = 0.2  # once the animals are spent, a round adds this share to the windows searched
@@ -61,6 +69,15 @@ class ScriptedOperator:
         while self._call("GET", f"{self._survey}/counts")["linking"]:
             time.sleep(0.2)
 
+    def answer_page(self, queue: str, size: int) -> tuple[int, int]:
+        """Judge the head of `counted` or `faint`. Gives how many the machine had wrong, and the count afterwards."""
+        tasks = self._call("PUT", f"{self._survey}/desks/0", json={"queue": queue, "take": size})["tasks"]
+        if reviews := [self._verdict({**task, "sighting_id": task["id"]}) for task in tasks]:
+            self._call("POST", f"{self._survey}/reviews", json={"reviews": reviews})
+            self.animals_reviewed += len(reviews)
+        wrong = sum((review["verdict"] == "confirm") != (queue == "counted") for review in reviews)
+        return wrong, self._call("GET", f"{self._survey}/counts")["total"]
+
     def _verdict(self, item: dict[str, Any]) -> dict[str, Any]:
         true = self._true_animal(item["frame_id"], item["xyxy_px"])
         duplicate = any(mark["outranks"] and self._identity(mark) == true for mark in item["marks"])
@@ -108,3 +125,16 @@ class ScriptedOperator:
         if response.is_error:
             raise RuntimeError(f"{method} {path}: {response.text}")
         return response.json()
+
+
+@contextmanager
+def operator_of(stills: Path, data_dir: Path, survey_id: str) -> Iterator[ScriptedOperator]:
+    """With the station served for as long as it works."""
+    with open_station(Settings(data_dir=data_dir, database_url=None, port=0, link_port=0)) as station:
+        with station.write() as session:
+            headers = {"Authorization": f"Bearer {issue_token(session, 'script', Role.OPERATOR)}"}
+        with (
+            serving(station) as served,
+            httpx.Client(base_url=served.url + PREFIX, headers=headers, timeout=300, trust_env=False) as client,
+        ):
+            yield ScriptedOperator(client, survey_id, stills)

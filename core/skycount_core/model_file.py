@@ -125,6 +125,7 @@ def parse_info(path: Path, onnx: ModelProto) -> ModelInfo:
             raise ModelFileError(f"{path}: written by a newer Skycount; upgrade to open it")
         fields["species"] = tuple(Species(**species) for species in fields["species"])
         fields["band"] = Band(fields.get("band", Band.VISIBLE))
+        fields["scoring"] = {name: float(weight) for name, weight in (fields.get("scoring") or {}).items()} or None
         return ModelInfo(**fields)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{path}: its description is damaged ({error})") from None

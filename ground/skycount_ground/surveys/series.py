@@ -16,12 +16,16 @@ def latest_round(session: Session, survey_id: str) -> tuple[int, int]:
     return series or 0, number or 0
 
 
+def has_drawn_sample(session: Session, survey_id: str) -> bool:
+    in_force = DrawRound.survey_id == survey_id, DrawRound.series == latest_round(session, survey_id)[0]
+    return bool(session.scalar(select(exists().where(*in_force, DrawRound.frozen.is_not(None)))))
+
+
 def end_series(session: Session, survey_id: str) -> None:
     """For when the machine is to search the survey again: a sample of its old errors says nothing of its new ones.
 
     The reviews so far become certain, and the next draw freezes everything afresh.
     """
-    series, rounds = latest_round(session, survey_id)
-    in_force = DrawRound.survey_id == survey_id, DrawRound.series == series
-    if session.scalar(select(exists().where(*in_force, DrawRound.frozen.is_not(None)))):
+    if has_drawn_sample(session, survey_id):
+        series, rounds = latest_round(session, survey_id)
         session.add(DrawRound(survey_id=survey_id, number=rounds + 1, series=series + 1, operator=NOBODY))

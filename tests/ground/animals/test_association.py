@@ -9,7 +9,6 @@ from scipy.optimize import linear_sum_assignment
 from skycount_core.model_file import Species
 from skycount_ground.animals.association.matching import best_matching
 from skycount_ground.animals.association.pins import apply_pins
-from skycount_ground.animals.association.second_opinion import with_doubt
 from skycount_ground.detection.verification.appearance import describe
 from tests.ground.geometry.surveys import Made
 
@@ -69,18 +68,21 @@ def test_no_sightings_make_no_animals():
     assert len(hovering().associate()[1].score) == 0
 
 
-def test_the_score_lies_a_little_above_the_mean_of_the_views():
-    _, animals = hovering(*((frame, BOX) for frame in range(4))).associate(score=[0.9, 0.8, 0.3, 0.6])
-    assert (animals.score.tolist(), animals.views.tolist()) == ([pytest.approx(0.65 + 0.229 / 2, abs=1e-3)], [4])
+@pytest.mark.parametrize("threshold", [0.2, 0.5, 0.9])
+@pytest.mark.parametrize(("above", "counted"), [(0, True), (-0.01, False)])
+def test_one_view_counts_from_its_species_threshold(threshold, above, counted):
+    unsent = [np.array([[0.0, 0, 4000, 3000, False, 1]])] * 4  # and a view whose window never came says nothing
+    _, animals = hovering((1, BOX)).associate(threshold + above, [Species("seal", 1.5, 0, 9, threshold)], unsent)
+    assert (animals.counted.tolist(), animals.score[0]) == ([counted], pytest.approx(threshold, abs=0.02))
+
+
+def test_views_that_agree_count_what_none_would_alone():
+    _, animals = hovering(*((frame, BOX) for frame in range(4))).associate(score=[0.45, 0.4, 0.3, 0.45])
+    assert (animals.counted.tolist(), animals.views.tolist()) == ([True], [4])
 
 
 def test_a_box_that_other_views_looked_at_and_did_not_find_is_not_counted():
-    assert hovering((1, BOX)).associate()[1].counted.tolist() == [False]
-
-
-def test_a_view_whose_window_never_came_says_nothing():
-    unsent = [np.array([[0.0, 0, 4000, 3000, False, 1]])] * 4
-    assert hovering((1, BOX)).associate(windows=unsent)[1].score.tolist() == [pytest.approx(0.9)]
+    assert hovering((1, BOX)).associate(score=0.8)[1].counted.tolist() == [False]
 
 
 @pytest.mark.parametrize(("screener_recall", "counted"), [(1.0, False), (0.4, True)])
@@ -103,34 +105,9 @@ def test_a_middling_box_needs_the_screener_to_agree_in_one_view(score, screened,
     assert animals.counted.tolist() == [counted]
 
 
-@pytest.mark.parametrize(
-    ("others", "expected"),
-    [
-        pytest.param([(400, 0.9, 0.9, 0)], 0.2, id="a sound screener"),
-        pytest.param([(320, 0.9, 0.9, 0), (80, 0.9, 0, 0)], 0.65, id="one that overlooks a fifth"),
-        pytest.param([(400, 0.9, 0.9, 1), (10, 0.9, 0, 0)], 0.65, id="one that does not know this species"),
-        pytest.param([(300, 0.7, 0.3, 0)], 0.65, id="two models that are never sure"),
-    ],
-)
-def test_the_screeners_doubt_counts_only_where_it_agrees_on_the_surest_animals(others, expected):
-    """Each group is its number of animals, their verifier's and screener's scores, and their species."""
-    groups = np.array([(1, 0.65, 0, 0), *others])
-    _, score, screened, species = np.repeat(groups, groups[:, 0].astype(int), 0).T
-    far_apart_m = np.outer(np.arange(len(score)), [100, 0, 0])
-    doubted = with_doubt(score, screened, species.astype(int), score > 0.5, far_apart_m)
-    assert doubted[0] == pytest.approx(expected, abs=0.01)
-
-
-@pytest.mark.parametrize(("apart_m", "species", "expected"), [(10, 0, 0.65), (20, 0, 0.2), (10, 1, 0.2)])
-def test_an_animal_beside_a_sure_one_of_its_kind_is_not_doubted(apart_m, species, expected):
-    score, spots_m = np.array([0.65, 0.9]), np.array([[0, 0, 0], [0, apart_m, 0]])
-    doubted = with_doubt(score, np.array([0, 0.9]), np.array([0, species]), score > 0.5, spots_m)
-    assert doubted.tolist() == pytest.approx([expected, 0.9], abs=0.01)
-
-
 def test_a_faint_second_box_does_not_double_an_animal():
     views = [(frame, np.add(BOX, shift_px)) for frame in range(4) for shift_px in (0, 5)]
-    assert sorted(hovering(*views).associate(score=[0.9, 0.2, 0.2, 0.9] * 2)[1].score) == pytest.approx([0.2, 0.9])
+    assert sorted(hovering(*views).associate(score=[0.9, 0.2, 0.2, 0.9] * 2)[1].counted) == [False, True]
 
 
 @pytest.mark.parametrize(("limits_m", "counted"), [((0.5, 4), True), ((2, 4), False), ((0.1, 1), False)])

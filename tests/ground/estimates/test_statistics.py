@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skycount_ground.estimates.statistics.expectations import length_oddness
+from skycount_ground.estimates.statistics.expectations import animal_rates
 from skycount_ground.estimates.statistics.intervals import Quantity, add, change, divide, interval
 from skycount_ground.estimates.statistics.jolly import jolly
 from skycount_ground.geometry.effort.cover import Cover
@@ -58,9 +58,9 @@ def test_change_states_what_it_could_have_detected():
     assert change(Quantity(0, 1), Quantity(5, 1), 1) is None
 
 
-def test_a_length_is_odd_beside_the_counted_animals_of_its_species():
-    length_m, species = np.array([2, 2, 3, 0.5, np.nan, 9, 0.4]), np.array(["seal"] * 6 + ["gull"])
-    assert length_oddness(length_m, species, length_m != 9).tolist() == [1, 1, 1.5, 2, 1, 1, 1]
+def test_the_machine_is_as_likely_to_be_wrong_as_its_odds_say():
+    score, threshold = np.array([0, 0.2, 0.6, 0.6, 0.9, 1, 0.9]), np.array([0.5, 0.5, 0.6, 0.5, 0.75, 0.5, np.inf])
+    assert animal_rates(score, threshold) - 0.01 == pytest.approx([0, 0.2, 0.5, 0.4, 0.25, 0, 0])
 
 
 def animal_pool(seed, rate):

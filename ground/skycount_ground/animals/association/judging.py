@@ -1,23 +1,25 @@
 """Each animal's species, score and place, from all the views that looked at it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from skycount_core.counting import counts, impossible
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
 from skycount_ground.animals.association.occasions import Occasions
-from skycount_ground.animals.association.second_opinion import with_doubt
+from skycount_ground.animals.scoring.covariates import Histories
+from skycount_ground.animals.scoring.features import LOG_ODDS, Features, features_of, margins, scores
+from skycount_ground.detection.verification.appearance import EMBEDDING_STEPS, STEPS_PER_LOG_UNIT
 from skycount_ground.geometry.placement.pairs import search_spots
 from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings, Spots
 from skycount_ground.geometry.plane import Flags, Indices, Points, sum_by
 
 CUT_WEIGHT = 0.1  # a view that shows part of an animal says less about it
-SPREAD_CREDIT = 0.5  # where views differ, the worse one is more often at fault: blur, glare, a neighbour
-MISS_WEIGHT = 0.5  # of an occasion that found nothing, since the animal may have left or dived
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class AssociatedAnimals:
     best_sighting: Indices
     position_m: Points  # NaN where its frames could not be placed
     length_m: Floats  # NaN where their scale is unknown
+    features: Features
+    histories: Histories  # of those whose score is not 0
 
 
 def judge(
@@ -43,34 +47,41 @@ def judge(
     screened: Floats,
     species: Sequence[Species],
     decided: Flags,
+    embeddings: NDArray[np.int8],
+    weights: Mapping[str, float] | None,
 ) -> AssociatedAnimals:
-    """An animal's score is about the mean of its sightings', times the share of occasions that found it.
-
-    That keeps the verifier's scale, so a species' threshold means the same for one view as for ten.
-    Misses are not held against an animal with a `decided` sighting: a split would otherwise halve both scores.
-    """
+    """Misses are not held against an animal with a `decided` sighting: a split would otherwise sink both parts."""
     count = int(label.max(initial=-1)) + 1
     weight = np.where(spots.cut, CUT_WEIGHT, 1.0) * (sightings.score > 0)
     votes = np.zeros((count, max(1, len(species))))
     np.add.at(votes, (label, sightings.species), weight * sightings.score + 1e-9)
     kind = votes.argmax(1)
-    found = np.maximum(sum_by(label, weight, count), 1e-9)
-    missed = MISS_WEIGHT * _misses(label, sightings, occasions, count) * (sum_by(label, decided, count) == 0)
-    mean = sum_by(label, weight * sightings.score, count) / found
-    spread = np.sqrt(sum_by(label, weight * (sightings.score - mean[label]) ** 2, count) / found)
-    score = np.minimum(1, mean + SPREAD_CREDIT * spread) * found / (found + missed)
-
+    found = sum_by(label, weight, count)
     length_m = np.where(placement.scaled[sightings.frame], spots.length_m, np.nan)
     ruled_out = impossible(species, kind[label], length_m, spots.cut)
-    score[sum_by(label, weight * ruled_out, count) > sum_by(label, weight, count) / 2] = 0
+    possible = (found > 0) & (sum_by(label, weight * ruled_out, count) <= found / 2)
 
     merit = sightings.belief - spots.cut - (sightings.species != kind[label])
     by_merit = np.lexsort([-merit, label])
     best = by_merit[np.searchsorted(label[by_merit], np.arange(count))]
     best_screened = np.zeros(count)
     np.maximum.at(best_screened, label, screened)
-    spots_m = search_spots(spots.position_m[best], placement.datum[sightings.frame[best]])
-    score = with_doubt(score, best_screened, kind, counts(species, kind, score), spots_m)
+    mean = sparse.csr_matrix(
+        (weight / found.clip(1e-9)[label], (label, np.arange(len(label)))), (count, len(label)), "f"
+    )
+    histories = Histories(
+        species=kind,
+        margin=mean @ margins(species, kind[label], sightings.score),
+        found=found,
+        missed=_misses(label, sightings, occasions, count) * (sum_by(label, decided, count) == 0),
+        screened=best_screened,
+        length_m=spots.length_m[best],
+        spots_m=search_spots(spots.position_m[best], placement.datum[sightings.frame[best]]),
+        colour=mean @ sightings.appearance / STEPS_PER_LOG_UNIT,
+        embedding=mean @ embeddings / EMBEDDING_STEPS,
+    )[possible]
+    features = features_of(histories, possible, weights)
+    score = scores(species, kind, features[:, LOG_ODDS])
     return AssociatedAnimals(
         of_sighting=label,
         species=kind,
@@ -80,6 +91,8 @@ def judge(
         best_sighting=best,
         position_m=np.where(placement.placed[sightings.frame[best]], spots.position_m[best], np.nan),
         length_m=length_m[best],
+        features=features,
+        histories=histories,
     )
 
 

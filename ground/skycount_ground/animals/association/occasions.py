@@ -110,6 +110,15 @@ def in_windows(points_px: Floats, windows: Floats) -> Flags:
     return (x >= left) & (x < right) & (y >= top) & (y < bottom)
 
 
+def screened_scores(sightings: Sightings, windows: Sequence[Floats]) -> Floats:
+    """The score of the best window that holds each sighting."""
+    scores, centres_px = np.zeros(len(sightings)), sightings.centre_px
+    for own, rows in zip(sightings.slices(len(windows)), windows, strict=True):
+        *_, score = rows.T
+        scores[own] = (score * in_windows(centres_px[own], rows)).max(1, initial=0)
+    return scores
+
+
 def _discount_unseen(
     occasions: Occasions,
     tags: Tags,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
@@ -10,12 +11,12 @@ from skycount_ground.animals.association.chains import chain_labels, match_chain
 from skycount_ground.animals.association.interleaved import join_interleaved
 from skycount_ground.animals.association.judging import AssociatedAnimals, judge
 from skycount_ground.animals.association.motion import follow_herds
-from skycount_ground.animals.association.occasions import find_occasions
+from skycount_ground.animals.association.occasions import find_occasions, screened_scores
 from skycount_ground.animals.association.pairings import PairingModel
 from skycount_ground.animals.association.pins import apply_pins
 from skycount_ground.animals.association.repeats import visit_by_visit
-from skycount_ground.animals.association.second_opinion import screened_scores
 from skycount_ground.base.cache import Cache
+from skycount_ground.detection.verification.appearance import EMBEDDING_BYTES
 from skycount_ground.geometry.placement.by_sightings import place_by_sightings
 from skycount_ground.geometry.placement.pipeline import Registrar, register_frames
 from skycount_ground.geometry.placement.placement import Pair, Placement
@@ -33,6 +34,8 @@ def associate_sightings(
     pin: Indices | None = None,
     joins: Mapping[Pair, Floats] | None = None,
     cache: Cache | None = None,
+    embeddings: NDArray[np.int8] | None = None,
+    weights: Mapping[str, float] | None = None,
 ) -> tuple[Placement, AssociatedAnimals]:
     """`windows` is as for `find_occasions`, `pin` as for `apply_pins`, and `joins` as `read_joins` gives them."""
     placement, ties = register_frames(tags, registrar)
@@ -47,4 +50,8 @@ def associate_sightings(
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0
     screened = screened_scores(sightings, windows)
-    return placement, judge(label, sightings, spots, placement, occasions, screened, species, decided)
+    if embeddings is None:
+        embeddings = np.zeros((len(label), EMBEDDING_BYTES), np.int8)
+    return placement, judge(
+        label, sightings, spots, placement, occasions, screened, species, decided, embeddings, weights
+    )

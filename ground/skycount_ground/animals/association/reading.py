@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
 from skycount_ground.animals.decisions.tables import Decision, Pin
-from skycount_ground.base.store.tables import Sighting, Survey, WindowRow, WindowState
-from skycount_ground.detection.verification.appearance import APPEARANCE_BYTES
+from skycount_ground.base.store.tables import Model, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.detection.verification.appearance import APPEARANCE_BYTES, EMBEDDING_BYTES
 from skycount_ground.geometry.frames import StoredFrames
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Indices
@@ -28,6 +28,8 @@ class StoredSightings:
     animal_ids: NDArray[np.object_]  # before this run; None for a new sighting
     species: list[Species]
     pin: Indices
+    embeddings: NDArray[np.int8]
+    weights: dict[str, float] | None  # the verifier's own, for scoring
 
 
 def read_windows(session: Session, survey: Survey, frames: StoredFrames) -> list[Floats]:
@@ -45,17 +47,19 @@ def read_sightings(session: Session, survey: Survey, frames: StoredFrames) -> St
     frame_index = {row.id: index for index, row in enumerate(frames.rows)}
     species = model_species(session, survey)
     species_index = {name: index for index, name in enumerate(species)}
-    texts = Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.species, Sighting.appearance
+    texts = Sighting.id, Sighting.animal_id, Sighting.frame_id, Sighting.species
+    blobs = Sighting.appearance, Sighting.embedding
     numbers = Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2, Sighting.score, Sighting.by_operator
-    found = session.connection().execute(select(*texts, *numbers).where(Sighting.survey_id == survey.id))
+    found = session.connection().execute(select(*texts, *blobs, *numbers).where(Sighting.survey_id == survey.id))
     ids: list[str] = []
     animal_ids: list[str | None] = []
-    tables, appearances = [np.empty((0, 8))], bytearray()
+    tables, appearances, embeddings = [np.empty((0, 8))], bytearray(), bytearray()
     for rows in found.partitions(ROWS_PER_FETCH):
-        own_ids, animals, frame_ids, names, described, *values = zip(*rows, strict=True)
+        own_ids, animals, frame_ids, names, described, embedded, *values = zip(*rows, strict=True)
         ids += own_ids
         animal_ids += animals
         appearances += b"".join(one or bytes(APPEARANCE_BYTES) for one in described)
+        embeddings += b"".join((one or b"").ljust(EMBEDDING_BYTES, b"\0") for one in embedded)
         for name in sorted(set(names) - species.keys()):  # an operator may name one that the verifier does not know
             species[name], species_index[name] = Species(name, 1.0, 0.0, np.inf), len(species)
         indices = [frame_index.get(frame_id, -1) for frame_id in frame_ids], [species_index[name] for name in names]
@@ -75,7 +79,16 @@ def read_sightings(session: Session, survey: Survey, frames: StoredFrames) -> St
     )
     pins = _read_pins(session, survey)
     pin = np.array([pins.get(sighting_id, -1) for sighting_id in sorted_ids], np.intp)
-    return StoredSightings(sightings, sorted_ids, np.array(animal_ids, object)[order], list(species.values()), pin)
+    model = session.get(Model, survey.model_id) if survey.model_id else None
+    return StoredSightings(
+        sightings=sightings,
+        ids=sorted_ids,
+        animal_ids=np.array(animal_ids, object)[order],
+        species=list(species.values()),
+        pin=pin,
+        embeddings=np.frombuffer(embeddings, np.int8).reshape(-1, EMBEDDING_BYTES)[order],
+        weights=model.info.get("scoring") if model else None,
+    )
 
 
 def _read_pins(session: Session, survey: Survey) -> dict[str, int]:

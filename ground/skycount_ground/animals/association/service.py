@@ -1,5 +1,6 @@
 """Association in the store. Each function opens its own transactions, and holds none while it computes."""
 
+from dataclasses import replace
 from itertools import compress
 
 from sqlalchemy import select
@@ -14,6 +15,7 @@ from skycount_ground.animals.association.writing import as_rows, frame_changes, 
 from skycount_ground.animals.counts.exclusions import apply_exclusions
 from skycount_ground.animals.counts.standing import apply_reviews
 from skycount_ground.animals.decisions.tables import Decision
+from skycount_ground.animals.scoring.service import corrected
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import FrameRow, Survey
@@ -42,7 +44,16 @@ def _associate(station: Station, survey_id: str) -> bool:
     if not frames.rows:
         return True
     placement, animals = associate_sightings(
-        frames.tags, registrar, stored.sightings, windows, stored.species, stored.pin, joins, station.database.cache
+        frames.tags,
+        registrar,
+        stored.sightings,
+        windows,
+        stored.species,
+        stored.pin,
+        joins,
+        station.database.cache,
+        stored.embeddings,
+        stored.weights,
     )
     footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
     visit, repeat = find_repeats(frames.tags, placement, stored.sightings, animals)
@@ -57,7 +68,7 @@ def _associate(station: Station, survey_id: str) -> bool:
         update_rows(session, FrameRow, footprints)
         update_rows(session, FrameRow, visits)
         write_breaks(session, survey_id, frames, breaks)
-        write_animals(session, survey_id, rows)
+        write_animals(session, survey_id, replace(rows, columns=corrected(session, survey, rows.columns)))
         apply_exclusions(session, survey_id, list(compress(rows.columns["id"], repeat)))
         apply_reviews(session, survey_id)
     return True

@@ -65,7 +65,8 @@ def as_rows(survey: Survey, frames: StoredFrames, stored: StoredSightings, anima
         "lon": _or_none(lat_lon[:, 1]),
         "length_m": _or_none(animals.length_m.round(3)),
         "views": animals.views.tolist(),
-        "score": animals.score.round(4).tolist(),
+        "features": [row.tobytes() for row in animals.features.astype("<f2")],
+        "score": animals.score.tolist(),
         "machine_species": names[animals.species].tolist(),
         "machine_counted": (animals.counted & asked[animals.species]).tolist(),
     }

@@ -10,7 +10,16 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.misses import misses_sampled
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Animal, Exclusion, Flight, FrameRow, Status, Survey, WindowState
+from skycount_ground.base.store.tables import (
+    Animal,
+    Exclusion,
+    Flight,
+    FrameRow,
+    Rescoring,
+    Status,
+    Survey,
+    WindowState,
+)
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.joins.tables import Break
 from skycount_ground.intake.uploads.counting import shortfalls
@@ -68,6 +77,7 @@ class Count(BaseModel):
     windows_set_aside: int
     open_flights: int
     linking: bool = Field(description="The animals are behind the sightings")
+    verdicts_learnt_from: int = Field(default=0, description="They have changed the scores of unreviewed animals")
     caveats: list[str] = Field(default_factory=list, description="The above, in words")
 
 
@@ -87,6 +97,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     windows = count_windows(session, survey_id, [WindowState.UNSENT, WindowState.QUEUED, WindowState.SET_ASIDE])
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
     repeats, outside = _excluded(session, survey, conditions)
+    learnt = select(Rescoring.verdicts).where(Rescoring.survey_id == survey_id)
     count = Count(
         survey_id=survey_id,
         counts={name: tally.count for name, tally in species.items()},
@@ -109,6 +120,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         windows_set_aside=windows[WindowState.SET_ASIDE],
         open_flights=session.scalar(flying) or 0,
         linking=survey.revision != survey.linked_revision,
+        verdicts_learnt_from=session.scalar(learnt.where(Rescoring.model_id == survey.model_id)) or 0,
     )
     breaks = select(func.count(), func.coalesce(func.sum(Break.animals), 0)).where(Break.survey_id == survey_id)
     count.breaks, count.animals_at_stake = session.execute(breaks).one()
@@ -181,6 +193,7 @@ def left_out(count: Count) -> list[str]:
 def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
     amounts = [
         (undecided, "counted animal", "not confirmed by a person"),
+        (count.verdicts_learnt_from if undecided else 0, "verdict", "used to score the unreviewed animals again"),
         (count.open_flights, "flight", "still open"),
         (count.gaps, "frame", "not searched"),
         (count.unplaced_frames, "frame", "searched but not placed on the map"),

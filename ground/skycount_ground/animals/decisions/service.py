@@ -42,6 +42,7 @@ def merge_animals(
         surest.machine_species,
         surest.machine_counted,
     )
+    kept.features = surest.features
     kept.views = len(sightings)
     for sighting in sightings:
         sighting.animal_id = kept.id

@@ -1,4 +1,4 @@
-"""What the machine made of a survey, as arrays. No review changes it, except by adding a sighting."""
+"""What the machine made of a survey, as arrays. Reviews change it only by adding sightings or by teaching."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.base.indices import NONE, find
 from skycount_ground.base.store.columns import read_columns
-from skycount_ground.base.store.tables import Animal, Exclusion, Sighting, Survey
+from skycount_ground.base.store.tables import Animal, Exclusion, Rescoring, Sighting, Survey
 from skycount_ground.geometry.effort.cover import Cover
 from skycount_ground.geometry.effort.design import Design
 from skycount_ground.geometry.effort.searched import OUTSIDE
@@ -47,7 +47,6 @@ class Inventory:
     transect: np.ndarray  # OUTSIDE off the searched ground, and for an animal of a repeat visit
     species: np.ndarray  # names
     score: np.ndarray
-    length_m: np.ndarray  # NaN where unknown
     threshold: np.ndarray  # infinite for a species that the survey does not ask about
     counted: np.ndarray
     views: Views
@@ -66,8 +65,9 @@ class Inventory:
 
 
 def survey_inventory(session: Session, survey: Survey, ground: Ground) -> Inventory:
+    rescored = session.scalar(select(Rescoring.revision).where(Rescoring.survey_id == survey.id))
     return ground.keeps(
-        "inventory", (survey.model_id, *survey.species), lambda: _read_inventory(session, survey, ground)
+        "inventory", (survey.model_id, rescored, *survey.species), lambda: _read_inventory(session, survey, ground)
     )
 
 
@@ -78,19 +78,17 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         Animal.sighting_id,
         Animal.machine_species,
         Animal.score,
-        Animal.length_m,
         Animal.machine_counted,
         Animal.excluded.is_not_distinct_from(Exclusion.REPEAT),
         Animal.lat,
         Animal.lon,
     )
-    animal_ids, best_ids, species, score, length_m, counted, repeat, *lat_lon = read_columns(
+    animal_ids, best_ids, species, score, counted, repeat, *lat_lon = read_columns(
         session,
         select(*columns).where(Animal.survey_id == survey.id),
         "S",
         "S",
         "U",
-        float,
         float,
         bool,
         bool,
@@ -143,7 +141,6 @@ def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Invento
         transect=np.where(seen & ~repeat, transect, OUTSIDE),
         species=species,
         score=score,
-        length_m=length_m,
         threshold=np.array([thresholds.get(name, np.inf) for name in names.tolist()])[named_as],
         counted=counted,
         views=views,

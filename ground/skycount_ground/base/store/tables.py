@@ -156,6 +156,7 @@ class WindowRow(Base):
     __table_args__ = (
         Index(None, "survey_id", "id"),
         Index(None, "survey_id", "state", "id"),
+        Index("ix_windows_by_kind", "survey_id", "kind", "id"),  # audits are few among the windows
         Index(None, "frame_id", "state"),
         Index(None, "state", "bulk", "queued_at"),
     )
@@ -215,6 +216,7 @@ class Sighting(Base):
     species: Mapped[str]
     score: Mapped[float]  # the verifier's; 0 where it does not see this
     appearance: Mapped[bytes | None]  # for association
+    embedding: Mapped[bytes | None]  # how it looks to the verifier, if that says
     by_operator: Mapped[bool] = mapped_column(default=False)
     pinned: Mapped[bool] = mapped_column(default=False)  # a person's work refers to it, so it is never deleted
 
@@ -264,6 +266,7 @@ class Animal(Base):
     score: Mapped[float]
     machine_species: Mapped[str]
     machine_counted: Mapped[bool]
+    features: Mapped[bytes | None]  # what it is scored from
 
     species: Mapped[str]
     counted: Mapped[bool]
@@ -295,8 +298,21 @@ class Review(Base):
     undoes_id: Mapped[str | None] = mapped_column(unique=True)
     blind: Mapped[bool] = mapped_column(default=False)  # a second opinion, which does not change the count
     seen: Mapped[bool] = mapped_column(default=True)  # False if accepted in bulk without looking
+    teaches: Mapped[bool] = mapped_column(default=False, server_default=false())  # it was not picked out by hand
     operator: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Rescoring(Base):
+    """What a survey's verdicts have taught. It holds only for the verifier that it was made with."""
+
+    __tablename__ = "rescorings"
+
+    survey_id: Mapped[str] = owned_by("surveys.id", primary_key=True)
+    revision: Mapped[int]  # rises whenever it is replaced
+    model_id: Mapped[str | None]
+    verdicts: Mapped[int]  # that it learnt from; 0 without a correction
+    correction: Mapped[bytes | None] = mapped_column(deferred=True)  # a .npz file; None if it did no better
 
 
 class DrawRound(Base):

@@ -151,7 +151,8 @@ def learn(
     }
     info = replace(base, species=(*base.species, *species), provenance=provenance)
     if new:
-        info = replace(info, network={}, needs_nms=True, taught=True)
+        # A kept verifier's weights for scoring say how its own species look and live.
+        info = replace(info, network={}, needs_nms=True, taught=True, scoring=None)
     elif keep:
         info = replace(info, training_cm_per_px=keep.info.training_cm_per_px)
     onnx = assemble(network, len(base.species), site and site.head, new)

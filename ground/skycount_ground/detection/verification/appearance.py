@@ -1,10 +1,12 @@
-"""What a sighting looks like, in a few bytes that do not change with its heading or the exposure."""
+"""What a sighting looks like, in a few bytes that change little with its heading or the exposure."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 APPEARANCE_BYTES = 3
 STEPS_PER_LOG_UNIT = 64
+EMBEDDING_BYTES = 32
+EMBEDDING_STEPS = 16  # to a standard deviation
 
 
 def describe(picture_bgr: NDArray[np.uint8], xyxy_px: ArrayLike) -> bytes:
@@ -14,6 +16,10 @@ def describe(picture_bgr: NDArray[np.uint8], xyxy_px: ArrayLike) -> bytes:
     blue, green, red = middle
     values = np.array([(middle - around).mean(), red - green, blue - green])
     return (128 + STEPS_PER_LOG_UNIT * values).round().clip(1, 255).astype(np.uint8).tobytes()
+
+
+def pack_embeddings(embeddings: NDArray[np.float32]) -> NDArray[np.int8]:
+    return (np.nan_to_num(embeddings[:, :EMBEDDING_BYTES]) * EMBEDDING_STEPS).round().clip(-127, 127).astype(np.int8)
 
 
 def _mean_colour(picture_bgr: NDArray[np.uint8], box: NDArray, share: float) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from skycount_core.model_file import SIDE_MULTIPLE_PX, ModelInfo
 from skycount_core.pictures import PictureError, Pixels
 from skycount_core.scale import MAX_FACTOR, MIN_FACTOR, frame_scale
 from skycount_ground.base.station import Station
-from skycount_ground.detection.verification.appearance import describe
+from skycount_ground.detection.verification.appearance import describe, pack_embeddings
 from skycount_ground.detection.verification.models import open_model
 from skycount_ground.surveys.frames.sightings import Box
 
@@ -112,10 +112,11 @@ def _boxes(detector: Detector, job: Job, pixels: Pixels, found: Detections) -> l
     origin, far = np.reshape(job.context_xyxy_px, (2, 2))
     in_picture = (found.xyxy_px.reshape(-1, 2, 2) - origin) * (pixels.shape[1::-1] / (far - origin))
     boxes = []
-    for (x1, y1, x2, y2), score, species, spot in zip(
-        found.xyxy_px.astype(float).round(1).tolist(), found.scores.tolist(), found.species, in_picture, strict=True
+    edges, embeddings = found.xyxy_px.astype(float).round(1).tolist(), pack_embeddings(found.embeddings)
+    for (x1, y1, x2, y2), score, species, spot, embedding in zip(
+        edges, found.scores.tolist(), found.species, in_picture, embeddings, strict=True
     ):
         if x1 < x2 and y1 < y2:
-            name = detector.info.species[species].name
-            boxes.append(Box(x1, y1, x2, y2, round(score, 4), name, describe(pixels, spot).hex()))
+            name, appearance = detector.info.species[species].name, describe(pixels, spot)
+            boxes.append(Box(x1, y1, x2, y2, round(score, 4), name, appearance.hex(), embedding.tobytes().hex()))
     return boxes

@@ -118,8 +118,7 @@ def _freeze(sample: ReviewSample, rng: np.random.Generator) -> Units:
         else np.empty((2, 0))
     )
     share, sent = expectations.animal_shares(inventory.cover)
-    oddness = expectations.length_oddness(inventory.length_m, inventory.species, inventory.counted)
-    animal_rate = expectations.animal_rates(inventory.score, inventory.threshold, oddness)
+    animal_rate = expectations.animal_rates(inventory.score, inventory.threshold)
     stratum = np.concatenate([inventory.strata_of(inventory.transect[animals]), inventory.window_stratum[windows]])
     window_kinds = np.where(inventory.windows.audit[windows], Kind.AUDIT, Kind.CANDIDATE)
     pool = freeze(

@@ -9,8 +9,6 @@ import numpy as np
 from skycount_ground.geometry.effort.cover import Cover
 
 SURE_ANIMAL_RATE = 0.01
-ODDS_AT_THRESHOLD = 0.55
-ODD_LENGTH_POWER, ODDEST_LENGTH = 2.5, 2.0
 MISSED_BESIDE_ANIMAL = 0.015
 MISSED_IN_CANDIDATE = 0.005
 MISSED_IN_AUDIT = 0.005
@@ -18,20 +16,10 @@ LEAST_OPEN_SHARE = 0.05
 PROBES = np.array([[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]])  # across a window, as shares of its sides
 
 
-def animal_rates(score: np.ndarray, threshold: np.ndarray, oddness: np.ndarray | float = 1.0) -> np.ndarray:
-    """The chance that the machine is wrong: highest at the threshold, and for an animal of an odd length."""
-    doubt = np.where(score >= threshold, (1 - score) / np.maximum(1 - threshold, 1e-6), score / threshold)
-    odds = SURE_ANIMAL_RATE + ODDS_AT_THRESHOLD * doubt.clip(0, 1) ** 2 * oddness**ODD_LENGTH_POWER
-    return odds / (1 + odds)
-
-
-def length_oddness(length_m: np.ndarray, species: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """How many times longer or shorter each animal is than the usual counted one of its species; 1 if unknown."""
-    ratio, known = np.ones(len(length_m)), counted & (length_m > 0)
-    for name in np.unique(species[known]):
-        own = known & (species == name)
-        ratio[own] = length_m[own] / np.median(length_m[own])
-    return np.maximum(ratio, 1 / ratio).clip(max=ODDEST_LENGTH)
+def animal_rates(score: np.ndarray, threshold: np.ndarray) -> np.ndarray:
+    """The chance that the machine is wrong. A score holds an animal's fitted odds, which are even at the threshold."""
+    odds, against = score * (1 - threshold.clip(max=1)), (1 - score) * threshold.clip(max=1)
+    return SURE_ANIMAL_RATE + np.minimum(odds, against) / (odds + against).clip(1e-12)
 
 
 def window_rates(

@@ -16,7 +16,6 @@ import skycount_ground.intake.imports.tables
 import skycount_ground.intake.uploads.tables
 import skycount_ground.publishing.details.tables
 import skycount_ground.publishing.webhooks.tables
-import skycount_ground.review.queues.tables
 import skycount_ground.review.verdicts.tables
 import skycount_ground.surveys.areas.tables
 import skycount_ground.surveys.sites.tables  # noqa: F401

@@ -13,7 +13,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new, lock
 from skycount_ground.base.store.tables import Sighting, Survey
 from skycount_ground.review.queues.contents import Queue, among, size_of, waiting
-from skycount_ground.review.queues.tables import Lease
+from skycount_ground.review.verdicts.tables import Lease
 
 LEASE = timedelta(minutes=3)
 

@@ -4,20 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from sqlalchemy import func, select, update
+from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.records.marks import read_mark
 from skycount_ground.animals.records.service import shown_sighting
+from skycount_ground.animals.scoring.service import rescore
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.geometry.frames import lat_lon_of
 from skycount_ground.review.verdicts.stale import Shown, is_stale
-from skycount_ground.review.verdicts.tables import ReviewRequest
+from skycount_ground.review.verdicts.tables import Lease, ReviewRequest
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
 
 NUMBER_DIGITS = 8
@@ -44,7 +45,7 @@ def record_reviews(session: Session, survey_id: str, operator: str, opinions: Se
     first_number = int(last_id[-NUMBER_DIGITS:], 16) + 1 if last_id else 1
     subjects = _Subjects(session, survey, opinions)
     current = [opinion for opinion in opinions if not subjects.has_changed(opinion, operator)]
-    reviews = []
+    reviews, hand_picked = [], len(opinions) == 1 and _is_hand_picked(session, survey_id, opinions[0])
     for number, opinion in enumerate(current, first_number):
         review = Review(
             id=f"{survey_id}{number:0{NUMBER_DIGITS}x}",
@@ -61,13 +62,23 @@ def record_reviews(session: Session, survey_id: str, operator: str, opinions: Se
             sighting = subjects.sighting(opinion)
             review.sighting_id, review.species = sighting.id, subjects.species(opinion, sighting)
             review.animal_sighting_ids = subjects.views.get(sighting.animal_id, [])
+            review.teaches = opinion.seen and not opinion.blind and not hand_picked
         session.add(review)
         reviews.append(review)
     judged = Sighting.id.in_({review.sighting_id for review in reviews})
     session.execute(update(Sighting).where(judged).values(pinned=True))
     animal_ids = set(session.scalars(select(Sighting.animal_id).where(judged)))
     apply_reviews(session, survey_id, sorted(filter(None, animal_ids)))
+    if any(review.teaches or review.undoes_id for review in reviews):
+        rescore(session, survey)
     return reviews
+
+
+def _is_hand_picked(session: Session, survey_id: str, opinion: Opinion) -> bool:
+    """People pick out the machine's mistakes, so a lone verdict outside a queue says little of the other animals."""
+    shown = opinion.sighting_id or select(Animal.sighting_id).where(Animal.id == opinion.animal_id).scalar_subquery()
+    leased = exists().where(Lease.survey_id == survey_id, Lease.subject_id == shown)
+    return opinion.verdict == Verdict.ADD or not session.scalar(select(leased))
 
 
 class _Subjects:

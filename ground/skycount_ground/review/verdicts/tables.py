@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skycount_ground.base.store.base import Base, owned_by
@@ -13,3 +15,15 @@ class ReviewRequest(Base):
     key: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
     review_ids: Mapped[list[str]]
+
+
+class Lease(Base):
+    """One open console or script holds a sighting's animal or a window."""
+
+    __tablename__ = "leases"
+
+    survey_id: Mapped[str] = owned_by("surveys.id", primary_key=True)
+    stage: Mapped[str] = mapped_column(primary_key=True)  # a first review holds nothing back from a second
+    subject_id: Mapped[str] = mapped_column(primary_key=True)
+    holder: Mapped[str] = mapped_column("desk")
+    until: Mapped[datetime]

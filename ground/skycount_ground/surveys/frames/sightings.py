@@ -26,6 +26,7 @@ class Box(NamedTuple):
     score: float
     species: str
     appearance: str  # in hex
+    embedding: str = ""  # likewise
 
 
 def renew_sightings(session: Session, survey_id: str, frame_ids: Collection[str]) -> None:
@@ -42,7 +43,10 @@ def renew_sightings(session: Session, survey_id: str, frame_ids: Collection[str]
         heirs = same_spots([box[:4] for box in boxes], [(row.x1, row.y1, row.x2, row.y2) for row in old])
         taken = {row.id for row in old}
         for index, box in enumerate(boxes):
-            values = {**box._asdict(), "appearance": bytes.fromhex(box.appearance)}
+            values = box._asdict() | {
+                "appearance": bytes.fromhex(box.appearance),
+                "embedding": bytes.fromhex(box.embedding) or None,
+            }
             if index not in heirs:
                 ids = (derived_id(frame_id, *box[:4], attempt) for attempt in count())
                 new_id = next(candidate for candidate in ids if candidate not in taken)

@@ -10,8 +10,8 @@ from sqlalchemy import delete, update
 from skycount_ground.animals.counts.standing import stands
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Animal, Review, Status, Survey, WindowSearch
-from skycount_ground.review.queues.tables import Lease
 from skycount_ground.review.samples.queue import record_search
+from skycount_ground.review.verdicts.tables import Lease
 from tests.ground.operations.console.test_review import judged
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import update
 
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Animal
-from skycount_ground.review.queues.tables import Lease
+from skycount_ground.review.verdicts.tables import Lease
 from tests.ground.flying import LEFT, RIGHT, Still, window
 
 

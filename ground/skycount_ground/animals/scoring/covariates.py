@@ -1,0 +1,87 @@
+"""The terms of the logistic model that says whether an animal is real, from its views, neighbours and survey."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from skycount_core.geometry import Floats
+from skycount_ground.geometry.plane import Indices, sum_by
+
+# For a verifier whose file has no weights of its own. They assume nothing about how its species live, and one view at
+# the threshold is even odds. training/recipes/scoring.py fits them.
+DEFAULT_WEIGHTS = {"margin": 1.13, "views": 0.95, "misses": -1.63, "screener_doubt": -2.58}
+
+NEIGHBOURS = 16
+HERD_LENGTHS = 9.0
+OVERLAP_LENGTHS = 0.25
+SURE_MARGIN = 1.5
+# What a survey is taken to be like until its own animals say otherwise, and how many animals that prior is worth.
+USUAL_SCREENED, USUAL_SCREENED_ANIMALS = 0.9, 5
+USUAL_SURE_SHARE, USUAL_SURE_ANIMALS = 0.55, 30
+MOST_NOVELTY = 0.25  # the most in the flights that the weights were fitted on
+SCREENER_TOLERANCE = 0.8
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Each animal's detection history. Means are over its views."""
+
+    species: Indices
+    margin: Floats  # the mean logit of the verifier's scores, less that of the species' threshold
+    found: Floats  # the occasions that found it
+    missed: Floats  # and those that did not
+    screened: Floats  # the screener's best score
+    length_m: Floats
+    spots_m: Floats  # from `search_spots`
+    colour: Floats
+    embedding: Floats  # zeros if the verifier gives none
+
+    def __getitem__(self, rows: np.ndarray) -> "Histories":
+        return Histories(*(column[rows] for column in vars(self).values()))
+
+
+def covariates(histories: Histories) -> dict[str, Floats]:
+    """What is taken from the whole survey is rounded, so that one more frame seldom changes every score."""
+    species, margin, probe = histories.species, histories.margin, histories.embedding[:, 0]
+    belief, is_sure = expit(margin + probe), margin > SURE_MARGIN
+
+    def species_mean(values: Floats, weight: Floats, usual: float = 0.0, worth: float = 1e-9) -> Floats:
+        sums, weights = (sum_by(species, part, species.max(initial=0) + 1) for part in (weight * values, weight))
+        return ((sums + usual * worth) / (weights + worth))[species]
+
+    log_length = np.log(histories.length_m)
+    usual_log_length = species_mean(log_length, belief + 1e-3).round(1)
+    herd, overlap = _neighbourhood(histories, belief, np.exp(usual_log_length))
+    # A screener that is blind to a species or a site doubts its surest animals too, and then its doubt says nothing.
+    usual_screened = species_mean(histories.screened, is_sure, USUAL_SCREENED, USUAL_SCREENED_ANIMALS)
+    # On ground that it does not know, the verifier is sure of few even of the animals in herds.
+    in_herds = herd * belief
+    unsure = (in_herds * (USUAL_SURE_SHARE - is_sure)).sum() / (in_herds.sum() + USUAL_SURE_ANIMALS)
+    return {
+        "intercept": np.ones(len(margin)),
+        "margin": margin,
+        "probe": probe,
+        "views": np.log(histories.found.clip(1)),
+        "misses": np.log1p(histories.missed / histories.found.clip(1)),
+        "screener_doubt": (SCREENER_TOLERANCE * usual_screened.round(2) - histories.screened).clip(0),
+        "novelty": np.full(len(margin), np.clip(unsure, -MOST_NOVELTY, MOST_NOVELTY).round(2)),
+        "excess_length": (log_length - usual_log_length).clip(0),
+        "herd": herd,
+        "overlap": overlap,
+    }
+
+
+def _neighbourhood(histories: Histories, belief: Floats, usual_length_m: Floats) -> tuple[Floats, Floats]:
+    """The chance that an animal has one of its kind nearby, and that it is a second box on a likelier one."""
+    if len(belief) < 2:
+        return np.zeros(len(belief)), np.zeros(len(belief))
+    ranks = np.arange(1, min(NEIGHBOURS + 1, len(belief)) + 1)
+    apart_m, other = KDTree(histories.spots_m).query(histories.spots_m, ranks)
+    others = belief[other] * (other != np.arange(len(belief))[:, None])
+    of_its_kind = histories.species[other] == histories.species[:, None]
+    near = np.exp(-0.5 * (apart_m / (HERD_LENGTHS * usual_length_m[:, None])) ** 2)
+    longer_m = np.maximum(histories.length_m[other], histories.length_m[:, None])
+    upon = np.exp(-0.5 * (apart_m / (OVERLAP_LENGTHS * longer_m)) ** 2) * (others > belief[:, None])
+    return -np.expm1(-(others * of_its_kind * near).sum(1)), (others * upon).max(1)

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from skycount_core.counting import counts
+from skycount_core.model_file import Species
+from skycount_ground.animals.scoring.correction import Correction, learn_correction
+from skycount_ground.animals.scoring.covariates import Histories, covariates
+from skycount_ground.animals.scoring.features import LOG_ODDS, WIDTH, features_of, scores
+from skycount_ground.animals.scoring.logistic import fit_logistic
+
+
+def histories(east_m, margin=1.0, species=0, screened=0.9, probe=0.0):
+    """Animals a metre long, in a row, each seen once."""
+    east_m, margin, species, screened, probe = np.broadcast_arrays(east_m, margin, species, screened, probe)
+    ones, embedding = np.ones(len(east_m)), np.outer(probe, np.eye(32)[0])
+    spots_m = np.outer(east_m, [1.0, 0, 0])
+    return Histories(species.astype(int), margin, ones, 0 * ones, screened, ones, spots_m, 0 * spots_m, embedding)
+
+
+def log_odds(animals, weights=None):
+    return features_of(animals, np.ones(len(animals.margin), bool), weights)[:, LOG_ODDS]
+
+
+def test_no_animals_have_no_features():
+    assert features_of(histories([]), np.zeros(0, bool), None).shape == (0, WIDTH)
+
+
+@pytest.mark.parametrize(("apart_m", "species", "in_herd"), [(3, 0, True), (60, 0, False), (3, 1, False)])
+def test_a_herd_is_near_and_of_one_kind(apart_m, species, in_herd):
+    herd = covariates(histories([0, apart_m], species=[0, species]))["herd"]
+    assert herd[0] > 0.4 if in_herd else herd[0] < 0.001
+
+
+def test_only_the_fainter_of_two_boxes_on_one_spot_overlaps():
+    assert covariates(histories([0, 0, 2], [3, 0, 0]))["overlap"] == pytest.approx([0, expit(3), 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("others", "counted"),
+    [
+        pytest.param([(200, 0.9, 0)], False, id="a sound screener"),
+        pytest.param([(200, 0.0, 0)], True, id="one that is blind here"),
+        pytest.param([(200, 0.9, 1), (100, 0.0, 0)], True, id="one that does not know this species"),
+    ],
+)
+def test_the_screeners_doubt_counts_only_where_it_agrees_on_the_surest_animals(others, counted):
+    groups = np.array([(1, 0, 0), *others])
+    _, screened, species = np.repeat(groups, groups[:, 0].astype(int), 0).T
+    margin = np.where(np.arange(len(species)), 3, 0.5)
+    assert (log_odds(histories(100 * np.arange(len(species)), margin, species, screened))[0] > 0) == counted
+
+
+def test_without_weights_of_its_own_a_verifier_counts_lone_animals_like_any_other():
+    alone, *in_herd = log_odds(histories([0, 500, 502, 504], 0.2, probe=1))
+    assert alone == in_herd[0] > 0
+
+
+def test_an_animal_without_an_embedding_is_scored_without_the_verifiers_own_weights():
+    animals, weights = histories([0, 100], probe=[0, 1]), {"intercept": -5, "probe": 2}
+    assert log_odds(animals, weights).tolist() == [log_odds(animals)[0], -3]
+
+
+@given(st.floats(0.01, 0.99), st.floats(0.05, 40))
+def test_even_odds_lie_at_the_threshold_and_only_the_impossible_scores_zero(threshold, distance):
+    species, kind = [Species("yak", 2, 1, 4, threshold)], np.zeros(3, int)
+    score = scores(species, kind, np.array([distance, -distance, -np.inf]))
+    assert (counts(species, kind, score).tolist(), (score > 0).tolist()) == ([True, False, False], [True, True, False])
+
+
+def test_logistic_regression_finds_the_coefficients():
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(20_000, 3))
+    outcome = rng.random(len(design)) < expit(design @ [2, -1, 0])
+    assert fit_logistic(design, outcome, 0.5) == pytest.approx([2, -1, 0], abs=0.1)
+
+
+def reviewed(rng, prior):
+    features = rng.normal(0, 0.1, (len(prior), WIDTH)).astype(np.float16)
+    features[:, LOG_ODDS] = prior
+    return np.arange(len(prior)).astype(str), np.full(len(prior), "seal"), features
+
+
+def test_verdicts_that_the_scores_explain_already_seldom_make_a_correction():
+    rng, made = np.random.default_rng(0), 0
+    for _ in range(40):
+        prior = rng.normal(0, 2, 60)
+        made += learn_correction(*reviewed(rng, prior), rng.random(60) < expit(prior)) is not None
+    assert made <= 6
+
+
+@pytest.mark.parametrize("prior", [-1.0, -12.0])
+def test_a_correction_makes_up_for_scores_that_are_too_low_however_sure(prior):
+    ids, species, features = reviewed(np.random.default_rng(0), np.full(60, prior))
+    learnt = Correction.from_bytes(
+        learn_correction(ids[:40], species[:40], features[:40], np.ones(40, bool)).to_bytes()
+    )
+    shifts = learnt.shifts(ids, species, features)
+    assert (shifts[:40] == 0).all()
+    assert (prior + shifts[40:] > 0).all()

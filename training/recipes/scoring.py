@@ -1,0 +1,127 @@
+"""Give the shipped verifier its embeddings and its weights for scoring animals: `make scoring`.
+
+The embeddings are fitted on training tiles, and the weights on flights laid out from validation tiles.
+Whatever is in the work folder already is used again.
+"""
+
+import argparse
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from embedding import fit_projection, gather, with_embeddings
+from flights import FLIGHTS, lay_out
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from sqlalchemy import select
+
+import skycount
+from skycount_core.model_file import SHIPPED_DIR, described, read_model, write_model
+from skycount_ground.animals.association.pipeline import associate_sightings
+from skycount_ground.animals.association.reading import read_sightings, read_windows
+from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS, Histories, covariates
+from skycount_ground.animals.scoring.logistic import fit_logistic
+from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.geometry.frames import read_frames
+from skycount_ground.geometry.placement.service import StoredRegistrar
+from skycount_ground.operations.opening import open_station
+
+PENALTY = 0.5
+HERD_PX = 900  # a tile's diagonal, in a still
+
+
+@dataclass(frozen=True)
+class Example:
+    """A survey's animals, as association found them."""
+
+    histories: Histories
+    is_real: np.ndarray
+    on_empty_ground: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Example":
+        return Example(self.histories[rows], self.is_real[rows], self.on_empty_ground[rows])
+
+
+def read_example(stills: Path, data_dir: Path) -> Example:
+    """Each true animal makes one found animal real: the one that shows it best."""
+    with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
+        survey = session.scalars(select(Survey)).one()
+        frames = read_frames(session, station.pictures, survey)
+        stored, windows = read_sightings(session, survey, frames), read_windows(session, survey, frames)
+        sightings, registrar = stored.sightings, StoredRegistrar(station, session, survey.id, frames)
+    _, animals = associate_sightings(
+        frames.tags, registrar, sightings, windows, stored.species, embeddings=stored.embeddings
+    )
+    truth = json.loads((stills / "truth.json").read_text())
+    agreement = np.zeros((len(animals.score), max(map(int, truth["animals"])) + 1))
+    is_real, in_herd = np.zeros((2, len(animals.score)), bool)
+    for row, own in zip(frames.rows, sightings.slices(len(frames.rows)), strict=True):
+        if true := truth["stills"][row.name]:
+            corners_px, found = np.reshape([one["xyxy"] for one in true], (-1, 2, 2)), animals.of_sighting[own]
+            apart_px = cdist(sightings.centre_px[own], corners_px.mean(1))
+            apart = apart_px / np.ptp(corners_px, axis=1).max(1)
+            nearest = np.array([one["animal"] for one in true])[apart.argmin(1)]
+            np.add.at(agreement, (found, nearest), sightings.score[own] * (apart.min(1) <= 0.5))
+            in_herd[found[apart_px.min(1) < HERD_PX]] = True
+    rows, columns = linear_sum_assignment(agreement, maximize=True)
+    is_real[rows[agreement[rows, columns] > 0]] = True
+    return Example(animals.histories, is_real[animals.score > 0], ~in_herd[animals.score > 0])
+
+
+def with_variants(examples: dict[str, Example], rng: np.random.Generator) -> dict[str, Example]:
+    """Tiles hold herds, and a patchwork of them scatters its look-alikes and keeps them still. Real ground may not."""
+    variants = {}
+    for site in ("", "new-"):
+        line, sparse = examples[f"{site}line"], examples[f"{site}sparse"]
+        false = sparse[sparse.on_empty_ground]
+        crowded = replace(false.histories, spots_m=false.histories.spots_m * [0.3, 0.1, 1])
+        fleeting = replace(false.histories, missed=false.histories.missed + 3)
+        variants[f"{site}solitary"] = line[line.on_empty_ground | (rng.random(len(line.is_real)) < 0.1)]
+        variants[f"{site}boulders"] = replace(false, histories=crowded)
+        variants[f"{site}surf"] = replace(false, histories=fleeting)
+    return examples | variants
+
+
+def fit_weights(examples: dict[str, Example], names: list[str] | None = None) -> dict[str, float]:
+    """Also prints what they count in each example."""
+    values = [covariates(example.histories) for example in examples.values()]
+    names = names or list(values[0])
+    designs = [np.column_stack([one[name] for name in names]) for one in values]
+    is_real = np.concatenate([example.is_real for example in examples.values()])
+    weights = fit_logistic(np.vstack(designs), is_real, PENALTY).round(2)
+    for (name, example), design in zip(examples.items(), designs, strict=True):
+        counted, real = design @ weights >= 0, example.is_real
+        print(f"{name:>14}: {(counted & real).sum()} of {real.sum()} real, and {(counted & ~real).sum()} false")
+    return dict(zip(names, weights.tolist(), strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/")
+    parser.add_argument("--work", type=Path, default=Path(".bench/scoring"))
+    parser.add_argument("--out", type=Path, default=SHIPPED_DIR / "verifier.onnx")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    model, boxes, embedded = read_model("verifier"), args.work / "boxes.npz", args.work / "embedded.onnx"
+    if not boxes.exists():
+        np.savez(boxes, **gather(model, args.shared / "data", args.seed))
+    model = with_embeddings(model, *fit_projection(dict(np.load(boxes))))
+    write_model(model, embedded)
+    examples = {}
+    for name in FLIGHTS:
+        stills, data_dir = lay_out(args.shared, name, args.work, args.seed), args.work / name / "station"
+        if not data_dir.exists():
+            skycount.count(stills, model=str(embedded), data_dir=data_dir)
+        examples[name] = read_example(stills, data_dir)
+    examples = with_variants(examples, np.random.default_rng(args.seed))
+    print(f"DEFAULT_WEIGHTS = {fit_weights(examples, list(DEFAULT_WEIGHTS))}")
+    weights = fit_weights(examples)
+    write_model(described(model.onnx, replace(model.info, scoring=weights), args.out), args.out)
+    print(f"{args.out}: {weights}")
+
+
+if __name__ == "__main__":
+    main()
