@@ -20,6 +20,9 @@ def export(
             "The default is what the file's name says, or else csv.",
         ),
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Every survey's CSV tables, each row with its site, date and survey.")
+    ] = False,
     out: OutFile = None,
     exact: Exact = None,
     taxon: Annotated[
@@ -30,9 +33,15 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a survey's data for a spreadsheet, a map, a data portal or another tool."""
-    from skycount.workflows.writing_out import write_survey
+    from skycount.workflows.writing_out import write_all_surveys, write_survey
+    from skycount_core.errors import SkycountError
     from skycount_ground.base.settings import load_settings
     from skycount_ground.publishing.exports.formats import choose_format
 
     form, settings = choose_format(format_name, out), load_settings(data_dir=data_dir, database_url=database_url)
-    write_survey(settings, survey, form, out, exact, as_json, taxon or ())
+    if every and survey:
+        raise SkycountError("name a survey or give --all, not both")
+    if every:
+        write_all_surveys(settings, form, out, exact is False, as_json)
+    else:
+        write_survey(settings, survey, form, out, exact, as_json, taxon or ())

@@ -28,7 +28,7 @@ def trend(
     from dataclasses import asdict
 
     from skycount.display import terminal
-    from skycount_ground.estimates.statistics.wording import number_text, slope_text, trend_text
+    from skycount.display.trends import show_totals
     from skycount_ground.estimates.trends.table import table_trend
 
     result, slope = table_trend(counts, species, "peak" if peak else "mean", first_month)
@@ -37,15 +37,5 @@ def trend(
     if as_json:
         flat = {"slope": slope.rate, "slope_se": slope.se, "slope_low": slope.low, "slope_high": slope.high}
         terminal.print_json(asdict(result) | flat | {"detected": (result.slope_within_methods or slope).detected})
-        return
-    terminal.print_table(
-        ["Year", "Sites counted", "Counted", "Filled in", "Total", "SE"],
-        [
-            (str(one.year), one.sites, *map(number_text, (one.counted, filled, one.total, one.se)))
-            for one in result.totals
-            for filled in [round(one.total - one.counted, 1) + 0.0]
-        ],
-    )
-    terminal.say(trend_text(result.slope_within_methods or slope), "bold")
-    if result.slope_within_methods:
-        terminal.say(f"With no allowance for the change of method it would be {slope_text(slope)}.")
+    else:
+        show_totals(result)

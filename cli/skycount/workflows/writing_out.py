@@ -1,7 +1,8 @@
 """What `report` and `export` share: finding a survey on this machine, and writing it to a file."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from skycount.display import terminal
@@ -9,7 +10,35 @@ from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
 from skycount_ground.operations.opening import existing_station
 from skycount_ground.publishing.exports.formats import FORMATS, Format, check_suffix, export_survey, file_name
+from skycount_ground.publishing.programme.export import write_programme_tables
 from skycount_ground.surveys.service import named_or_latest
+
+
+@contextmanager
+def writing(out: Path | None, usual_name: str, form: Format) -> Iterator[tuple[Path, Path]]:
+    """The path to write to, and the file that it becomes. One already there is replaced only by a whole one."""
+    out = out or Path()
+    out = out / usual_name if out.is_dir() else out
+    if out.exists() and not out.is_file():
+        raise SkycountError(f"{out}: not a plain file; name the file to write")
+    if out.exists() and out.suffix.lower() != Path(usual_name).suffix:
+        raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
+    check_suffix(form, out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
+        yield Path(folder) / "whole", out
+        (Path(folder) / "whole").replace(out)
+
+
+def write_all_surveys(settings: Settings, form: Format, out: Path | None, blurred: bool, as_json: bool) -> None:
+    if form is not FORMATS["csv"]:
+        raise SkycountError("--all writes CSV tables; for another format, export each survey by itself")
+    with existing_station(settings) as station, writing(out, "programme.csv.zip", form) as (scratch, out):
+        write_programme_tables(station, scratch, blurred)
+    if as_json:
+        terminal.print_json({"file": out, "blurred": blurred})
+    else:
+        terminal.say(f"Wrote all surveys to {out}{', with positions blurred' * blurred}")
 
 
 def write_survey(
@@ -21,21 +50,11 @@ def write_survey(
     as_json: bool,
     taxa: Sequence[str] = (),
 ) -> None:
-    """A file already there is replaced only once the new one is whole."""
     with existing_station(settings) as station:
         with station.read() as session:
             survey = named_or_latest(session, name)
-        out = out or Path()
-        out = out / file_name(survey, form) if out.is_dir() else out
-        if out.exists() and not out.is_file():
-            raise SkycountError(f"{out}: not a plain file; name the file to write")
-        if out.exists() and out.suffix.lower() != Path(file_name(survey, form)).suffix:
-            raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
-        check_suffix(form, out)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
-            source = export_survey(station, survey.id, form, Path(folder) / "whole", exact, taxa)
-            (Path(folder) / "whole").replace(out)
+        with writing(out, file_name(survey, form), form) as (scratch, out):
+            source = export_survey(station, survey.id, form, scratch, exact, taxa)
     if form is FORMATS["dwca"]:
         for name in (str(one.species) for one in source.listed if not one.none_found):
             if name.casefold() not in source.scientific_names:

@@ -6,6 +6,7 @@ import { ConnectionBanner } from "./parts/ConnectionBanner";
 import { Notices } from "./parts/notices";
 import { route } from "./parts/route";
 import { TopBar } from "./parts/TopBar";
+import { ProgrammePage } from "./programme/ProgrammePage";
 import { RefusedDialog, RefusedNotice } from "./review/RefusedVerdicts";
 import { get } from "./station/api";
 import { followChanges } from "./station/changes";
@@ -58,8 +59,17 @@ function Console() {
         <SurveyPages key={id} id={id} parts={parts} />
       ) : (
         <>
-          <TopBar />
-          {section === "accounts" ? <AccountsPage /> : <SurveyList />}
+          <TopBar>
+            <nav aria-label="Station">
+              <a href="#/" aria-current={section ? undefined : "page"}>
+                Surveys
+              </a>
+              <a href="#/programme" aria-current={section === "programme" ? "page" : undefined}>
+                Programme
+              </a>
+            </nav>
+          </TopBar>
+          {section === "accounts" ? <AccountsPage /> : section === "programme" ? <ProgrammePage /> : <SurveyList />}
         </>
       )}
       <Notices>

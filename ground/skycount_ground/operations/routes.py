@@ -22,6 +22,7 @@ from skycount_ground.intake.uploads.original_routes import router as originals
 from skycount_ground.intake.uploads.routes import router as uploads
 from skycount_ground.publishing.details.routes import router as details
 from skycount_ground.publishing.exports.routes import router as exports
+from skycount_ground.publishing.programme.routes import router as programme_files
 from skycount_ground.publishing.webhooks.routes import router as webhooks
 from skycount_ground.review.queues.routes import router as queues
 from skycount_ground.review.samples.routes import router as samples
@@ -63,5 +64,6 @@ ROUTERS = (
     trends,
     details,
     exports,
+    programme_files,
     webhooks,
 )

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.indices import find
+from skycount_ground.base.store.pictures import Pictures
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey
 from skycount_ground.estimates.population.results import Estimate, Figures
 from skycount_ground.estimates.population.service import survey_estimate
@@ -44,6 +45,7 @@ class Source:
     survey: Survey
     blurred: bool
     taxa: Mapping[str, str] = field(default_factory=dict)  # scientific names for this export alone
+    pictures: Pictures | None = None  # for those who may see the ground
 
     @cached_property
     def publication(self) -> Publication:

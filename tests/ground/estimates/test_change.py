@@ -8,12 +8,12 @@ from tests.ground.estimates.site import Site, box_at
 from tests.ground.making import TAKE_OFF
 
 
-def flown(make, client, days, frames=6, **columns):
+def flown(make, client, days, frames=6, north_m=0, **columns):
     """Frames side by side, each with three seals and a gull, all reviewed but for one seal that is in doubt."""
     site = Site(make, client, **columns)
     for number in range(frames):
         time = TAKE_OFF + timedelta(days=days, seconds=number)
-        frame, _ = site.frame(80 * number, seals=[(-20, 0), (0, 0), (20, 0)], time=time)
+        frame, _ = site.frame(80 * number, north_m, seals=[(-20, 0), (0, 0), (20, 0)], time=time)
         if "species" not in columns:
             make.animal(frame, box_at(0, 20), "gull")
     site.answer(site.draw())

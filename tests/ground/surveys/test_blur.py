@@ -29,7 +29,7 @@ def test_a_site_on_the_corner_of_four_cells_is_given_one_everywhere_and_files_sa
         text = text_of(viewer.get(path))
         text = re.search("near [^<]*", text)[0] if path.endswith("report") else text
         assert set(POSITION.findall(text)) == {"53.55", "8.15"}, path
-    for name in FORMATS:
+    for name in FORMATS.keys() - {"yolo"}:
         text = text_of(viewer.get(f"{site.url}/export/{name}"))
         found = set(map(float, POSITION.findall(text)))
         assert not found or (found == {53.55, 8.15} and "blurred" in text.lower()), name

@@ -42,7 +42,12 @@ export function ExportCard({ provisional, species }: { provisional: boolean; spe
         )}
       </div>
       <div class="row">
-        <Choice label="Format" value={format} options={FORMATS} onChange={setFormat} />
+        <Choice
+          label="Format"
+          value={format}
+          options={FORMATS.filter(([name]) => mayOperate || name !== "yolo")}
+          onChange={setFormat}
+        />
         {lacksNames ? (
           <button disabled>Export</button>
         ) : (

@@ -3,6 +3,7 @@ import { Field, Form, Secret } from "../parts/forms";
 import { Badge, Card, Table } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { go } from "../parts/route";
+import { FieldRecordCard } from "../sites/FieldRecordCard";
 import { call } from "../station/api";
 import { useList } from "../station/resource";
 import { useMe } from "../station/session";
@@ -33,6 +34,7 @@ export function SetupPage() {
         {mayChange && <UploadCard />}
         {mayChange && <AircraftCard devices={devices} isAdmin={isAdmin} />}
         <AreaCard />
+        <FieldRecordCard />
         <Card
           title="Survey"
           wide

@@ -30,6 +30,7 @@ class ReviewSample:
     frozen: Frozen
     answers: Answers
     observations: Observations
+    animals: np.ndarray  # for each of the observations' animals, its place in the inventory
 
     @property
     def unfrozen_animals(self) -> np.ndarray:
@@ -86,7 +87,7 @@ def sample_of(session: Session, survey: Survey, inventory: Inventory, frozen: Fr
     observations = Observations(
         pool, animals, findings, inventory.design.transect_strata, len(inventory.design.stratum_areas_m2)
     )
-    return ReviewSample(species, inventory, frozen, answers, observations)
+    return ReviewSample(species, inventory, frozen, answers, observations, rows)
 
 
 def _pool(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> Pool:

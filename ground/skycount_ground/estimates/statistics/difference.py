@@ -101,13 +101,19 @@ class Correction:
         return self.machine + self.false + self.missed + self.unsent
 
 
+def worths(animals: Classifications, worth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each animal counts for, to the machine and to a person."""
+    worth = np.append(worth, 0.0)
+    return worth[animals.machine], worth[animals.person] * np.where(animals.unsure, 0.5, 1.0)
+
+
 def correct(observations: Observations, worth: np.ndarray) -> Correction:
     """The corrected number of animals, where one of each species counts for its `worth`, from 0 to 1."""
     pool, animals, rows = observations.pool, observations.animals, observations.findings
     # The index NONE reads an added last item: no animal is worth nothing, and what is not frozen is taken at its word.
     worth = np.append(worth, 0.0)
     inflation = np.append(pool.used / pool.chances(), 1.0)[rows.unit]
-    machine, person = worth[animals.machine], worth[animals.person] * np.where(animals.unsure, 0.5, 1.0)
+    machine, person = worths(animals, worth[:-1])
     weight, transect = rows.share / rows.sent, animals.transect[rows.animal]
     predicted = observations.prediction.errors(person - machine)
     error = ((person - machine - predicted) / (1 - observations.prediction.leverage))[rows.animal]

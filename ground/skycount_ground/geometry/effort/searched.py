@@ -27,6 +27,7 @@ class Transect:
     frames: np.ndarray
     ground: BaseGeometry
     length_m: float | None = None
+    path: BaseGeometry | None = None  # of its line
 
 
 @dataclass(frozen=True)
@@ -146,5 +147,5 @@ def _cut(frames: Frames, stratum: int, outline: BaseGeometry, lines: list[tuple[
         for earlier in np.sort(touching[touching < index])[::-1]:
             ground = polygons_of(ground - strips[earlier])
         if ground.area >= MIN_TRANSECT_M2:
-            transects.append(Transect(stratum, number, line.frames, ground, (line.path & outline).length))
+            transects.append(Transect(stratum, number, line.frames, ground, (line.path & outline).length, line.path))
     return transects

@@ -1,9 +1,6 @@
-"""MegaDetector JSON, COCO and YOLO: the boxes of the animals that count, in the stills on the camera's card."""
+"""MegaDetector JSON and COCO: the boxes of the animals that count, in the stills on the camera's card."""
 
 import json
-import re
-import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -21,11 +18,11 @@ from skycount_ground.publishing.exports.maps import write_json_list
 from skycount_ground.publishing.source import Source
 
 DESCRIPTION = "Boxes by Skycount's verifier and its operators. Those of unreviewed animals are model-labelled."
-STILL_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|webp|dng)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Labelled:
+    frame_id: str
     frame: Frame
     found: Detections
     sightings: list[Row]
@@ -33,9 +30,9 @@ class Labelled:
 
 def write_megadetector_json(source: Source, path: Path) -> None:
     """A confirmed animal's boxes have a confidence of 1, and others their animal's score."""
-    with write_megadetector(path, _species(source)) as writer:
+    with write_megadetector(path, species_names(source)) as writer:
         writer.info |= {"detector": f"Skycount {version('skycount')}", "survey": source.survey.name}
-        for one in _labelled(source):
+        for one in labelled_frames(source):
             writer.add(one.frame, one.found)
 
 
@@ -44,7 +41,7 @@ def write_coco(source: Source, path: Path) -> None:
 
     def annotations() -> Iterator[dict]:
         number = 0
-        for one in _labelled(source):
+        for one in labelled_frames(source):
             if (camera := one.frame.camera) is None or one.frame.gap is not None:
                 continue
             size = {"width": camera.width_px, "height": camera.height_px}
@@ -56,7 +53,7 @@ def write_coco(source: Source, path: Path) -> None:
                 about = {"animal_id": row.animal_id, "status": row.status.value, "score": row.score}
                 yield {**place, "area": round(box[2] * box[3], 1), "iscrowd": 0, "attributes": about}
 
-    categories = [{"id": number, "name": name} for number, name in enumerate(_species(source), 1)]
+    categories = [{"id": number, "name": name} for number, name in enumerate(species_names(source), 1)]
     with path.open("w", encoding="utf-8") as file:
         file.write(f'{{"info": {json.dumps({"description": DESCRIPTION})}, "categories": {json.dumps(categories)},\n')
         file.write('"annotations": ')
@@ -66,35 +63,16 @@ def write_coco(source: Source, path: Path) -> None:
         file.write("}\n")
 
 
-def write_yolo(source: Source, path: Path) -> None:
-    """Labels for stills that the user copies into images/. A gap has no file, since it is not known to be empty."""
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(
-            "data.yaml", f"# {DESCRIPTION}\ntrain: images\nval: images\nnames: {json.dumps(_species(source))}\n"
-        )
-        taken: Counter[str] = Counter()
-        for one in _labelled(source):
-            if (camera := one.frame.camera) is None or one.frame.gap is not None:
-                continue
-            boxes = np.hstack([one.found.centres_px, one.found.sizes_px]) / ([camera.width_px, camera.height_px] * 2)
-            rows = zip(one.found.species.tolist(), boxes.tolist(), strict=True)
-            text = "".join(f"{species} {' '.join(f'{number:.6f}' for number in box)}\n" for species, box in rows)
-            # The name came from an aircraft, and must not lead out of the folder that the archive is unpacked in.
-            parts = re.split(r"[/\\]", STILL_SUFFIX.sub("", one.frame.name))
-            stem = (
-                "/".join(re.sub(r'[:*?"<>|\x00-\x1f]', "_", part) for part in parts if part.strip(". ")) or one.frame.id
-            )
-            taken[stem.casefold()] += 1
-            archive.writestr(f"labels/{stem}{f'-{one.frame.id}' * (taken[stem.casefold()] > 1)}.txt", text)
-
-
-def _species(source: Source) -> list[str]:
+def species_names(source: Source) -> list[str]:
     return [str(figures.species) for figures in source.estimate.species]
 
 
-def _labelled(source: Source) -> Iterator[Labelled]:
+def labelled_frames(source: Source) -> Iterator[Labelled]:
     """Cameras reuse file names, so where flights share one, every name gets its flight's id as a folder."""
-    of_survey, species = FrameRow.survey_id == source.survey.id, {name: n for n, name in enumerate(_species(source))}
+    of_survey, species = (
+        FrameRow.survey_id == source.survey.id,
+        {name: n for n, name in enumerate(species_names(source))},
+    )
     frames = source.session.scalars(select(FrameRow).where(of_survey).order_by(FrameRow.id)).all()
     clash = len({frame.name for frame in frames}) < len(frames)
     query = select(Sighting.x1, Sighting.y1, Sighting.x2, Sighting.y2, Sighting.frame_id, Sighting.animal_id)
@@ -112,4 +90,4 @@ def _labelled(source: Source) -> Iterator[Labelled]:
             [1.0 if row.status == Status.CONFIRMED else row.score for row in rows],
             [species[row.species] for row in rows],
         )
-        yield Labelled(replace(frame.record, name=f"{frame.flight_id}/" * clash + frame.name), found, rows)
+        yield Labelled(frame.id, replace(frame.record, name=f"{frame.flight_id}/" * clash + frame.name), found, rows)

@@ -8,7 +8,7 @@ from skycount_ground.base.errors import StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
-from skycount_ground.publishing.exports import boxes, darwin_core, geopackage, maps, sheets
+from skycount_ground.publishing.exports import boxes, darwin_core, geopackage, maps, sheets, yolo
 from skycount_ground.publishing.report.page import write_report
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.areas import kml
@@ -31,7 +31,7 @@ FORMATS = {
     "dwca": Format(darwin_core.write_darwin_core, ".dwca.zip", "application/zip", blurred=True),
     "megadetector": Format(boxes.write_megadetector_json, ".megadetector.json", "application/json"),
     "coco": Format(boxes.write_coco, ".coco.json", "application/json"),
-    "yolo": Format(boxes.write_yolo, ".yolo.zip", "application/zip"),
+    "yolo": Format(yolo.write_yolo, ".yolo.zip", "application/zip"),
 }
 OTHER_SUFFIXES = {".html": ".htm", ".geojson": ".json"}
 
@@ -58,14 +58,22 @@ def check_suffix(form: Format, path: Path) -> None:
 
 
 def export_survey(
-    station: Station, survey_id: str, form: Format, path: Path, exact: bool | None = None, taxa: Sequence[str] = ()
+    station: Station,
+    survey_id: str,
+    form: Format,
+    path: Path,
+    exact: bool | None = None,
+    taxa: Sequence[str] = (),
+    with_pictures: bool = True,
 ) -> Source:
     """Each of `taxa` is like "seal=Phoca vitulina"."""
     pairs = [[part.strip() for part in taxon.partition("=")[::2]] for taxon in taxa]
     with station.read() as session:
         blurred = form.blurred if exact is None else not exact
         names = {species.casefold(): scientific for species, scientific in pairs}
-        source = Source(session, fetch(session, Survey, survey_id), blurred, names)
+        source = Source(
+            session, fetch(session, Survey, survey_id), blurred, names, station.pictures if with_pictures else None
+        )
         counted = [str(figures.species) for figures in source.estimate.species]
         for species, scientific in pairs:
             if not (species and scientific):

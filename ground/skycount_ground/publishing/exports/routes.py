@@ -1,4 +1,5 @@
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -41,16 +42,27 @@ def get_export(
 def _download(
     station: Station, caller: Caller, survey_id: str, form: Format, exact: bool | None, taxa: list[str]
 ) -> FileResponse:
+    def write(path: Path) -> str:
+        source = export_survey(station, survey_id, form, path, may_be_exact(caller, exact), taxa, not caller.blurred)
+        return file_name(source.survey, form)
+
+    return download(write, form.media_type)
+
+
+def may_be_exact(caller: Caller, exact: bool | None) -> bool | None:
     if exact and caller.blurred:
         raise ForbiddenError("exact positions need the role operator")
-    # If writing or sending fails, the folder goes when its object does.
+    return False if caller.blurred else exact
+
+
+def download(write: Callable[[Path], str], media_type: str) -> FileResponse:
+    """`write` gives the file's name. If writing or sending fails, the folder goes when its object does."""
     folder = tempfile.TemporaryDirectory(prefix="skycount-")
     path = Path(folder.name) / "export"
-    source = export_survey(station, survey_id, form, path, False if caller.blurred else exact, taxa)
     return FileResponse(
         path,
         headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
-        media_type=form.media_type,
-        filename=file_name(source.survey, form),
+        media_type=media_type,
+        filename=write(path),
         background=BackgroundTask(folder.cleanup),
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import Enum
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import select
 
@@ -14,6 +15,7 @@ from skycount_ground.base.store.tables import FrameRow, Review, Sighting
 from skycount_ground.estimates.population.figures import LABELS
 from skycount_ground.estimates.population.results import Figures, StratumFigures
 from skycount_ground.estimates.sampling.review_sample import read_sample
+from skycount_ground.publishing.exports import workings
 from skycount_ground.publishing.source import Source
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.surveys.blur import BLURRED_NOTE
@@ -113,30 +115,46 @@ DICTIONARY = {
     },
     "draws": {
         "kind": "animal, candidate window or audit window",
-        "subject_id": "The sighting or the window",
+        "subject_id": "The sighting_id or the window_id",
         "p_sent": "The chance that the aircraft sent it",
         "p_reviewed": "The chance that it was reviewed, once sent; 1 if that was before the draw",
         "used": "Whether its answer is in the estimate",
     },
+    **workings.DICTIONARY,
 }
+
+Rows = Iterable[Iterable]
+Tables = Iterator[tuple[str, Rows]]
 
 
 def write_csv(source: Source, path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        entries = [(f"{table}.csv", *entry) for table, columns in DICTIONARY.items() for entry in columns.items()]
-        write_table(archive, "dictionary.csv", ["file", "column", "meaning"], entries)
-        for table, rows in _tables(source):
+        write_dictionary(archive, DICTIONARY)
+        for table, rows in survey_tables(source):
             write_table(archive, f"{table}.csv", list(DICTIONARY[table]), rows)
+
+
+def write_dictionary(archive: zipfile.ZipFile, dictionary: dict[str, dict[str, str]]) -> None:
+    entries = [(f"{table}.csv", *entry) for table, columns in dictionary.items() for entry in columns.items()]
+    write_table(archive, "dictionary.csv", ["file", "column", "meaning"], entries)
 
 
 def write_table(
     archive: zipfile.ZipFile, name: str, columns: Sequence[str], rows: Iterable[Iterable], encoding: str = "utf-8-sig"
 ) -> None:
+    with open_table(archive, name, columns, encoding) as file:
+        write_rows(file, rows)
+
+
+def open_table(archive: zipfile.ZipFile, name: str, columns: Sequence[str], encoding: str = "utf-8-sig") -> IO[str]:
     """The default encoding is the one that spreadsheets recognise as UTF-8."""
-    with io.TextIOWrapper(archive.open(name, "w", force_zip64=True), encoding, newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(map(_cell, row) for row in rows)
+    file = io.TextIOWrapper(archive.open(name, "w", force_zip64=True), encoding, newline="")
+    write_rows(file, [columns])
+    return file
+
+
+def write_rows(file: IO[str], rows: Rows) -> None:
+    csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: object) -> object:
@@ -151,7 +169,7 @@ def _cell(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else str(value).lower()
 
 
-def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
+def survey_tables(source: Source) -> Tables:
     estimate, survey_id = source.estimate, source.survey.id
     species, total, provisional = estimate.species, estimate.total, estimate.provisional
     yield "estimates", [(one.species, *_figures(one), provisional) for one in species]
@@ -190,6 +208,7 @@ def _tables(source: Source) -> Iterator[tuple[str, Iterable[Iterable]]]:
     reviews = select(Review.id, Review.sighting_id, *verdicts, Review.created_at)
     yield "reviews", source.rows(reviews.where(Review.survey_id == survey_id).order_by(Review.id))
     yield "draws", _draws(source)
+    yield from workings.workings(source)
 
 
 def _figures(part: Figures | StratumFigures) -> tuple:

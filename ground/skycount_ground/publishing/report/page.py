@@ -18,10 +18,10 @@ from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.blur import BLUR_DEG
 from skycount_ground.surveys.frames.bands import searched_bands
 
-_templates = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("skycount_ground.publishing.report", "."), autoescape=True, undefined=StrictUndefined
 )
-_templates.filters |= {
+TEMPLATES.filters |= {
     "number": number_text,
     "interval": interval_text,
     "area": area_text,
@@ -44,7 +44,7 @@ def write_report(source: Source, path: Path) -> None:
     )
     people = {*session.scalars(select(Review.operator).where(Review.survey_id == survey.id).distinct())}
     people |= {*session.scalars(select(WindowSearch.operator).where(WindowSearch.survey_id == survey.id).distinct())}
-    page = _templates.get_template("report.html").render(
+    page = TEMPLATES.get_template("report.html").render(
         estimate=source.estimate,
         listed=source.listed,
         publication=source.publication,

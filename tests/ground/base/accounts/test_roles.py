@@ -15,7 +15,8 @@ LEAST_ROLES = {
         list_decisions get_agreement list_flights get_flight list_frames get_frame list_windows get_window list_models
         get_verification get_area get_effort get_estimate get_density get_change get_trend get_reviews_needed get_report
         get_export list_breaks list_equipment
-        list_sites get_site_area get_field_record list_imports get_programme""",
+        list_sites get_site_area get_field_record list_imports get_programme
+        get_programme_report get_programme_export""",
     Role.OPERATOR: """get_plan get_missions get_original_part put_publication list_possible_merges
         create_survey change_survey review_many review_animal add_missed_animal merge_animals split_animal
         undo_decision get_queue_sizes hold_tasks draw_reviews list_drawn record_looks undo_looks list_marks get_overview
