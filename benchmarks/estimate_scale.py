@@ -41,7 +41,7 @@ def measure(seed: int) -> Iterator[Figure]:
 def _estimated(lines: int, seed: int) -> tuple[Run, Run]:
     """Each step has its own process, so that making the survey does not count towards the memory."""
     with scratch() as data_dir:
-        made = run(sys.executable, "-m", "benchmarks.linking_scale", data_dir, "make", lines, seed)
+        made = run(sys.executable, "-m", "benchmarks.association_scale", data_dir, "make", lines, seed)
         step = partial(run, sys.executable, "-m", "benchmarks.estimate_scale", data_dir, made.stdout.split()[0])
         step("windows")
         return step("estimate"), step("export")

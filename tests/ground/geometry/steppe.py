@@ -1,6 +1,6 @@
 """A herd that walks over bare ground, filmed without tags by a camera that swings about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import cv2
@@ -13,7 +13,7 @@ from skycount_core.geometry import UNIT_CORNERS, pixel_to_ray, transform_points
 from skycount_edge.screening.cutting import overview_picture
 from tests.ground.geometry.known import Known
 from tests.ground.geometry.surveys import mottled
-from tests.ground.making import TAKE_OFF
+from tests.ground.making import ORIGIN, TAKE_OFF
 
 SIZE_PX, FOCAL_PX, HEIGHT_M, LENGTH_M = np.array([3840, 2160]), 2900.0, 45.0, 1.3
 CAMERA, SHRINK = Camera(*SIZE_PX.tolist()), 1024 / 3840
@@ -37,11 +37,12 @@ class Steppe:
     missed: float = 0.0
     box_error: float = 0.0  # of a length
     pictured: bool = True
+    tagged: bool = False  # with the true position, height and angles
     seed: int = 0
 
     def fly(self):
         rng = np.random.default_rng(self.seed)
-        views = self._views(rng)
+        views, poses = self._views(rng)
         places, group = self._herd(rng, transform_points(views, SIZE_PX / 2) @ [1, 1j])
         heading = rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.2, group.max() + 1)[group] + np.pi * self.opposed * group
         lengths_m = LENGTH_M * rng.choice([1, 0.7], len(places), p=[0.8, 0.2]) * rng.normal(1, 0.06, len(places))
@@ -60,22 +61,20 @@ class Steppe:
             boxes.append(
                 np.column_stack([np.full(len(near), index), near, xyxy_px.clip(0, np.tile(SIZE_PX, 2))])[shown]
             )
-            frames.append(
-                Frame(f"{index:032x}", f"{index:05}.jpg", TAKE_OFF + timedelta(seconds=index), Pose(), CAMERA)
-            )
+            tags = (poses[index], replace(CAMERA, focal_px=FOCAL_PX)) if self.tagged else (Pose(), CAMERA)
+            frames.append(Frame(f"{index:032x}", f"{index:05}.jpg", TAKE_OFF + timedelta(seconds=index), *tags))
             overviews.append(self._overview(rng, to_ground, bodies_px) if self.pictured else None)
         return Known(frames, overviews, np.concatenate(boxes))
 
     def _views(self, rng):
-        """Each frame's homography to the ground. The camera moves on until the overlap is down to the planned one."""
-        views, tilt_deg, yaw_deg, north_m = [], rng.uniform(*self.tilts_deg), 0.0, 0.0
+        """Each frame's homography and pose. The camera moves on until the overlap is down to the planned one."""
+        views, poses, tilt_deg, yaw_deg, north_m = [], [], rng.uniform(*self.tilts_deg), 0.0, 0.0
         for _ in range(self.frames):
             change_deg = self.tilt_change_deg
             tilt_deg = rng.uniform(*np.clip([tilt_deg - change_deg, tilt_deg + change_deg], *self.tilts_deg))
             yaw_deg = yaw_deg / 2 + rng.uniform(-1, 1) * self.yaw_change_deg
-            rays = pixel_to_ray(
-                Pose(yaw_deg=yaw_deg, pitch_deg=tilt_deg - 90, roll_deg=rng.normal(0, 2)), CAMERA, FOCAL_PX
-            )
+            pose = Pose(None, None, HEIGHT_M, yaw_deg, tilt_deg - 90, rng.normal(0, 2))
+            rays = pixel_to_ray(pose, CAMERA, FOCAL_PX)
             tries = [
                 np.array([[HEIGHT_M, 0, 0], [0, HEIGHT_M, north_m + on], [0, 0, 1]]) @ rays
                 for on in range(120, -60, -1)
@@ -86,7 +85,9 @@ class Steppe:
                 tries = tries[int(np.argmax(np.array(shares) >= min(self.overlap, max(shares)))) :]
             views.append(tries[0])
             north_m = (views[-1] @ np.linalg.inv(rays))[1, 2]
-        return np.array(views)
+            lat, lon = ORIGIN.to_lat_lon([0, north_m]).tolist()
+            poses.append(replace(pose, lat=lat, lon=lon))
+        return np.array(views), poses
 
     def _herd(self, rng, middles):
         """Groups of all sizes along the camera's path, with no two animals on one spot."""

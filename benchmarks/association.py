@@ -1,4 +1,4 @@
-"""Linking alone: true boxes on the colony flights, still and moved, and the tie points of a real flight."""
+"""Association alone: true boxes on the colony flights, still and moved, and the tie points of a real flight."""
 
 import time
 from collections.abc import Iterator
@@ -53,11 +53,11 @@ def _real_flight() -> Iterator[Figure]:
     folder = SHARED / "data/flight"
     known, pairs = flight_with_tie_points(folder)
     _, animals = known.associate()
-    linked = np.equal(*animals.of_sighting[pairs].T)
+    joined = np.equal(*animals.of_sighting[pairs].T)
     across = np.not_equal(*(known.boxes[pairs, 0] < len(known.frames) / 2).T)
-    yield Figure("real flight: pairs linked", 100 * linked.mean(), "%", 90, note=f"of {len(pairs)}")
+    yield Figure("real flight: pairs associated", 100 * joined.mean(), "%", 90, note=f"of {len(pairs)}")
     yield Figure(
-        "real flight: pairs linked across lines", 100 * linked[across].mean(), "%", 90, note=f"of {across.sum()}"
+        "real flight: pairs associated across lines", 100 * joined[across].mean(), "%", 90, note=f"of {across.sum()}"
     )
     wrong = wrongly_joined(known, animals, folder)
     yield Figure(

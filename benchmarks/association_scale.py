@@ -1,4 +1,4 @@
-"""10,000 frames and 500,000 sightings linked in a station's store, beside a tenth of that.
+"""10,000 frames and 500,000 sightings associated in a station's store, beside a tenth of that.
 
 The frames have no overviews, which is the slower case: each pair is then tied by the pattern of its sightings.
 """
@@ -18,7 +18,7 @@ FRAMES_PER_LINE, ANIMALS_PER_LINE = 100, 1030
 
 
 def measure(seed: int) -> Iterator[Figure]:
-    (tenth, _, _), (whole, sightings, animals) = _linked(10, seed), _linked(100, seed)
+    (tenth, _, _), (whole, sightings, animals) = _associated(10, seed), _associated(100, seed)
     note = f"{sightings:,} sightings; {whole.cpu_seconds:.0f} CPU s"
     yield Figure("10,000 frames: time", whole.seconds, "s", at_most=120, note=note)
     yield Figure("10,000 frames: peak memory", whole.peak_mb, "MB", at_most=2000)
@@ -27,12 +27,12 @@ def measure(seed: int) -> Iterator[Figure]:
     yield Figure("ten times the frames take", whole.cpu_seconds / tenth.cpu_seconds, "times", at_most=13, note=note)
 
 
-def _linked(lines: int, seed: int) -> tuple[Run, int, int]:
+def _associated(lines: int, seed: int) -> tuple[Run, int, int]:
     """Each step has its own process, so that making the survey does not count towards the memory."""
-    step = (sys.executable, "-m", "benchmarks.linking_scale")
+    step = (sys.executable, "-m", "benchmarks.association_scale")
     with scratch() as data_dir:
         survey_id, sightings, animals = run(*step, data_dir, "make", lines, seed).stdout.split()
-        return run(*step, data_dir, "link", survey_id), int(sightings), int(animals)
+        return run(*step, data_dir, "associate", survey_id), int(sightings), int(animals)
 
 
 def _make(station: Station, lines: str, seed: str) -> None:
@@ -46,7 +46,7 @@ def _make(station: Station, lines: str, seed: str) -> None:
     print(store(Maker(station), known).id, len(known.boxes), known.animals)
 
 
-def _link(station: Station, survey_id: str) -> None:
+def _associate(station: Station, survey_id: str) -> None:
     associate_survey(station, survey_id)
     with station.read() as session:
         print(count_survey(session, survey_id).total)
@@ -54,4 +54,4 @@ def _link(station: Station, survey_id: str) -> None:
 
 if __name__ == "__main__":
     with open_station(Settings(data_dir=Path(sys.argv[1]), database_url=None)) as opened:
-        (_make if sys.argv[2] == "make" else _link)(opened, *sys.argv[3:])
+        (_make if sys.argv[2] == "make" else _associate)(opened, *sys.argv[3:])
