@@ -1,9 +1,11 @@
 """Heights that are tagged wrongly, and the scale that the station measures in their place."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
+from skycount.simulator.flight import TAKE_OFF
 from skycount_core.frames import Frame
 from skycount_edge.agent import FlightOptions
 from skycount_edge.outbox.kept import KeptFrames
@@ -26,7 +28,13 @@ def shots(*errors):
     """Each still's height is tagged so many times the truth. The last error goes on."""
     return [
         Shot(
-            Frame(f"{n:032x}", f"{n}.jpg", None, replace(tagged, height_m=error * tagged.height_m), FLIGHT.camera),
+            Frame(
+                f"{n:032x}",
+                f"{n}.jpg",
+                TAKE_OFF + timedelta(seconds=2 * n),
+                replace(tagged, height_m=error * tagged.height_m),
+                FLIGHT.camera,
+            ),
             pixels=FLIGHT.photograph(true),
         )
         for n, ((true, tagged), error) in enumerate(zip(FLIGHT.still_poses(), errors + 6 * errors[-1:], strict=False))
@@ -55,10 +63,11 @@ def scales(ground):
     [
         ((1,), 6, {}),
         ((0.3,), 12, {}),
+        ((1.3,), 12, {}),
         ((1, 1, 1, 2), 9, {}),
         ((0.3,), 12, {"link_kbps": 400, "simulate_link": True}),
     ],
-    ids=["true", "from a cliff", "doubling", "on a slow link"],
+    ids=["true", "from a cliff", "a little", "doubling", "on a slow link"],
 )
 def test_only_frames_with_wrong_heights_are_screened_again(ground, screener, errors, screenings, options):
     progress = ground.fly(Recording(shots(*errors)), screener, **options)

@@ -105,10 +105,10 @@ def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
             session.execute(delete(Device).where(Device.id == device.id))
 
 
-def _check_scales(station: Station, survey_id: str) -> None:
+def _check_scales(station: Station, survey_id: str, verified: bool) -> bool:
     from skycount_ground.animals.association.service import check_scales  # SciPy is slow to import
 
-    check_scales(station, survey_id)
+    return check_scales(station, survey_id, verified)
 
 
 @contextmanager

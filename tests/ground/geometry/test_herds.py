@@ -7,7 +7,7 @@ import pytest
 
 from skycount_ground.geometry.placement.pipeline import OverviewRegistrar
 from skycount_ground.geometry.tags import read_tags
-from tests.ground.geometry.steppe import Steppe
+from tests.ground.geometry.steppe import HEIGHT_M, Steppe
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,12 @@ def test_ground_is_registered_when_the_camera_looks_well_ahead_and_does_not_say_
     known = Steppe(frames=6, tilts_deg=(42, 50), contrast=0.8, animals_per_frame=5, overlap=0.45).fly()
     registrar = OverviewRegistrar(read_tags(known.frames, [""] * 6), np.arange(6), known.grey)
     assert all(map(len, registrar.ties([(n, n + 1) for n in range(5)]).values()))
+
+
+def test_a_herd_that_walks_over_blank_ground_does_not_overrule_a_true_height():
+    steady = Steppe(12, 0.92, 0, yaw_change_deg=1, stray=0.04, standing=0, contrast=0, animals_per_frame=90, seed=2)
+    known = replace(steady, tagged=True).fly()
+    placement, animals = known.associate()
+    assert placement.pairs and not placement.height_checked.any()
+    assert placement.height_m == pytest.approx([HEIGHT_M] * 12, rel=0.08)
+    assert animals.counted.sum() == pytest.approx(known.animals, rel=0.02)

@@ -23,6 +23,7 @@ from skycount_ground.geometry.frames import read_frames
 from skycount_ground.geometry.joins.service import read_joins, write_breaks
 from skycount_ground.geometry.placement.pipeline import register_frames
 from skycount_ground.geometry.placement.service import StoredRegistrar
+from skycount_ground.geometry.placement.walking import might_be_walking, tied_by_walkers
 from skycount_ground.surveys.service import edit_survey
 
 
@@ -74,18 +75,25 @@ def _associate(station: Station, survey_id: str) -> bool:
     return True
 
 
-def check_scales(station: Station, survey_id: str) -> None:
+def check_scales(station: Station, survey_id: str, verified: bool) -> bool:
     """Note the true resolution of the frames that were screened at another, without waiting for association.
 
     This does the slow part of association too, so it is best called while the verifier is still at work.
+    False if the answer for some frames must wait until their windows are `verified`.
     """
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
         frames = read_frames(session, station.pictures, survey)
         registrar = StoredRegistrar(station, session, survey_id, frames)
     if not frames.rows:
-        return
-    placement, _ = register_frames(frames.tags, registrar)
+        return True
+    placement, ties = register_frames(frames.tags, registrar)
+    in_doubt = might_be_walking(frames.tags, placement)
+    if verified and in_doubt.any():
+        with station.read() as session:
+            sightings = read_sightings(session, survey, frames).sightings.rectified(frames.tags)
+        in_doubt = tied_by_walkers(frames.tags, placement, ties, sightings)
+    placement = replace(placement, height_checked=placement.height_checked & ~in_doubt)
     basis = {row.id: row.basis_cm_per_px for row in frames.rows}
     wrong = [
         {name: value for name, value in change.items() if name != "footprint"}
@@ -96,6 +104,7 @@ def check_scales(station: Station, survey_id: str) -> None:
         with station.write() as session:
             edit_survey(session, survey_id)
             update_rows(session, FrameRow, wrong)
+    return verified or not in_doubt.any()
 
 
 def _decisions(session: Session, survey_id: str) -> set[str]:

@@ -14,6 +14,7 @@ from skycount_ground.geometry.placement.patterns import MIN_TIES, PATTERN_SCORE,
 from skycount_ground.geometry.placement.pipeline import FRAMES_IN_MEMORY, OBLIQUE_DEG, comparable
 from skycount_ground.geometry.placement.placement import Pair, Placement, place
 from skycount_ground.geometry.placement.sightings import Sightings
+from skycount_ground.geometry.placement.walking import tied_by_walkers
 from skycount_ground.geometry.registration.herds import find_herd, match_herds, ties_from_points
 from skycount_ground.geometry.registration.ties import NO_TIES, Ties
 from skycount_ground.geometry.tags import Tags
@@ -34,7 +35,11 @@ def place_by_sightings(
     cache: Cache,
 ) -> Placement:
     """Animals may walk, so their ties check no height. `joins` holds operators' points, as `read_joins` gives them."""
-    sightings, checked = sightings.rectified(tags), placement.height_checked
+    sightings = sightings.rectified(tags)
+    walking = tied_by_walkers(tags, placement, ties, sightings)
+    checked = placement.height_checked & ~walking
+    if walking.any():
+        placement = place(tags, ties, checked)
     herds = _Herds(tags, sightings, cache)
     told = {pair: herds.joined_at(pair, points_px) for pair, points_px in joins.items()}
     if (found := ties_from_patterns(tags, placement, sightings)) or told:

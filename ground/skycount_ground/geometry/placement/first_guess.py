@@ -21,7 +21,7 @@ HEIGHT_STEP = 0.05  # in log height: a tagged change that is further than this f
 SAME_HEADING_RAD = np.radians(45)
 
 
-def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points, Flags, Flags]:
+def first_guess(tags: Tags, ties: TieSample, component: Indices, held: Flags) -> tuple[Points, Flags, Flags]:
     """Each frame's state, whether its component's positions gave it a heading, and whether they checked its height."""
     count = len(tags)
     factor, shift = _pair_similarities(ties)
@@ -52,9 +52,9 @@ def first_guess(tags: Tags, ties: TieSample, component: Indices) -> tuple[Points
     turn_rad = np.angle(turn) + np.where(measured, measured_turn[component], told_turn[component])
     # It takes several pairs to overrule a tagged height by far.
     outlandish = (np.abs(np.log(measured_zoom[component])) > np.log(2)) & ~np.isnan(tags.height_m)
-    believed = measured & ~(outlandish & (np.bincount(components, minlength=count)[component] < 3))
+    believed = measured & ~held & ~(outlandish & (np.bincount(components, minlength=count)[component] < 3))
     zoom = fill_runs(np.where(believed, measured_zoom[component], np.nan), tags.flight, 1.0)
-    state[:, LOG_FACTOR] = np.log(height_m * zoom) + 1j * turn_rad
+    state[:, LOG_FACTOR] = np.log(np.where(held, tags.height_m, height_m * zoom)) + 1j * turn_rad
 
     tied_m, to_metres = np.zeros(count, complex), np.exp(state[:, LOG_FACTOR])
     for frame, parent, pair in walk:

@@ -34,6 +34,7 @@ POSITION_ERROR_M, POSITION_CHANGE_M = 3.0, 1.0
 LOG_HEIGHT_ERROR, LOG_HEIGHT_CHANGE = 0.15, 0.02
 HEADING_ERROR_RAD, HEADING_CHANGE_RAD = np.radians([12.0, 3.0])
 TILT_ERROR_RAD, TILT_CHANGE_RAD, UNKNOWN_TILT_RAD = np.radians([2.0, 2.0, 15.0])
+HELD_WEIGHT = 100.0  # of a tagged height that the ties are not to overrule
 STRETCH_PER_TILT = 0.15
 
 
@@ -60,7 +61,10 @@ class Placement:
 
 
 def place(tags: Tags, ties: Mapping[Pair, Ties], checkable: Flags | bool = True) -> Placement:
-    """Where a flight's heights prove wrong, frames that nothing could check take the error of the nearest that was."""
+    """Where a flight's heights prove wrong, frames that nothing could check take the error of the nearest that was.
+
+    Only `checkable` frames may have their tagged height overruled by their positions and ties.
+    """
     placement = _place(tags, ties, checkable)
     error_m = np.where(placement.height_checked, placement.height_m - tags.height_m, np.nan)
     carried_m = np.maximum(tags.height_m + fill_runs(error_m, tags.flight, 0.0), MIN_HEIGHT_M)
@@ -78,13 +82,15 @@ def _place(tags: Tags, ties: Mapping[Pair, Ties], checkable: Flags | bool) -> Pl
     sample = _sample(tags, ties)
     sample = sample.take(~stood_still(tags, sample))
     tilt_limit = 0.8 / np.abs(mapped(tags.level[:, None], tags.corners_px)).max(1)  # keeps the horizon out
+    held = np.logical_not(checkable) & ~np.isnan(tags.height_m + tags.position_m)
     for last_try in (False, False, True):
         graph = sparse.coo_matrix((np.ones(len(sample.first)), (sample.first, sample.second)), (count, count))
         component = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
-        state, measured, checked = first_guess(tags, sample, component)
+        state, measured, checked = first_guess(tags, sample, component, held)
         checked &= checkable
         if len(sample.first):
-            sharing = np.where(checked & ~tags.above_ground, np.bincount(component)[component], 1)
+            sharing = np.where(checked & ~tags.above_ground, np.bincount(component)[component], 1.0)
+            sharing[held] = 1 / HELD_WEIGHT
             state = adjust(state, sample, _priors(tags, state, fresh_fixes(tags, component), sharing), tilt_limit)
         misfit = np.quantile(np.abs(misfits(state, sample)), 0.3, axis=1)
         if last_try or (misfit <= MAX_MISFIT).all():
@@ -133,7 +139,7 @@ def _sample(tags: Tags, ties: Mapping[Pair, Ties]) -> TieSample:
     )
 
 
-def _priors(tags: Tags, guess: Points, position_m: Points, sharing: Indices) -> Priors:
+def _priors(tags: Tags, guess: Points, position_m: Points, sharing: Floats) -> Priors:
     """Where a tag is missing, the guess stands in, with an error so wide that it only steadies the solver.
 
     `sharing` frames have one error of height, that of their take-off point, so together they count as one witness.

@@ -35,8 +35,9 @@ _AWAITED = ("settle", "close")
 
 # Sets the widening of the flight with this id, from the verifier's results. False while there is no verdict.
 AuditJudge = Callable[[Station, str], bool]
-# Measures the scale of the frames of the survey with this id.
-ScaleCheck = Callable[[Station, str], None]
+# Measures the scale of the frames of the survey with this id. It is told whether their windows are
+# verified, and answers False if it needs them to be.
+ScaleCheck = Callable[[Station, str, bool], bool]
 
 
 class RevokedError(StationError):
@@ -161,18 +162,19 @@ class FlightStream:
 
         Frames that prove to be at a wrong scale are asked for again first, since their audits say nothing.
         """
-        if self._finds_wrong_scales():
+        if self._finds_wrong_scales(verified=False):
             return True
         while self._wait_for_verifier(is_connected):
+            if self._finds_wrong_scales(verified=True):
+                return True
             if self._judge():
                 return True
         return False
 
-    def _finds_wrong_scales(self) -> bool:
+    def _finds_wrong_scales(self, verified: bool) -> bool:
         if not self._scales_checked:
-            for survey_id in self._routing.survey_ids:
-                self._check_scales(self._station, survey_id)
-            self._scales_checked = True
+            answers = [self._check_scales(self._station, one, verified) for one in self._routing.survey_ids]
+            self._scales_checked = all(answers)
         if not (wanted := self._reply().scales) or wanted == self._scales_asked:  # it would have answered by now
             return False
         self._scales_asked = wanted
