@@ -45,7 +45,7 @@ class MarkedMosaic:
             size_px, band = mosaic.grid.size_px, Band.THERMAL if mosaic.is_grey else Band.VISIBLE
             span = (at_px.min(0) - BEYOND_MARKS_PX, at_px.max(0) + BEYOND_MARKS_PX) if self.marks else ((0, 0), size_px)
             near, far = np.clip(span, 0, size_px).astype(int)
-            for core in tile_cores(*(far - near).tolist(), LESSON_PX):
+            for core in tile_cores(int(far[0] - near[0]), int(far[1] - near[1]), LESSON_PX):
                 x1, y1, x2, y2 = np.add(core, np.tile(near, 2)).tolist()
                 rect = with_margin((x1, y1, x2, y2), CONTEXT_PX, *size_px)
                 piece = mosaic.read(rect)
@@ -55,7 +55,8 @@ class MarkedMosaic:
                     continue
                 scale = np.divide(piece.pixels.shape[1::-1], np.subtract(rect[2:], rect[:2]))
                 own = np.flatnonzero(((at_px >= (x1, y1)) & (at_px < (x2, y2))).all(1))
-                marks = [Mark(*((at_px[n] - rect[:2]) * scale).tolist(), self.marks[n].species) for n in own]
+                inside_px = ((at_px[own] - rect[:2]) * scale).tolist()
+                marks = [Mark(x, y, self.marks[n].species) for n, (x, y) in zip(own, inside_px, strict=True)]
                 searched = (np.array([(x1, y1), (x2, y2)]) - rect[:2]) * scale
                 x1, y1, x2, y2 = searched.round().astype(int).ravel().tolist()
                 name = piece_name(str(self.path), rect)

@@ -10,7 +10,7 @@ from skycount_core.pictures import Pixels
 if TYPE_CHECKING:
     from skycount_core.mosaics.raster import Mosaic
 
-__all__ = ["MOSAIC_SUFFIXES", "MosaicError", "NoGeoreferenceError", "may_be_mosaic", "open_mosaic", "read_piece"]
+__all__ = ["MOSAIC_SUFFIXES", "MosaicError", "NoGeoreferenceError", "may_be_mosaic", "open_mosaic"]
 
 
 def open_mosaic(path: Path, within: Path | None = None) -> "Mosaic":
@@ -20,9 +20,3 @@ def open_mosaic(path: Path, within: Path | None = None) -> "Mosaic":
     except ModuleNotFoundError:
         raise MosaicError('an orthomosaic needs the extra: pip install "skycount[mosaics]"') from None
     return Mosaic(path, within)
-
-
-def read_piece(path: Path, frame: Frame, factor: float = 1.0) -> Pixels:
-    """A frame of this mosaic, with its sides multiplied by `factor`. Raises MosaicError if the file has changed."""
-    with open_mosaic(path) as mosaic:
-        return mosaic.read(mosaic.rect_of(frame), factor).pixels

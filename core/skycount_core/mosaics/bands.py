@@ -22,8 +22,9 @@ COLLAR_CORNERS = 2
 
 
 class Bands:
-    def __init__(self, dataset: DatasetReader) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: DatasetReader, levels: list[float]) -> None:
+        """`levels` holds black and white, or is filled in when they are first needed."""
+        self._dataset, self._levels = dataset, levels
         if any("complex" in dtype for dtype in dataset.dtypes):
             raise MosaicError("its bands hold complex numbers, not colours")
         kinds = dict(zip(dataset.indexes, dataset.colorinterp, strict=True))
@@ -40,7 +41,6 @@ class Bands:
         self._no_data = dataset.nodata
         if self._no_data is None and not (self._alpha or self._has_mask or "palette" in named):
             self._no_data = self._collar()
-        self._levels: tuple[float, float] | None = None
         self.count = len(self._colours)
 
     @property
@@ -67,8 +67,8 @@ class Bands:
         if self._palette is not None:
             return [channel.take(planes[0], mode="clip") for channel in self._palette]
         if planes.dtype != np.uint8:
-            self._levels = self._levels or find_levels(self._sample(planes))
-            return [to_8_bits(plane, self._levels) for plane in planes] * (3 // len(planes))
+            black, white = self._levels[:] = self._levels or find_levels(self._sample(planes))
+            return [to_8_bits(plane, (black, white)) for plane in planes] * (3 // len(planes))
         return list(planes) * (3 // len(planes))
 
     def _read_palette(self) -> Pixels:

@@ -21,7 +21,7 @@ def large_patches(mask: Mask, min_area_px2: float) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     kept = np.where(stats[:, cv2.CC_STAT_AREA] >= min_area_px2, 255, 0).astype(np.uint8)
     kept[0] = 0
-    return kept[labels]
+    return kept[np.asarray(labels, np.int32)]
 
 
 def outline(valid: Mask, size_px: tuple[int, int]) -> tuple[Ring, ...]:

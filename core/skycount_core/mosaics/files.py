@@ -1,9 +1,10 @@
 """Which files are orthomosaics, and what makes one the same mosaic again."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import xxhash
 
@@ -15,6 +16,9 @@ GEOREFERENCE_TAGS = {33922, 34264}  # ModelTiepoint and ModelTransformation (OGC
 WORLD_SUFFIXES = (".tfw", ".TFW", ".tifw", ".wld")
 DAMAGED = "the mosaic is cut short or damaged"
 SAMPLES, SAMPLE_BYTES = 256, 1 << 14
+REMEMBERED_FILES = 10_000
+
+Fact = TypeVar("Fact")
 
 
 class MosaicError(PictureError):
@@ -55,13 +59,16 @@ def _tiff_tags(path: Path) -> set[int]:
         return set()
 
 
-def fingerprint(paths: Iterable[Path]) -> bytes:
-    """Of the files' sizes and of samples all through them, since a mosaic may be too large to read twice."""
-    return b"".join(_sampled(path, stat.st_size, stat.st_mtime_ns) for path in paths for stat in [path.stat()])
+def remembered(read: Callable[[Path], Fact]) -> Callable[[Path], Fact]:
+    """For as long as the file stays as it is, since a map opens a mosaic again for each part that it shows."""
+    cached = lru_cache(REMEMBERED_FILES)(lambda path, size, changed_at_ns: read(path))
+    return lambda path: cached(path, (stat := path.stat()).st_size, stat.st_mtime_ns)
 
 
-@lru_cache(4096)  # a map opens the mosaic again for each part that it shows
-def _sampled(path: Path, size: int, _changed_at_ns: int) -> bytes:
+@remembered
+def fingerprint(path: Path) -> bytes:
+    """Of the file's size and of samples all through it, since a mosaic may be too large to read twice."""
+    size = path.stat().st_size
     digest = xxhash.xxh3_128(b"%d " % size)
     with path.open("rb") as file:
         for start in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):

@@ -31,9 +31,7 @@ Span = tuple[int, int]
 class Grid:
     """The pixels that pieces are cut from: the file's own, or a redrawing of one that is mirrored or sheared."""
 
-    def __init__(self, placed: DatasetReader, file: DatasetReader) -> None:
-        """`placed` is the file as its sidecars describe it."""
-        crs, transform = placed.crs, placed.transform
+    def __init__(self, file: DatasetReader, crs: CRS | None, transform: Affine) -> None:
         if not crs or not (crs.is_geographic or crs.is_projected) or transform.is_identity:
             raise NoGeoreferenceError("it does not say where on Earth it lies, or in which projection")
         code = crs.to_authority(confidence_threshold=100)

@@ -3,9 +3,10 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import lru_cache
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -13,21 +14,23 @@ import cv2
 import numpy as np
 import rasterio
 import xxhash
+from rasterio.crs import CRS
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
-from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from skycount_core.frames import Band, Camera, Frame, Ortho, Pose, Rect, piece_name, piece_rect
 from skycount_core.mosaics.bands import Bands
 from skycount_core.mosaics.coverage import Mask, large_patches
-from skycount_core.mosaics.files import DAMAGED, MosaicError, fingerprint, is_vrt
+from skycount_core.mosaics.files import DAMAGED, MosaicError, fingerprint, is_vrt, remembered
 from skycount_core.mosaics.grid import Grid
 from skycount_core.mosaics.vrt import plain_vrt
 from skycount_core.pictures import Pixels, resize_to
+from skycount_core.wire import MAX_CRS_CHARS
 
 MAX_MOSAIC_PIXELS = 200_000_000_000
 MAX_BLOCK_BYTES = 1 << 29
 CACHE_BYTES = (128 << 20, 768 << 20)
+STRIP_ROWS = 4500
 MIN_BLANK_M2 = 4.0
 SALVAGE_PX = 256
 # Without this, GDAL would open overviews and masks that lie beside the file, in any format.
@@ -45,22 +48,22 @@ class Mosaic:
     """For one thread at a time. Rectangles are in the mosaic's pixels."""
 
     def __init__(self, path: Path, within: Path | None = None) -> None:
-        self.path, self._cache_bytes = path, CACHE_BYTES[0]
+        self.path = path
         with _faults(), ExitStack() as opened:
             text, self.tiffs = plain_vrt(path, within) if is_vrt(path) else (None, [path])
-            for tiff in self.tiffs:
-                with self._settings(), rasterio.open(tiff, driver="GTiff") as dataset:
-                    self._check(dataset)
+            self._cache_bytes = max(map(_cache_bytes, self.tiffs), default=CACHE_BYTES[0])
             source, driver = (text, "VRT") if text else (path, "GTiff")
             with rasterio.open(source, driver=driver) as placed, self._settings():  # a world file may place it
                 file = opened.enter_context(rasterio.open(source, driver=driver))
-                self.grid = Grid(placed, file)
+                self.grid = Grid(file, placed.crs or _prj_beside(path), placed.transform)
+                self.id = xxhash.xxh3_128(
+                    b"".join(map(fingerprint, self.tiffs)) + repr(placed.bounds).encode()
+                ).hexdigest()
                 self._dataset = opened.enter_context(self.grid.dataset)
-                self._bands = Bands(self._dataset)
+                self._bands = Bands(self._dataset, _levels_of(self.id))
             if self._dataset.width * self._dataset.height > MAX_MOSAIC_PIXELS:
                 raise MosaicError(f"a mosaic may have at most {MAX_MOSAIC_PIXELS / 1e9:g} gigapixels")
             self.size_bytes = sum(tiff.stat().st_size for tiff in self.tiffs)
-            self.id = xxhash.xxh3_128(fingerprint(self.tiffs) + repr(file.bounds).encode()).hexdigest()
             self.time = _capture_time(file.tags())
             self.is_grey = self._bands.is_grey
             self.close = opened.pop_all().close
@@ -74,15 +77,6 @@ class Mosaic:
     def _settings(self) -> rasterio.Env:
         """One thread, since with several GDAL caches the blocks that it failed to read as if they were blank."""
         return rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, GDAL_NUM_THREADS=1, **_NO_SIDECARS)
-
-    def _check(self, tiff: DatasetReader) -> None:
-        if tiff.tags(ns="OVERVIEWS"):
-            raise MosaicError("it keeps its overviews in another file; save it again as a GeoTIFF")
-        (height, width), pixel_bytes = tiff.block_shapes[0], tiff.count * np.dtype(tiff.dtypes[0]).itemsize
-        if height * width * pixel_bytes > MAX_BLOCK_BYTES:
-            raise MosaicError("it is stored as one block, too large to read in parts; save it as a tiled GeoTIFF")
-        if width == tiff.width:  # strips, which a whole row of pieces shares
-            self._cache_bytes = min(max(5000 * width * pixel_bytes, self._cache_bytes), CACHE_BYTES[1])
 
     def frame(self, file_name: str, rect: Rect) -> Frame:
         """As if the piece had data all over."""
@@ -147,6 +141,32 @@ class Mosaic:
             return (planes, valid, blank), None
         lefts, tops, rights, bottoms = zip(*lost, strict=True)
         return (planes, valid, blank), (min(lefts), min(tops), max(rights), max(bottoms))
+
+
+@remembered
+def _cache_bytes(path: Path) -> int:
+    """What reading a TIFF needs. One that may not be read is refused."""
+    with rasterio.Env(**_NO_SIDECARS), rasterio.open(path, driver="GTiff") as tiff:
+        if tiff.tags(ns="OVERVIEWS"):
+            raise MosaicError("it keeps its overviews in another file; save it again as a GeoTIFF")
+        (height, width), pixel_bytes = tiff.block_shapes[0], tiff.count * np.dtype(tiff.dtypes[0]).itemsize
+        if height * width * pixel_bytes > MAX_BLOCK_BYTES:
+            raise MosaicError("it is stored as one block, too large to read in parts; save it as a tiled GeoTIFF")
+        row_of_pieces = STRIP_ROWS * width * pixel_bytes * (width == tiff.width)  # they all share its strips
+    return int(np.clip(row_of_pieces, *CACHE_BYTES))
+
+
+@lru_cache(64)
+def _levels_of(mosaic_id: str) -> list[float]:
+    """Empty until its bands have found them."""
+    return []
+
+
+def _prj_beside(path: Path) -> CRS | None:
+    """The projection of a world file, as ArcGIS writes it."""
+    with suppress(OSError, CRSError), path.with_suffix(".prj").open(encoding="latin-1") as file:
+        return CRS.from_wkt(file.read(MAX_CRS_CHARS))
+    return None
 
 
 def _cuts(start: int, end: int) -> list[tuple[int, int]]:

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from skycount_core import pictures, wire
+from skycount_core.errors import SkycountError
 from skycount_core.frames import Frame
-from skycount_core.mosaics import MosaicError, read_piece
-from skycount_core.originals import content_id
+from skycount_core.originals import content_id, read_original
 from skycount_edge.outbox.database import Database
 from skycount_edge.sources import Shot
 from skycount_proto.v1 import link_pb2 as pb
@@ -24,8 +24,8 @@ def copy_to_keep(shot: Shot) -> bytes | None:
 
 def _piece(mosaic: Path, frame: Frame) -> Shot | None:
     try:
-        return Shot(frame, pixels=read_piece(mosaic, frame))
-    except MosaicError:
+        return Shot(frame, pixels=read_original(mosaic, frame))
+    except SkycountError:
         return None
 
 

@@ -25,7 +25,7 @@ class Mosaics:
     @classmethod
     def of(cls, frames: Sequence[Frame], flights: Sequence[str]) -> "Mosaics":
         numbers: dict[tuple[str, str], int] = {}
-        of_frame, outlines_px = np.full(len(frames), NO_MOSAIC), {}
+        of_frame, outlines_px = np.full(len(frames), NO_MOSAIC), dict[int, Rings]()
         for index, (frame, flight) in enumerate(zip(frames, flights, strict=True)):
             if frame.camera and (ortho := frame.camera.ortho):
                 of_frame[index] = numbers.setdefault((flight, split_name(frame.name)[0]), len(numbers))

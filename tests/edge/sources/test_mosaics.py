@@ -6,7 +6,8 @@ import shapely
 
 from skycount_core import geometry, wire
 from skycount_core.frames import Band, piece_rect
-from skycount_core.mosaics import MosaicError, read_piece
+from skycount_core.mosaics import MosaicError
+from skycount_core.originals import read_original
 from skycount_edge.sources import SourceError, SourceOptions, open_source
 from skycount_edge.sources.digest import recording_digest
 from tests import toy_mosaic as toy
@@ -120,18 +121,22 @@ def test_overviews_are_read_where_they_will_do(tmp_path):
     with rasterio.open(path, "r+") as file:
         file.write(np.full((SIDE_PX, SIDE_PX), 200, np.uint8), 2)
     frame = list(open_source(path))[-1].frame
-    assert [round(read_piece(path, frame, factor)[..., 1].mean(), -2) for factor in (0.4, 0.5, 0.6)] == [100, 100, 200]
+    assert [round(read_original(path, frame, factor)[..., 1].mean(), -2) for factor in (0.4, 0.5, 0.6)] == [
+        100,
+        100,
+        200,
+    ]
 
 
 def test_a_piece_is_read_again_only_from_the_same_mosaic(tmp_path):
     shot = next(iter(open_source(path := write_mosaic(tmp_path / "shore.tif"))))
-    assert np.array_equal(read_piece(path, shot.frame), shot.pixels)
+    assert np.array_equal(read_original(path, shot.frame), shot.pixels)
     digest, bands = recording_digest(path), planes()
     bands[0, 900:] = 0
     write_mosaic(path, bands)
     assert recording_digest(path) != digest
     with pytest.raises(MosaicError, match="no longer"):
-        read_piece(path, shot.frame)
+        read_original(path, shot.frame)
 
 
 def test_a_cut_mosaic_gives_gaps_and_all_that_is_left(tmp_path):
@@ -155,7 +160,10 @@ def test_a_tiff_without_a_georeference_is_an_ordinary_picture(tmp_path, lacking)
 
 
 def test_sidecars_may_hold_the_georeference(tmp_path):
-    assert_shows_the_shore(write_mosaic(tmp_path / "shore.tif", profile="BASELINE"))
+    assert_shows_the_shore(write_mosaic(tmp_path / "shore.tif", profile="BASELINE", tfw="YES"))
+    (tmp_path / "shore.tif.aux.xml").unlink()
+    (tmp_path / "shore.prj").write_text(rasterio.CRS.from_string(toy.CRS).to_wkt(morph_to_esri_dialect=True))
+    assert_shows_the_shore(tmp_path / "shore.tif")
 
 
 def test_a_wrong_projection_is_named(tmp_path):
@@ -215,7 +223,7 @@ def test_overviews_in_other_files_are_not_read(tmp_path):
     path, other = write_mosaic(tmp_path / "shore.tif"), write_mosaic(tmp_path / "o.tif", planes()[:, :500, :500] | 255)
     write_vrt(tmp_path / "shore.tif.ovr", {other: (0, 0, 500, 500)}, (500, 500))
     frame = list(open_source(path))[-1].frame
-    assert read_piece(path, frame, 0.5).mean() < 110
+    assert read_original(path, frame, 0.5).mean() < 110
     with rasterio.open(path, "r+") as file:
         file.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(other))
     [shot] = open_source(path)
