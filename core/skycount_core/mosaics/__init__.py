@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skycount_core.frames import Frame
 from skycount_core.mosaics.files import MOSAIC_SUFFIXES, MosaicError, NoGeoreferenceError, may_be_mosaic
-from skycount_core.pictures import Pixels
 
 if TYPE_CHECKING:
     from skycount_core.mosaics.raster import Mosaic
