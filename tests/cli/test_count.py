@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ import skycount
 from skycount import SourceOptions, main
 from skycount.simulator.card import write_stills, write_video
 from skycount_core.errors import SkycountError
+from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
 from skycount_ground.operations.opening import open_station
@@ -73,7 +75,9 @@ def test_a_zero_and_an_unknown_species_lead_to_teaching(command, card, tmp_path)
 
 
 def test_a_model_that_the_station_holds_is_taken_by_name(count, card, tmp_path):
-    count(card, model=write_detector(tmp_path / "Plateau.onnx", ("yak", "kiang", "wolf")))
+    toy = read_model(write_detector(tmp_path / "Plateau.onnx"))
+    renamed = replace(toy.info, species=(replace(toy.info.species[0], name="yak"), *toy.info.species[1:]))
+    count(card, model=write_model(described(toy.onnx, renamed, toy.path), toy.path).path)
     (tmp_path / "Plateau.onnx").unlink()
 
     with pytest.raises(SkycountError, match="--model Plateau knows it"):

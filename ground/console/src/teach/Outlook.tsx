@@ -92,6 +92,14 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
     );
   }
   if (counting) return <UploadProgress {...counting} />;
+  if (isInUse && count.windows_unverified && !count.open_flights) {
+    return (
+      <label class="note">
+        {plural(count.windows_unverified, "window")} left to verify
+        <progress />
+      </label>
+    );
+  }
   return (
     <>
       {isInUse && (
