@@ -92,10 +92,13 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
     );
   }
   if (counting) return <UploadProgress {...counting} />;
-  if (isInUse && count.windows_unverified && !count.open_flights) {
+  // Each of these is read by itself, and a figure from before the new count must not be shown as its result.
+  const isBehind =
+    count.windows_unverified || count.caveats.some((line) => /being counted|not yet associated/.test(line));
+  if (teaching.counting || (isInUse && isBehind)) {
     return (
       <label class="note">
-        {plural(count.windows_unverified, "window")} left to verify
+        Counting
         <progress />
       </label>
     );

@@ -31,7 +31,7 @@ export function TeachPage() {
   const teaching = reading.data;
   unsent.use();
   useEffect(() => void sendUnsent(), []);
-  useEffect(() => setBusy(!!teaching?.task), [teaching?.task]);
+  useEffect(() => setBusy(!!teaching?.task || !!teaching?.counting), [teaching]);
 
   const read = teaching?.windows ?? [];
   const windows = (opened && !read.some(({ id }) => id === opened.id) ? [...read, opened] : read).map(latest);

@@ -36,7 +36,7 @@ def learn_and_apply(station: Station, teaching: Teaching, report: Report) -> tup
     # A model from this survey's earlier marks is learnt afresh, on the one that came before it.
     origin = present.info.provenance.get("teaching", {})
     is_own = origin.get("survey_id") == survey_id
-    before_id = origin["replaces"] if is_own else survey.model_id
+    before_id = origin["replaces"] if is_own else str(survey.model_id)
     lessons, lengths_px = stored_lessons(station, survey_id)
     learnt = learn(lessons, lengths_px, open_model(station, before_id) if request["keep"] else None, report)
 

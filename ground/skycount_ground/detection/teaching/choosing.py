@@ -89,7 +89,7 @@ def next_round(station: Station, teaching: Teaching) -> Round:
 
 def _choose(pool: list[Choice], rough: Draft | None, lengths_px: Lengths, rng: np.random.Generator) -> list[Choice]:
     """A draft's last is taken blind, so that mistakes of which it is sure come to light too."""
-    shown, chosen = Shown(), []
+    shown, chosen = Shown(), list[Choice]()
     for one in (pool[index] for index in varied([one.pixels for one in pool], lengths_px, len(pool))):
         if len(chosen) < (SHORTLIST if rough else FIRST_ROUND) and shown.lacks(one.frame, np.array([one.core]))[0]:
             shown.add(one.frame, one.core)

@@ -40,9 +40,9 @@ def lesson_of(
     pixels = pictures.decode(station.pictures.get(window.picture), factor)
     near, far = np.reshape(window.context_xyxy_px, (2, 2))
 
-    def placed(x_px: float, y_px: float) -> list[float]:
-        return (np.subtract((x_px, y_px), near) / (far - near) * pixels.shape[1::-1]).tolist()
+    def placed(x_px: float, y_px: float) -> tuple[float, float]:
+        return tuple((np.subtract((x_px, y_px), near) / (far - near) * pixels.shape[1::-1]).tolist())
 
-    marks = [Mark(*placed(x, y), species[kind]) for x, y, kind in window.marks]  # type: ignore[call-arg]
+    marks = [Mark(*placed(x, y), species[kind]) for x, y, kind in window.marks]
     x1, y1, x2, y2 = map(round, placed(*window.xyxy_px[:2]) + placed(*window.xyxy_px[2:]))
     return Lesson(pixels, marks, [(x1, y1, x2, y2)], cm_per_px=cm_per_px, band=Band(frame.band), source=frame.name)

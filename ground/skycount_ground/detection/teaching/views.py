@@ -7,6 +7,8 @@ from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.detection.teaching.lengths import Ruler
 from skycount_ground.detection.teaching.tables import MarkingState, Teaching, TeachingTask, TeachingWindow
 from skycount_ground.detection.teaching.windows import windows_of
+from skycount_ground.intake.uploads.originals import uploads_of
+from skycount_ground.intake.uploads.tables import UploadState
 
 
 class TaughtSpecies(Body):
@@ -65,14 +67,15 @@ class ExpectedAccuracy(View):
 
 class TeachingView(BaseModel):
     species: list[TaughtSpecies] = []
-    windows: list[TeachingWindowView] = Field([], description="In the order in which to mark them")
-    task: TeachingTask | None = Field(None, description="What the station is doing")
+    windows: list[TeachingWindowView] = Field(default=[], description="In the order in which to mark them")
+    task: TeachingTask | None = Field(default=None, description="What the station is doing")
     stage: str | None = None
-    share: float | None = Field(None, description="Of the task that is done")
-    fault: str | None = Field(None, description="Why the last task failed")
-    accuracy: ExpectedAccuracy | None = Field(None, description="Of the latest draft or model")
-    model_id: str | None = Field(None, description="The latest that was learnt")
-    refusal: str | None = Field(None, description="Why the survey was not counted with that one")
+    share: float | None = Field(default=None, description="Of the task that is done")
+    fault: str | None = Field(default=None, description="Why the last task failed")
+    accuracy: ExpectedAccuracy | None = Field(default=None, description="Of the latest draft or model")
+    model_id: str | None = Field(default=None, description="The latest that was learnt")
+    refusal: str | None = Field(default=None, description="Why the survey was not counted with that one")
+    counting: bool = Field(default=False, description="Whether the survey's pictures are still being counted")
 
     @classmethod
     def of(cls, session: Session, survey_id: str) -> "TeachingView":
@@ -84,5 +87,6 @@ class TeachingView(BaseModel):
         ruler = Ruler.of(session, teaching)
         own = {name: getattr(teaching, name, None) for name in cls.model_fields}
         own["windows"] = [TeachingWindowView.of(*pair, ruler) for pair in windows_of(session, survey_id)]
+        own["counting"] = any(upload.state == UploadState.COUNTING for upload in uploads_of(session, survey_id))
         own["accuracy"] = teaching.accuracy and ExpectedAccuracy.model_validate(Accuracy(**teaching.accuracy))
         return cls.model_validate(own)

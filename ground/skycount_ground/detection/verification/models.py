@@ -59,7 +59,7 @@ def survey_band(station: Station, survey: str | None) -> Band | None:
     with station.read() as session:
         held = find_survey(session, survey) if survey else None
         model = fetch(session, Model, held.model_id) if held and held.model_id else None
-    return model and Band(model.info.get("band", Band.VISIBLE))
+    return Band(model.info.get("band", Band.VISIBLE)) if model else None
 
 
 def usual_band(station: Station) -> Band:

@@ -16,7 +16,7 @@ from skycount_ground.intake.uploads.tables import Upload
 
 
 def _number(name: str, title: str) -> Any:
-    return Field(None, title=title, ge=RANGES[name][0], le=RANGES[name][1])
+    return Field(default=None, title=title, ge=RANGES[name][0], le=RANGES[name][1])
 
 
 class Corrections(Body):
@@ -25,13 +25,13 @@ class Corrections(Body):
     height_m: float | None = _number("height_m", "Height above the ground")
     takeoff_height_m: float | None = _number("takeoff_height_m", "Take-off point above the ground")
     pitch_deg: float | None = _number("pitch_deg", "Camera pitch")
-    camera: Name | None = Field(None, title="Camera")
+    camera: Name | None = Field(default=None, title="Camera")
     focal_px: float | None = _number("focal_px", "Focal length")
     hfov_deg: float | None = _number("hfov_deg", "Field of view")
     sensor_width_mm: float | None = _number("sensor_width_mm", "Sensor width")
-    override_tags: bool | None = Field(None, title="Replace what the pictures say")
-    lens: Literal["visible", "zoom", "thermal", "multispectral"] | None = Field(None, title="Lens")
-    telemetry: Name | None = Field(None, title="Flight log", description="The name of a file of the upload")
+    override_tags: bool | None = Field(default=None, title="Replace what the pictures say")
+    lens: Literal["visible", "zoom", "thermal", "multispectral"] | None = Field(default=None, title="Lens")
+    telemetry: Name | None = Field(default=None, title="Flight log", description="The name of a file of the upload")
     clock_offset_s: float | None = _number("clock_offset_s", "Clock offset")
     mount_yaw_deg: float | None = _number("mount_yaw_deg", "Camera's turn from the nose")
     overlap: float | None = _number("overlap", "Overlap of video frames")

@@ -33,7 +33,7 @@ FileName = Annotated[str, Query(min_length=1, max_length=1000, description="Such
 
 class NewUpload(Body):
     name: Name = Field(description="Of the flight")
-    corrections: Corrections = Field(default_factory=Corrections)
+    corrections: Corrections = Corrections.model_validate({})
 
 
 class UploadView(View):
