@@ -69,8 +69,12 @@ def _refusal(
     """The new model is judged on held-out marks. So was a present one that has learnt from some of them."""
     new = learnt.accuracy
     if learnt.kept and learnt.is_worse:
-        old_f1, new = learnt.kept[0].f1, learnt.kept[1]
-    elif is_own:
+        old, new = learnt.kept
+        return (
+            f"it does worse than the survey's present model: it finds {new.recall:.1%} of the animals with an F1 of "
+            f"{new.f1:.3f}, against {old.recall:.1%} and {old.f1:.3f}"
+        )
+    if is_own:
         old = Accuracy(**present.info.provenance["held_out"])
         old_f1 = old.f1
         if new.f1_high >= old.f1_low or new.f1 >= old.f1 - MAX_FALL_IN_F1:
