@@ -275,3 +275,18 @@ def test_ctrl_c_stops_cleanly_and_the_next_run_completes_the_survey(count, card,
     assert not list(settings["data_dir"].glob("outbox*"))
     assert count(card).counts == made.truth
     assert survey_names(settings) == ["Sandbank"]
+
+
+def test_a_count_joins_its_site_and_the_past_totals_there(made, card, command, tmp_path):
+    (old := tmp_path / "old.csv").write_text("site,year,count\nThe Bank,2001,4\nThe Bank,2002,5\n")
+    said = "import", old, "--species", next(iter(made.truth)), "--method", "boat"
+    assert "Nothing was imported" in command(*said)[1]
+    imported = json.loads(command(*said, "--yes", "--json")[1])["import_id"]
+    assert json.loads(command("count", card, "--json")[1])["site"] == "Site 1"
+    assert json.loads(command("count", card, "--site", "the bank", "--json")[1])["site"] == "The Bank"
+    options = "--species", next(iter(made.truth)), "--out", tmp_path / "all.html", "--json"
+    programme = json.loads(command("programme", *options)[1])
+    assert programme["trend"]["sites"][0]["methods"] == ["boat", "boat", "drone"] and len(programme["sites"]) == 1
+    assert "The Bank" in (tmp_path / "all.html").read_text() and "The Bank" in command("programme")[1]
+    assert command("export", "--all", "--out", tmp_path)[0] == 0 and (tmp_path / "programme.csv.zip").exists()
+    assert imported in command("import")[1] and command("import", "--undo", imported)[0] == 0

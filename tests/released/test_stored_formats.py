@@ -66,6 +66,8 @@ def assert_whole(station):
         for animal in client.get(f"{survey}/animals").json()["items"]:
             assert client.get(f"/animals/{animal['id']}/crop").status_code == 200
         assert client.get(f"{survey}/report").status_code == 200
+        assert client.get(f"{survey}/record").json()["site"]["lat"]
+    assert client.get("/programme").json()["trend"]["sites"]
 
 
 def test_a_station_opens_with_the_same_figures(tmp_path):

@@ -98,6 +98,12 @@ def test_a_change_of_method_is_a_step_and_no_trend():
     assert [one.slope.rate for one in found.sites] == pytest.approx([0, 0, 0], abs=1e-6)
 
 
+def test_a_change_of_method_at_a_small_site_leaves_the_totals_trend_alone():
+    rows = [("big", year, 5000, 0, "boat") for year in range(5)] + [("small", 0, 9, 0, "boat")]
+    found = trend_of([*rows, ("small", 4, 12, 0, "drone")])
+    assert found.slope and not found.slope_within_methods and "few of the animals" in found.notes[0]
+
+
 @pytest.mark.parametrize(("months", "first"), [([], 1), ([6, 8], 1), ([11, 12, 1], 11), (range(1, 13), 1), ([1], 1)])
 def test_a_season_may_run_across_new_year(months, first):
     assert first_month([date(2020, month, 1) for month in months]) == first
@@ -114,6 +120,7 @@ def test_dates_either_side_of_new_year_are_one_season(tmp_path):
     [
         "site,year,count\nA,2019,5\nB,2019,NA\nb,2020,7\n",
         "Counts of pups\n\nSite;Season;Total\nA;2019/20;5,0\nB;2020/21;7\nTotal;;12\n",
+        "site,year,count\nA,2019,5\nTotal,2019,5\nB,2020,7\nB.,2021,\n",
         "site,2019,2020,total\nA,5,,5\nB,,7,7\n",
     ],
 )
@@ -130,3 +137,8 @@ def test_tables_as_people_keep_them(text):
 def test_a_doubtful_row_is_named(row, words):
     with pytest.raises(TableError, match=f"line 3: .*{words}"):
         parse_counts(f"site,year,count\nA,2019,5\n{row}\n".encode(), "old.csv")
+
+
+def test_the_parts_of_one_count_are_not_taken_for_repeat_visits():
+    with pytest.raises(TableError, match="line 3: this differs from line 2 by its age"):
+        parse_counts(b"site,year,age,count\nA,2019,pup,5\nA,2019,adult,50\n", "old.csv")

@@ -1,12 +1,17 @@
+from datetime import timedelta
+
 import pytest
 
+from skycount_core.frames import Frame
 from skycount_ground.base.settings import Settings
 from skycount_ground.estimates.programme.service import Choice, read_programme
 from skycount_ground.operations.backup.backup import back_up
 from skycount_ground.operations.backup.restore import restore
 from skycount_ground.operations.opening import open_station
 from skycount_ground.surveys.sites.service import create_site, locate_site
+from skycount_ground.surveys.splitting import survey_for
 from tests.ground.estimates.site import geojson, rectangle
+from tests.ground.making import CAMERA, TAKE_OFF, pose_at
 from tests.ground.programme.visiting import import_totals, site_name, table, visit
 
 
@@ -29,6 +34,16 @@ def test_visits_take_their_sites_area_and_the_islet_beside_it_does_not(make, cli
     assert (first.seals()["count"], islet.seals()["count"], site_name(islet)) == (2, 5, "Site 2")
 
 
+def test_flights_over_two_outlined_sites_are_two_surveys_however_near(make, client, station):
+    for name, east_m in (("West", 0), ("East", 600)):
+        site_id = client.post("/sites", json={"name": name}).json()["id"]
+        client.put(f"/sites/{site_id}/area", content=geojson(rectangle(east_m - 99, -99, east_m + 199, 99)))
+    first = visit(make, client)
+    frames = [Frame("a" * 32, "a.jpg", TAKE_OFF + timedelta(minutes=20), pose_at(x), CAMERA) for x in (50, 300, 600)]
+    same = [survey_for(station, first.survey.id, frame) == first.survey.id for frame in frames]
+    assert (site_name(first), same) == ("West", [True, True, False])
+
+
 def test_the_field_record_keeps_what_is_not_sent(make, client):
     survey = visit(make, client)
     noted = {"observers": ["Ann", "Bo"], "tide": "Low +1 h", "notes": "Two\nlines", "fields": {"Permit": "7"}}
@@ -36,6 +51,10 @@ def test_the_field_record_keeps_what_is_not_sent(make, client):
     survey.call("PUT", "/final")
     record = survey.call("PATCH", "/record", json={"weather": "Calm"})
     assert record == survey.get("/record") and record.items() >= (noted | {"weather": "Calm"}).items()
+    survey.call("PATCH", "/record", json={"tide": "<Low>"})
+    assert (
+        "Observers: Ann; Bo · Tide: &lt;Low&gt; · Weather: Calm · Permit: 7" in client.get(f"{survey.url}/report").text
+    )
 
 
 def test_a_site_and_all_its_surveys_blur_to_one_cell(make, client, client_as):

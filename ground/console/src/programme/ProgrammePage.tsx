@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { ImportCard } from "../imports/ImportCard";
 import { Choice, Field } from "../parts/forms";
-import { Card, Empty, Table, Waiting } from "../parts/layout";
+import { Card, Empty, Provisional, Table, Waiting } from "../parts/layout";
 import { SiteDialog } from "../sites/SiteDialog";
 import { API, withQuery } from "../station/api";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
@@ -107,9 +107,9 @@ export function ProgrammePage() {
 }
 
 function TotalCard({ programme }: { programme: Programme }) {
-  const { slope, slope_within_methods, refusal, notes } = programme.trend;
+  const { slope, slope_within_methods, refusal, notes, sites } = programme.trend;
   return (
-    <Card title="All sites">
+    <Card title="All sites" beside={<Provisional when={sites.some((one) => one.provisional.includes(true))} />}>
       {refusal ? <p class="caveat">{refusal}</p> : <Verdict slope={slope_within_methods ?? slope} />}
       <SeriesChart programme={programme} series={totalSeries(programme)} />
       {slope && slope_within_methods && (

@@ -20,7 +20,19 @@ export function SiteMap({ programme, onOpen }: { programme: Programme; onOpen: (
     return { site, at, slope, size: Math.max(0, ...counts.slice(-1).map(Number)) };
   });
   const largest = Math.max(1, ...placed.map(({ size }) => size));
-  const hasLabels = placed.length <= MOST_LABELS && new Set(placed.map(({ at }) => `${at}`)).size === placed.length;
+
+  useLayoutEffect(() => void (map && L.control.scale({ imperial: false }).addTo(map)), [map]);
+  const bounds = placed.length ? L.latLngBounds(placed.map(({ at }) => at)) : undefined;
+  useLayoutEffect(() => {
+    if (bounds) map?.fitBounds(bounds, { paddingTopLeft: [60, 40], paddingBottomRight: [110, 40], maxZoom: 13 });
+  }, [map, bounds?.toBBoxString()]);
+
+  /** Whether a site's name would cover no other site. One that would shows under the pointer. */
+  function hasRoom(at: L.LatLng, name: string) {
+    const offsets =
+      placed.length > MOST_LABELS ? [] : placed.map((one) => map!.project(one.at).subtract(map!.project(at)));
+    return offsets.filter(({ x, y }) => x >= 0 && x < 30 + 9 * name.length && Math.abs(y) < 20).length === 1;
+  }
 
   useLayers(
     map,
@@ -31,16 +43,15 @@ export function SiteMap({ programme, onOpen }: { programme: Programme; onOpen: (
           const radius = 4 + (placed.length > 50 ? 8 : 14) * Math.sqrt(size / largest);
           const style = { color: COLOURS.ink, weight: 1, fillColor: FILLS[direction(slope)], fillOpacity: 0.85 };
           return L.circleMarker(at, { radius, ...style })
-            .bindTooltip(asText(site.name), { permanent: hasLabels, direction: "right", offset: [radius, 0] })
+            .bindTooltip(asText(site.name), {
+              permanent: hasRoom(at, site.name),
+              direction: "right",
+              offset: [radius, 0],
+            })
             .on("click", () => onOpen(site.id));
         }),
     [programme],
   );
-  useLayoutEffect(() => void (map && L.control.scale({ imperial: false }).addTo(map)), [map]);
-  const bounds = placed.length ? L.latLngBounds(placed.map(({ at }) => at)) : undefined;
-  useLayoutEffect(() => {
-    if (bounds) map?.fitBounds(bounds, { paddingTopLeft: [60, 40], paddingBottomRight: [110, 40], maxZoom: 13 });
-  }, [map, bounds?.toBBoxString()]);
 
   const unplaced = programme.sites.length - placed.length;
   return (

@@ -4,8 +4,8 @@ import { Card } from "../parts/layout";
 import type { Programme, SiteSeries, Slope } from "../station/types";
 import { direction, seasonName, slopeSpan, yearly } from "./wording";
 
-// One formatter for thousands of cells: `toLocaleString` makes another each time.
-const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+// One formatter for thousands of cells: `toLocaleString` makes another each time. It rounds as the report does.
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" } as object).format;
 
 export function SiteTable({ programme, onOpen }: { programme: Programme; onOpen: (siteId: string) => void }) {
   const { trend, sites, first_month, months } = programme;

@@ -28,15 +28,17 @@ export function SiteDialog({
 
   return (
     <Dialog title={site.name} onClose={onClose}>
-      <div class="stack site">
-        {series?.slope ? (
-          <Verdict slope={series.slope} />
-        ) : (
-          <p class="note">Its counts give no trend of their own yet.</p>
-        )}
-        {series && <SeriesChart programme={programme} series={siteSeries(programme, series)} />}
+      <div class="columns site">
+        <div class="stack">
+          {series?.slope ? (
+            <Verdict slope={series.slope} />
+          ) : (
+            <p class="note">Its counts give no trend of their own yet.</p>
+          )}
+          {series && <SeriesChart programme={programme} series={siteSeries(programme, series)} />}
+        </div>
         {useMayOperate() && (
-          <>
+          <div class="stack">
             <Form action="Rename" onSubmit={(values) => call("PATCH", path, values)}>
               <Field label="Name">
                 <input name="name" required maxLength={200} defaultValue={site.name} />
@@ -65,7 +67,7 @@ export function SiteDialog({
               )}
             </div>
             <p class="note">Its open and future surveys take its area and strata, unless they have their own.</p>
-          </>
+          </div>
         )}
       </div>
     </Dialog>

@@ -128,7 +128,7 @@ def all_visits(session: Session) -> Iterator[Visit]:
         day = date.fromisoformat(figures["day"]) if figures["day"] else None
         why = None if ruling else "Its field record leaves it out." if ruling is False else mismatch
         why = why if day else "Its frames have no date."
-        why = why if site_id else "It has no site yet: its flight is still open, or its frames have no position."
+        why = why if site_id else "It has no site yet. Name one in its field record."
         method, provisional = METHODS[figures["sampled"]], figures["provisional"]
         for species, (count, se) in figures["species"].items():
             yield Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)

@@ -10,9 +10,10 @@ from skycount_core.errors import SkycountError
 from skycount_ground.estimates.statistics import trim
 from skycount_ground.estimates.statistics.intervals import Quantity, interval
 from skycount_ground.estimates.statistics.seasons import Seasons, Summary, Visits, summarise
-from skycount_ground.estimates.statistics.slopes import Slope, slope_of_site, slope_of_totals
+from skycount_ground.estimates.statistics.slopes import Slope, method_steps, slope_of_site, slope_of_totals
 
 MAX_CELLS = 2_000_000
+MAX_METHODS = 20
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def programme_trend(counts: Sequence[SiteCount], summary: Summary = "mean") -> P
         return ProgrammeTrend([], [], [], None, None, [], None, None, "There are no counts.", [])
     sites = {name: n for n, name in enumerate(dict.fromkeys(one.site for one in counts))}
     methods = list(dict.fromkeys(one.method for one in sorted(counts, key=lambda one: (one.year, one.method))))
+    if len(methods) > MAX_METHODS:
+        raise SkycountError(f"a programme may have at most {MAX_METHODS} methods, and this has {len(methods):,}")
     rank = {name: n for n, name in enumerate(methods)}
     columns = zip(*((sites[one.site], one.year, one.count, one.se, rank[one.method]) for one in counts), strict=True)
     seasons = summarise(Visits(*map(np.array, columns)), summary)
@@ -96,17 +99,17 @@ def programme_trend(counts: Sequence[SiteCount], summary: Summary = "mean") -> P
     if fit is None:
         return ProgrammeTrend(years.tolist(), series, [], None, None, methods, None, seasons.day_cv, refusal, [])
 
-    shares = np.stack([(fit.fitted + 1e-9).sum(0, where=method == n) for n in range(len(methods))], 1)
-    shares /= shares.sum(1, keepdims=True)
-    changed = bool(np.ptp(shares, axis=0).any()) and any(len(set(row) - {-1}) > 1 for row in method.tolist())
+    by_method = np.stack([(fit.fitted + 1e-9) * (method == n) for n in range(len(methods))], 2)
+    steps, shares = method_steps(by_method), by_method.sum(0)
+    changed = steps.size > 0
     slope = slope_of_totals(years, fit.totals, fit.covariance, fit.df)
-    within = slope_of_totals(years, fit.totals, fit.covariance, fit.df, shares) if changed else None
+    within = slope_of_totals(years, fit.totals, fit.covariance, fit.df, steps) if changed else None
     totals = [
         _total(year, fit, at, counted[:, at], methods[shares[at].argmax()]) for at, year in enumerate(years.tolist())
     ]
     notes = _notes(seasons, summary, fit, bool(len(doubted)))
-    if changed:
-        notes.insert(0, _method_note(totals, methods))
+    if any(len(set(row) - {-1}) > 1 for row in method.tolist()):
+        notes.insert(0, _method_note(totals, methods, changed))
     refusal = _no_slope(totals) if slope is None else None
     if slope and changed and not within:
         slope, refusal = None, "The method changed between the only years counted, so a change may be the method's."
@@ -170,10 +173,12 @@ def _no_slope(totals: list[YearTotal]) -> str:
     return f"No animal was counted in {empty}, and a total of zero has no logarithm to take a slope of."
 
 
-def _method_note(totals: list[YearTotal], methods: list[str]) -> str:
+def _method_note(totals: list[YearTotal], methods: list[str], in_total: bool) -> str:
     spells = [(method or "not stated", next(own).year) for method, own in groupby(totals, lambda one: one.method)]
     named = [f"{method} from {year}" for method, year in spells]
     listed = ", ".join(named if len(spells) > 1 else [method or "not stated" for method in methods])
+    if not in_total:
+        return f"The method changed at sites that hold few of the animals ({listed}). Their own trends allow a step."
     return f"The method changed ({listed}). The totals are as counted, and the trends allow a step at each change."
 
 
@@ -183,9 +188,8 @@ def _notes(seasons: Seasons, summary: Summary, fit: trim.Fit, provisional: bool)
         "Some counts are provisional, and the error of an unreviewed machine count is not known.": provisional,
         f"A season counted by two methods takes the newer, which sets aside {aside:,} of the counts.": aside,
         "Seasons have unequal numbers of visits, and the peak of more visits tends to be higher.": uneven,
-        "No site was visited twice in a season, so day-to-day variation shows only as overdispersion.": (
-            seasons.day_cv is None and fit.df
-        ),
+        "No site was visited twice in a season, so day-to-day variation shows only as overdispersion, which "
+        "understates it at the largest sites.": seasons.day_cv is None and fit.df,
         "Too few sites were counted in the same years to measure overdispersion, so the totals' errors are the least "
         "that they can be.": not fit.df,
     }

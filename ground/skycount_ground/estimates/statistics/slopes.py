@@ -8,6 +8,7 @@ import numpy as np
 from skycount_ground.estimates.statistics.intervals import t_value
 
 STEEPEST = 20.0
+LEAST_STEP = 0.05  # of the animals. A regressor for fewer would only fit noise
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,20 @@ def slope_of_totals(
         df = len(years) - int(rank)
         variance = max(variance, float(((logs - design @ line) ** 2).sum() / max(df, 1) / (own @ own)))
     return Slope.of(float(weights @ logs), variance, df)
+
+
+def method_steps(fitted: np.ndarray) -> np.ndarray:
+    """Regressors as (year, step), from the fitted values of the counted cells as (site, year, method).
+
+    To first order, a method's bias moves a year's log total by its share in that year, less its usual share at the
+    same sites, which their own effects have taken up.
+    """
+    cells, of_site = fitted.sum(2), fitted.sum(1)
+    usual = cells.T @ (of_site / of_site.sum(1, keepdims=True))
+    shares = (fitted.sum(0) - usual) / cells.sum(0)[:, None]
+    directions, sizes, _ = np.linalg.svd(shares - shares.mean(0), full_matrices=False)
+    steps = directions * sizes / math.sqrt(2)  # what one method gains, another loses
+    return steps[:, np.ptp(steps, axis=0) > LEAST_STEP]
 
 
 def slope_of_site(years: np.ndarray, counts: np.ndarray, variances: np.ndarray, methods: np.ndarray) -> Slope | None:

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from skycount_core.tables import Table, TableError, parse_table
+from skycount_core.tables import TOTALS, Table, TableError, column_key, parse_table
 from skycount_ground.surveys.sites.names import name_key, tidy_name
 
 MAX_BYTES, MAX_ROWS = 16 << 20, 200_000
 FIRST_YEAR, LAST_YEAR = 0, 2200  # years may also be numbered from the first of the study
 MAX_COUNT = 1e9
+PARTS = "class", "age", "age_class", "sex", "stage", "stratum", "sector", "block", "transect", "subsite", "sub_site"
 ALIASES = {
     "site": ("site name", "site id", "colony", "location", "haul out", "haulout"),
     "year": ("season",),
@@ -47,9 +48,12 @@ def parse_counts(data: bytes, name: str) -> list[CountRow]:
     columns = _names(table, "site"), _years(table), days, counts, _numbers(table, "se", 0, MAX_COUNT)
     others = _names(table, "species"), _names(table, "method")
     position = _numbers(table, "lat", -90, 90), _numbers(table, "lon", -180, 180)
-    rows = []
+    sums = {name for name in set(columns[0]) if column_key(name) in TOTALS}
+    parts = {column: _names(table, column) for column in PARTS if table.has(column)}
+    rows: list[CountRow] = []
+    first_row: dict[tuple, int] = {}
     for row, cells in enumerate(zip(*columns, *others, *position, strict=True)):
-        if counts[row] is None:
+        if counts[row] is None or cells[0] in sums:
             continue
         rows.append(one := CountRow(*cells))
         if not one.site:
@@ -58,6 +62,10 @@ def parse_counts(data: bytes, name: str) -> list[CountRow]:
             raise table.error(row, "the count has no year or date")
         if (one.lat is None) != (one.lon is None):
             raise table.error(row, "give both lat and lon, or neither")
+        first = first_row.setdefault((one.site, one.year, one.day, one.species), row)
+        if column := next((column for column, part in parts.items() if part[row] != part[first]), None):
+            advice = "add the parts up, or keep one; rows of one site and year are taken as repeat visits"
+            raise table.error(row, f"this differs from line {table.lines[first]} by its {column}; {advice}")
     if not rows:
         raise TableError(f"{name}: no row has a count")
     return rows
@@ -74,7 +82,7 @@ def _long(table: Table) -> Table:
         raise TableError(f"{table.name}: no column named {lacking}; it has {has}")
     if len(years) * len(table) > 10 * MAX_ROWS:
         raise TableError(f"{table.name}: a table may have at most {MAX_ROWS:,} counts")
-    kept = [at for at, column in enumerate(table.columns) if column in ("site", "species", "method", "lat", "lon")]
+    kept = [at for at, name in enumerate(table.columns) if name in ("site", "species", "method", "lat", "lon", *PARTS)]
     padded = [row + [""] * (len(table.columns) - len(row)) for row in table.rows]
     rows = [[*(row[at] for at in kept), table.columns[year][:4], row[year]] for row in padded for year in years]
     columns = [*(table.columns[at] for at in kept), "year", "count"]

@@ -19,7 +19,7 @@ from skycount_ground.surveys.sites.service import create_site, is_in_use, locate
 from skycount_ground.surveys.sites.tables import FieldRecord, Site
 
 FIRST_YEAR = 1800
-MAX_SITES = 10_000
+MAX_SITES, MAX_METHODS = 10_000, 10
 NAMES_LISTED = 8
 
 VisitKey = tuple[str, int | None, str | None, str, str]
@@ -58,6 +58,8 @@ def _read(offer: Offer) -> list[CountRow]:
         raise TableError(f"{offer.name}: year is {early[0]}; write years with four digits")
     if len({row.site for row in rows}) > MAX_SITES:
         raise TableError(f"{offer.name}: a table may name at most {MAX_SITES:,} sites")
+    if len(methods := dict.fromkeys(row.method for row in rows)) > MAX_METHODS:
+        raise TableError(f"{offer.name}: a table may name at most {MAX_METHODS} methods; it has {_listed(methods)}")
     return rows
 
 
@@ -80,11 +82,15 @@ def _plan(session: Session, offer: Offer, rows: list[CountRow]) -> Plan:
             raise TableError(f"{offer.name}: {name!r} lies more than {SAMPLE_KM:g} km from the site of that name")
     new = [name for name, site in known.items() if site is None]
     located = [name for name in places if (site := known[name]) and site.lat is None]
-    years = [row.year or row.day.year for row in rows if row.day or row.year]  # type: ignore[union-attr]
+    years = [row.year or (row.day.year if row.day else 0) for row in rows]
+    span = f"from {min(years)} to {max(years)}" if min(years) < max(years) else f"in {years[0]}"
     lines = {
-        f"{_counts(len(rows))} at {len(known):,} site{'s' * (len(known) > 1)}, from {min(years)} to {max(years)}, "
+        f"{_counts(len(rows))} at {len(known):,} site{'s' * (len(known) > 1)}, {span}, "
         f"summing to {sum(row.count for row in rows):,.0f}.": True,
         f"Species: {_listed(row.species for row in rows)}. Methods: {_listed(row.method for row in rows)}.": True,
+        f"Rows of one site and year are repeat visits, and are not added up ({len(rows) - len(visits):,} here).": (
+            len(rows) > len(visits)
+        ),
         f"Adds {_counts(tally['new'])}.": tally["new"],
         f"Replaces {_counts(tally['changed'])} that an earlier import gave otherwise.": tally["changed"],
         f"The station already holds {_counts(tally['same'])} of these.": tally["same"],

@@ -17,6 +17,8 @@ from skycount_ground.publishing.report.map import draw_map
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.blur import BLUR_DEG
 from skycount_ground.surveys.frames.bands import searched_bands
+from skycount_ground.surveys.sites.finding import site_of
+from skycount_ground.surveys.sites.tables import FieldRecord
 
 TEMPLATES = Environment(
     loader=PackageLoader("skycount_ground.publishing.report", "."), autoescape=True, undefined=StrictUndefined
@@ -50,6 +52,8 @@ def write_report(source: Source, path: Path) -> None:
         publication=source.publication,
         licence=LICENCES.get(source.publication.licence or "", [None])[0],
         scientific_names=source.scientific_names,
+        site=site_of(session, survey.id),
+        record=session.get(FieldRecord, survey.id),
         zone="UTC" if source.times_are_utc else "camera time",
         step_labels=LABELS,
         count=count_survey(session, survey.id),

@@ -1,13 +1,16 @@
 import unicodedata
 
 MAX_NAME_LETTERS = 200
+JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in some scripts
 
 
 def tidy_name(name: str) -> str:
-    printable = "".join(letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", name))
+    printable = "".join(
+        one if one.isprintable() or one in JOINERS else " " for one in unicodedata.normalize("NFC", name)
+    )
     return " ".join(printable.split())[:MAX_NAME_LETTERS]
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in letter case, spacing or the shape of an apostrophe are one name."""
-    return unicodedata.normalize("NFKC", tidy_name(name)).casefold().replace("\u2019", "'")
+    """Names that differ only in letter case, spacing, a last full stop or the shape of an apostrophe are one name."""
+    return unicodedata.normalize("NFKC", tidy_name(name)).casefold().replace("\u2019", "'").removesuffix(".")
