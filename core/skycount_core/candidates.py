@@ -16,6 +16,11 @@ JOIN_PX = 48  # cells nearer than this cost fewer bytes in one window than in tw
 MAX_CELLS_PX = 352  # cutting a dense group smaller loses animals at the cuts
 
 
+def window_margin_px(length_px: float) -> int:
+    """For animals of this usual length."""
+    return max(MARGIN_PX, round(length_px / 2))
+
+
 def candidate_windows(
     heat: NDArray[np.float32],
     cell_px: float,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skycount_core import pictures
-from skycount_core.candidates import MARGIN_PX, candidate_windows
+from skycount_core.candidates import candidate_windows, window_margin_px
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Camera, Frame, Rect, Window, WindowKind
 from skycount_core.heat import open_heat
@@ -66,7 +66,7 @@ class Screener:
         self.id = bytes.fromhex(self.info.screener_id or "")  # empty unless it was learnt
         self._window_cm_per_px = self.info.window_cm_per_px or self.info.training_cm_per_px
         usual_px = 100 * max(species.length_m for species in self.info.species) / self._window_cm_per_px
-        self._margin_px = max(MARGIN_PX, round(usual_px / 2))
+        self._margin_px = window_margin_px(usual_px)
         self.scale, self._audit_share = scale, audit_share
         self._send_frames, self._cut_pictures, self._confident_only = send_frames, cut_pictures, confident_only
         self._heat(np.zeros((SIDE_MULTIPLE_PX, SIDE_MULTIPLE_PX, 3), np.uint8), 1.0)

@@ -3,18 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 from scipy.special import expit
 
-from skycount_core.candidates import MARGIN_PX, candidate_windows
+from skycount_core.candidates import candidate_windows, window_margin_px
 from skycount_core.heads import Floats, Head
 from skycount_ground.detection.learning.features import Maps, shipped_gate
 from skycount_ground.detection.learning.fitting import averaged
 from skycount_ground.detection.learning.heat_maps import HeatLearner
 from skycount_ground.detection.learning.practice import in_whole_views
-from skycount_ground.detection.learning.scenes import Scene
+from skycount_ground.detection.learning.scenes import Points, Scene
 from skycount_ground.detection.learning.views import View
 
 VIEWS, STEPS, HIDDEN = 1000, 400, 12
@@ -38,10 +40,14 @@ class GateHead:
 
 @dataclass(frozen=True, eq=False)
 class _Screened:
+    """A held-out scene. Pixels are at the verifier's scale, at which the aircraft cuts its windows."""
+
     number: int
-    view: View
-    logits: Floats
     weight: float
+    logits: Floats
+    size_px: tuple[int, int]
+    marks: Points
+    empty: NDArray[np.bool_]  # the cells that were searched, and lie clear of any animal
 
 
 def learn_gate(
@@ -68,16 +74,20 @@ def _learn_at(
     learner.fit(STEPS)
 
     def read(number: int, view: View, maps: Maps, weight: float) -> _Screened:
-        return _Screened(number, view, maps.logits(learner.heads[view.scene.fold])[..., 0], weight)
+        scene, cells, (height, width) = view.scene, maps.centres_px, view.pixels.shape[:2]
+        marks = view.from_scene(scene.marks)
+        near = KDTree(marks).query(cells, p=np.inf)[0] <= 2 * lengths_px[0]
+        empty = (scene.is_searched(view.to_scene(cells)) & ~near).reshape(maps.shape)
+        logits, size_px = (
+            maps.logits(learner.heads[scene.fold])[..., 0],
+            (round(width / factor), round(height / factor)),
+        )
+        return _Screened(
+            number, weight, logits, size_px, marks[scene.own_marks & wanted[scene.species]] / factor, empty
+        )
 
     screened = list(in_whole_views(network, scenes, effort * TESTED_PX, read))
-    trials: dict[float, tuple[float, float]] = {}
-
-    def trial(logit: float) -> tuple[float, float]:
-        if logit not in trials:
-            trials[logit] = _trial(screened, wanted, logit, network.cell_px / factor, factor, length_px)
-        return trials[logit]
-
+    trial = cache(lambda logit: _trial(screened, logit, network.cell_px / factor, length_px))
     confident = min(bisect_left(LOGITS, WANTED_RECALL, key=lambda logit: trial(logit)[0]), len(LOGITS) - 1)
     usual, lowest = (
         max(0, bisect_left(LOGITS, share, key=lambda logit: trial(logit)[1]) - 1)
@@ -91,31 +101,18 @@ def _learn_at(
     return GateHead(head, factor, SLOPE * max(LOGITS[confident] - floor, 0.25), *trial(floor), alarms.tolist())
 
 
-def _trial(
-    screened: Sequence[_Screened],
-    wanted: NDArray[np.bool_],
-    logit: float,
-    cell_px: float,
-    factor: float,
-    length_px: float,
-) -> tuple[float, float]:
-    """The recall and the share of empty ground of the windows that the aircraft would cut, at the verifier's scale."""
-    kept = animals = empty = ground = 1e-9
+def _trial(screened: Sequence[_Screened], logit: float, cell_px: float, length_px: float) -> tuple[float, float]:
+    """The recall, and the share of the empty ground, of the windows that the aircraft would cut."""
+    kept = animals = sent_empty = empty = 0.0
     for one in screened:
-        scene, (height, width) = one.view.scene, np.divide(one.view.pixels.shape[:2], factor).round().astype(int)
-        margin_px = max(MARGIN_PX, round(length_px / 2))
-        windows = candidate_windows(expit(one.logits), cell_px, (width, height), [expit(logit)], margin_px)
+        windows = candidate_windows(
+            expit(one.logits), cell_px, one.size_px, [expit(logit)], window_margin_px(length_px)
+        )
         cores, shown = np.reshape([(w.xyxy_px, w.context_xyxy_px) for w in windows], (-1, 2, 4)).swapaxes(0, 1)
-        marks = one.view.from_scene(scene.marks)[:, None] / factor
-        inside = np.all((marks >= cores[:, :2]) & (marks <= cores[:, 2:]), 2)
-        own = scene.own_marks & wanted[scene.species]
-        kept, animals = kept + one.weight * inside[own].any(1).sum(), animals + one.weight * own.sum()
+        inside = np.all((one.marks[:, None] >= cores[:, :2]) & (one.marks[:, None] <= cores[:, 2:]), 2)
         sent = np.zeros(one.logits.shape, bool)
         for x1, y1, x2, y2 in (shown / cell_px).round().astype(int):
             sent[y1:y2, x1:x2] = True
-        cells = (np.indices(sent.shape)[::-1].reshape(2, -1).T + 0.5) * cell_px
-        clear = scene.is_searched(one.view.to_scene(cells * factor))
-        for x, y in marks[:, 0]:
-            clear &= np.abs(cells - (x, y)).max(1) > 2 * length_px
-        empty, ground = empty + one.weight * (sent.ravel() & clear).sum(), ground + one.weight * clear.sum()
-    return round(float(kept / animals), 3), round(float(empty / max(ground, 1)), 3)
+        kept, animals = kept + one.weight * inside.any(1).sum(), animals + one.weight * len(one.marks)
+        sent_empty, empty = sent_empty + one.weight * np.sum(sent & one.empty), empty + one.weight * one.empty.sum()
+    return round(float(kept / max(animals, 1e-9)), 3), round(float(sent_empty / max(empty, 1e-9)), 3)
