@@ -47,7 +47,9 @@ class Head:
         return zip(self.taps, np.split(self.hidden_weights, ends[:-1]), strict=True)
 
     def rescaled(self, slope: float, shift: float = 0.0) -> "Head":
-        return replace(self, weights=self.weights * np.float32(slope), bias=np.float32(slope * self.bias + shift))
+        return replace(
+            self, weights=self.weights * np.float32(slope), bias=self.bias * np.float32(slope) + np.float32(shift)
+        )
 
 
 def add_head(graph: Graph, head: Head) -> str:

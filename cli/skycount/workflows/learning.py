@@ -55,7 +55,7 @@ def learn_pictures(
     kept = read_model(keep) if keep else None
     if length_px is None and kept is None:
         raise SkycountError("--points needs --length-px: how long one animal is in these pictures, in pixels")
-    lessons = marked_lessons(pictures, points, cm_per_px, kept and kept.info)
+    lessons = marked_lessons(pictures, points, cm_per_px, kept.info if kept else None)
     return _written(learn(lessons, length_px, kept, report, _effort(minutes)), out)
 
 
@@ -124,14 +124,18 @@ def _check_out(out: Path) -> None:
 
 def _written(learnt: Learnt, out: Path) -> LearnResult:
     info = write_model(learnt.model, out).info
+    before, after = learnt.kept or (None, None)
+    recall, empty_share = learnt.screening or (None, None)
     return LearnResult(
         out,
         [kind.name for kind in info.species],
         learnt.marks,
         learnt.rejected,
         learnt.accuracy,
-        *(learnt.kept or (None, None)),
-        *(learnt.screening or (None, None)),
+        before,
+        after,
+        recall,
+        empty_share,
         info.training_cm_per_px if info.scale_known else None,
         learnt.is_worse,
     )

@@ -80,7 +80,7 @@ def averaged(heads: Sequence[Head]) -> Head:
         heads[0],
         hidden_weights=np.hstack([head.hidden_weights for head in heads]),
         hidden_bias=np.concatenate([head.hidden_bias for head in heads]),
-        weights=np.vstack([head.weights for head in heads]) / len(heads),
+        weights=np.vstack([head.weights for head in heads]) / np.float32(len(heads)),
         bias=np.mean([head.bias for head in heads], 0),
     )
 

@@ -1,32 +1,16 @@
 """From lessons to one model file that serves both tiers."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, logit
+from numpy.typing import NDArray
 
-from skycount_core.learnt_screener import (
-    ARCHITECTURE,
-    ScreenerWeights,
-    carried,
-    carry,
-    gate_digest,
-    parse_weights,
-    weights_id,
-)
 from skycount_core.model_file import (
-    DEFAULT_SCREENER,
     ModelFile,
     ModelFileError,
-    ModelInfo,
-    Species,
-    described,
-    read_model,
 )
-from skycount_core.onnx_messages import ModelProto
 from skycount_ground.detection.learning.accuracy import Accuracy
 from skycount_ground.detection.learning.assembly import assemble
 from skycount_ground.detection.learning.courses import check_course, read_lessons
@@ -38,16 +22,14 @@ from skycount_ground.detection.learning.lessons import (
     Lesson,
     length_of,
 )
-from skycount_ground.detection.learning.new_species import FULL, THRESHOLD, learn_species
-from skycount_ground.detection.learning.screening import GateHead, learn_gate
+from skycount_ground.detection.learning.new_species import FULL, learn_species
+from skycount_ground.detection.learning.packaging import package, screener_for, with_species
+from skycount_ground.detection.learning.screening import learn_gate
 
 MIN_MARKS = 10
 MIN_EFFORT, MAX_EFFORT = 0.1, 1.0
-SIZE_MARGIN, UNKNOWN_SIZE_MARGIN = 4.0, 100.0
 KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
 MIN_GATE_LENGTH_PX = 6.5
-MAX_CONFIDENT_SCORE = 0.9
-GATE_FIELDS = ("architecture", "kind", "cm_per_px", "confident_score", "floor_score", "stride_px", "precision")
 MAX_LOST_SHARE = 0.02
 
 Report = Callable[[str, float | None], None]
@@ -96,27 +78,19 @@ def learn(
     if keep and keep.info.kind != "detector":
         raise ModelFileError(f"{keep.path}: a gate only screens; name a verifier whose species to keep")
     report("Reading the pictures", None)
-    course, base, zoom = read_lessons(lessons, length_px, keep and keep.info)
+    course, base, zoom = read_lessons(lessons, length_px, keep.info if keep else None)
     kept_names = {kind.name.casefold() for kind in base.species}
     known = np.array([name.casefold() in kept_names for name in course.species], bool)
     names = [name for name, is_known in zip(course.species, known, strict=True) if not is_known]
-    known_marks = course.marks.total() - sum(course.marks[name] for name in names)
     check_course(course, names, MIN_MARKS)
-    if names and length_px is None:
-        raise LearningError(f"the model does not know {names[0]!r}, so it needs that animal's length in pixels")
-    lengths_px = np.array([zoom * length_of(length_px or 0, name) for name in names])
-    shortest, longest = KEEPING_LENGTHS_PX
-    if keep and not all(shortest <= length <= longest for length in lengths_px):
-        raise LearningError(
-            f"at the kept model's scale an animal must be {shortest} to {longest} px long, and "
-            f"these are {', '.join(f'{length:.0f}' for length in lengths_px)} px; teach them a model of their own"
-        )
+    new_marks = sum(course.marks[name] for name in names)
+    lengths_px = _working_lengths_px(names, length_px, zoom, keeps=keep is not None)
     network = kept_verifier(keep) if keep else shipped_verifier()
     gate = new = site = None
     if names:
         report("Teaching the screener", 0.05)
         factors = (
-            [base.cm_per_px / _screener(keep)[1].info.cm_per_px] if keep else _gate_factors(lengths_px.min(), zoom)
+            [base.cm_per_px / screener_for(keep)[1].info.cm_per_px] if keep else _gate_factors(lengths_px.min(), zoom)
         )
         gate = learn_gate(course.scenes, ~known, lengths_px.max(), factors, effort)
         new = learn_species(
@@ -124,75 +98,48 @@ def learn(
             course.scenes,
             np.where(known, -1, np.cumsum(~known) - 1),
             lengths_px,
-            course.marks.total() - known_marks,
+            new_marks,
             FULL.scaled(effort),
             gate.alarms,
             lambda share: report("Teaching the verifier", 0.2 + 0.8 * share),
         )
-    if known_marks >= MIN_MARKS:
+    if (known_marks := course.marks.total() - new_marks) >= MIN_MARKS:
         report("Learning this site", None)
         usual_px = 100 * max(kind.length_m for kind in base.species) / base.cm_per_px
         site = learn_site(network, course.scenes, known, usual_px, known_marks, effort)
-    accuracy = new.accuracy if new else site.accuracy if site else None
-    assert accuracy is not None
-    margin = SIZE_MARGIN if base.scale_known else UNKNOWN_SIZE_MARGIN
-    lengths_m = (lengths_px * base.cm_per_px / 100).round(4).tolist()
-    species = [
-        Species(name, length_m, length_m / margin, length_m * margin, THRESHOLD)
-        for name, length_m in zip(names, lengths_m, strict=True)
-    ]
+    [accuracy, *_] = (head.accuracy for head in (new, site) if head)
     provenance = {
-        "learnt_on": (keep or network.model).info.architecture,
+        "learnt_on": network.model.info.architecture,
         "pictures": len(course.sources),
         "marks": dict(course.marks),
         "rejected": course.rejected,
         "held_out": asdict(accuracy),
         "counting_heat": dict(zip(names, new.counting_heats if new else (), strict=True)),
     }
-    info = replace(base, species=(*base.species, *species), provenance=provenance)
-    if new:
-        # A kept verifier's weights for scoring say how its own species look and live.
-        info = replace(info, network={}, needs_nms=True, taught=True, scoring=None)
-    elif keep:
-        info = replace(info, training_cm_per_px=keep.info.training_cm_per_px)
-    onnx = assemble(network, len(base.species), site and site.head, new)
-    if new:
-        del onnx.training_info[:]  # `train` cannot build this network again
-    frozen_gate, weights = _screener_parts(info, keep, gate)
-    carry(onnx, frozen_gate, weights)
-    if gate:
-        info = replace(info, screener_id=weights_id(weights).hex())
-    model = described(onnx, info, Path("learnt.onnx"))
-    kept, screening = site and (site.before, site.accuracy), gate and (gate.recall, gate.empty_share)
+    onnx = assemble(network, len(base.species), site.head if site else None, new)
+    info = with_species(base, names, lengths_px) if names or keep is None else keep.info
+    model = package(onnx, replace(info, provenance=provenance), keep, gate)
+    kept = (site.before, site.accuracy) if site else None
+    screening = (gate.recall, gate.empty_share) if gate else None
     return Learnt(model, dict(course.marks), course.rejected, names, accuracy, kept, screening)
+
+
+def _working_lengths_px(
+    names: Sequence[str], length_px: Lengths | None, zoom: float, keeps: bool
+) -> NDArray[np.float64]:
+    if names and length_px is None:
+        raise LearningError(f"the model does not know {names[0]!r}, so it needs that animal's length in pixels")
+    lengths_px = np.array([zoom * length_of(length_px or 0, name) for name in names])
+    shortest, longest = KEEPING_LENGTHS_PX
+    if keeps and not all(shortest <= length <= longest for length in lengths_px):
+        raise LearningError(
+            f"at the kept model's scale an animal must be {shortest} to {longest} px long, and "
+            f"these are {', '.join(f'{length:.0f}' for length in lengths_px)} px; teach them a model of their own"
+        )
+    return lengths_px
 
 
 def _gate_factors(length_px: float, zoom: float) -> list[float]:
     """From the verifier's scale. They halve the taught pictures' sides, which a JPEG decodes to at little cost."""
     coarse = 2.0 ** -math.floor(math.log2(length_px / zoom / MIN_GATE_LENGTH_PX)) / zoom
     return [coarse, min(2 * coarse, 1.0)]
-
-
-def _screener(keep: ModelFile | None) -> tuple[ModelProto, ScreenerWeights]:
-    """The gate and the weights that go with a kept model: its own, or else the shipped gate as it is."""
-    if keep and (parts := carried(keep)):
-        return parts[0], parse_weights(parts[1], keep.path)
-    gate = read_model(DEFAULT_SCREENER)
-    return gate.onnx, ScreenerWeights(gate.info, gate_digest(gate.onnx), [], keeps_gate=True)
-
-
-def _screener_parts(info: ModelInfo, keep: ModelFile | None, learnt: GateHead | None) -> tuple[ModelProto, bytes]:
-    gate, weights = _screener(keep)
-    if keep and learnt is None and (parts := carried(keep)):
-        return parts
-    own = {name: getattr(weights.info, name) for name in GATE_FIELDS}
-    screener = replace(info, **own, window_cm_per_px=info.cm_per_px, network={}, provenance={}, screener_id=None)
-    if learnt:
-        floor_logit = float(logit(screener.floor_score))
-        heads = [*weights.heads, learnt.head.rescaled(1.0, floor_logit)]
-        weights = replace(weights, heads=heads, keeps_gate=bool(keep) and weights.keeps_gate)
-        screener = replace(screener, architecture=ARCHITECTURE, cm_per_px=info.cm_per_px / learnt.factor)
-        if not keep:
-            confident = min(float(expit(floor_logit + learnt.confident_logit)), MAX_CONFIDENT_SCORE)
-            screener = replace(screener, confident_score=round(confident, 4))
-    return gate, replace(weights, info=screener).to_bytes()

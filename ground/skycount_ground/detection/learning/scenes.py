@@ -19,7 +19,7 @@ CORE_PX, MARGIN_PX = 512, 48  # at the working scale
 KEPT_PIXELS = 60e6  # past that, scenes are sampled
 MAX_HELD_TOGETHER = 1 / 3  # of the marks; a source with more is split between folds
 
-Points = NDArray[np.float64]  # (n, 2)
+Points = NDArray[np.floating]  # (n, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class Scene:
             return replace(self, zoom=zoom)
         pixels = pictures.resize(self.pixels, zoom)
         by = np.divide(pixels.shape[1::-1], self.pixels.shape[1::-1])
-        x1, y1, x2, y2 = (self.core * np.tile(by, 2)).round().astype(int).tolist()
+        x1, y1, x2, y2 = (np.tile(by, 2) * self.core).round().astype(int).tolist()
         spots = {"marks": self.marks * by, "rejected": self.rejected * by, "searched": self.searched * np.tile(by, 2)}
         return replace(self, pixels=pixels, zoom=1.0, core=(x1, y1, x2, y2), **spots)  # type: ignore[arg-type]
 
@@ -132,10 +132,12 @@ def sample(
 ) -> list[Scene]:
     """As many as fit, weighted to stand for all (priority sampling, Duffield, Lund and Thorup 2007).
 
-    Scenes with many marks, rejected things or `alarms` are the likeliest.
+    Those with marks and those without have an equal claim. Within each, many marks, rejected things or `alarms` help.
     """
-    spots = np.array([scene.own_marks.sum() + len(scene.rejected) for scene in scenes]) + (alarms or 0)
-    interest = (0.1 + np.sqrt(spots)) * [scene.weight for scene in scenes]
+    marks = np.array([scene.own_marks.sum() for scene in scenes])
+    spots = marks + [len(scene.rejected) for scene in scenes] + (alarms or 0)
+    interest, marked = (0.1 + np.sqrt(spots)) * [scene.weight for scene in scenes], (marks > 0).astype(int)
+    interest /= np.bincount(marked, interest)[marked]
     priority = interest / (1 - rng.random(len(scenes)))
     order = np.argsort(-priority)
     kept = max(FOLDS, int(np.searchsorted(np.cumsum([scenes[n].working_pixels for n in order]), working_pixels)))

@@ -94,7 +94,7 @@ class _FrameLessons:
                 yield self._lesson(window, window.context_xyxy_px, np.flatnonzero(inside), window.id, window.xyxy_px)
                 left &= ~inside
         shown = np.array([window.context_xyxy_px for window in windows])
-        for row in np.flatnonzero(left):
+        for row in np.flatnonzero(left).tolist():
             around = np.tile(self._centres[row], 2) + np.array([-1, -1, 1, 1]) * CONTEXT_PX / self._factor
             whole = shared_areas(shown, self._boxes[row]) >= MIN_SHOWN_SHARE * areas(self._boxes[row])
             if whole.any():

@@ -35,6 +35,12 @@ def test_a_sample_stands_for_all_the_scenes():
     assert np.mean(totals, 0) == pytest.approx([100, sum(n % 7 for n in range(100))], rel=0.08)
 
 
+def test_a_few_marked_scenes_are_not_lost_among_many_alarms():
+    scenes = gather((scattered(n, int(n < 4), 64, 64) for n in range(400)), lambda lesson: 1).scenes
+    some = sample(scenes, 20 * 64 * 64, np.random.default_rng(0), [5.0] * len(scenes))
+    assert sum(len(scene.marks) for scene in some) == 4
+
+
 def test_marks_follow_the_pixels_into_every_view():
     picture = np.zeros((60, 90, 3), np.uint8)
     picture[18:22, 68:72] = 255
