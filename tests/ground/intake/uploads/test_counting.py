@@ -10,15 +10,16 @@ from skycount.workflows.count_job import CountJob
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount.workflows.uploads import count_upload
 from skycount_core import pictures
+from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
-from skycount_ground.base.store.tables import Animal, FrameRow
+from skycount_ground.base.store.tables import Animal, FrameRow, Model
 from skycount_ground.detection.verification.models import add_model
 from skycount_ground.intake.uploads.counting import _count_next
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
 from skycount_ground.publishing.exports.formats import FORMATS
 from tests import toy_mosaic as toy
 from tests.cameras import write_clip
-from tests.toy_models import write_gate
+from tests.toy_models import red_head, write_gate
 from tests.toy_shots import toy_pixels, write_card
 
 
@@ -28,12 +29,13 @@ def gate(tmp_path):
 
 
 @pytest.fixture
-def counted(station, gate):
+def counted(station, make, gate):
     """Counts what is queued, and calls `watch` with each report of progress before the station hears it."""
 
     def counted(watch=lambda progress: None):
         def counter(station, upload, folder, on_progress):
-            return count_upload(station, upload, folder, lambda now: (watch(now), on_progress(now)), gate, verify=True)
+            screener = None if make.rows(Model, Model.name == "taught") else gate
+            return count_upload(station, upload, folder, lambda now: (watch(now), on_progress(now)), screener, True)
 
         while _count_next(station, counter, threading.Event()):
             pass
@@ -121,8 +123,11 @@ def test_a_card_is_counted_again_with_a_taught_model_and_keeps_its_reviews(
     job = CountJob(str(card), screener=gate)
     path = f"/surveys/{count_source(station, open_recording(job), job).survey_id}"
     client.post(f"/animals/{make.rows(Animal)[0].id}/reviews", json={"verdict": "reject"}).raise_for_status()
-    toy = read_model(toy_verifier)
-    taught = write_model(described(toy.onnx, replace(toy.info, taught=True), toy.path), tmp_path / "taught.onnx")
+    toy, base = read_model(toy_verifier), read_model(gate)
+    weights = ScreenerWeights(base.info, gate_digest(base.onnx), [red_head()], keeps_gate=True).to_bytes()
+    carry(toy.onnx, base.onnx, weights)
+    info = replace(toy.info, screener_id=weights_id(weights).hex())
+    taught = write_model(described(toy.onnx, info, toy.path), tmp_path / "taught.onnx")
     [listed] = client.get(f"{path}/uploads").json()["items"]
     assert (listed["on_card"], listed["kept"], str(tmp_path) in str(listed)) == (True, True, False)
 
