@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import Floats, transform_points
@@ -20,6 +19,8 @@ from skycount_ground.geometry.tags import Tags
 
 MAX_FRAMES = 4  # over which steps are added up
 NEIGHBOURS, STEPS, NEAREST_KNOWN = 12, 24, 7
+MANY_NEIGHBOURS, FEW_VOTES = 48, 24
+CROWD, MIN_MOVING = 5, 3
 MAX_STEP_LENGTHS = 6.0
 STILL_LENGTHS, STILL_SHARE = 0.3, 0.7
 STRAY_LENGTHS, STRAY_PER_STEP, STRAY_PER_DISTANCE = 0.25, 0.2, 0.02
@@ -113,31 +114,51 @@ def _steps(ours_m: Points, length_m: Floats, theirs_m: Points, shows: _Shows) ->
     within_reach = apart_m < MAX_STEP_LENGTHS * length_m
     ours_m, length_m, apart_m = ours_m[within_reach], length_m[within_reach], apart_m[within_reach]
     stood, shown = apart_m < STILL_LENGTHS * length_m, shows(ours_m)
-    if len(ours_m) < 3 or (~stood & shown).sum() < 3:
+    if (~stood & shown).sum() < MIN_MOVING:
         return none, none
-    near = KDTree(as_xy(ours_m)).query(as_xy(ours_m), min(NEIGHBOURS + 1, len(ours_m)))[1]
-    calm = stood[near].sum(1) >= STILL_SHARE * shown[near].sum(1)
-    distances_m, found = tree.query(as_xy(ours_m), np.arange(1, min(STEPS, tree.n) + 1))
-    steps_m, crowd = (theirs_m[found] - ours_m[:, None]).astype(np.complex64), min(5, tree.n)
+    own_tree = KDTree(as_xy(ours_m))
+    near = own_tree.query(own_tree.data, min(NEIGHBOURS + 1, own_tree.n))[1]
+    calm, moved = stood[near].sum(1) >= STILL_SHARE * shown[near].sum(1), np.zeros(len(ours_m), bool)
+    if calm.all():
+        return none, none
+    distances_m, found = tree.query(own_tree.data, np.arange(1, min(STEPS, tree.n) + 1))
+    crowd = min(CROWD, tree.n)
     per_m2 = crowd / (np.pi * (distances_m[:, crowd - 1] + length_m / 2) ** 2)
-    chosen_m, moved, restless = np.zeros(len(ours_m), complex), np.zeros(len(ours_m), bool), np.flatnonzero(~calm)
-    for start in range(0, len(restless), SIGHTINGS_PER_BATCH):
-        own = restless[start : start + SIGHTINGS_PER_BATCH]
-        others, tried_m = near[own, 1:], np.column_stack([np.zeros(len(own), np.complex64), steps_m[own]])
-        off_m = np.abs(tried_m[:, :, None, None] - steps_m[others][:, None]).min(-1)  # (own, tried, others)
-        variance_m2 = (STRAY_LENGTHS * length_m[own, None, None]) ** 2 + (STRAY_PER_STEP * np.abs(tried_m))[
-            ..., None
-        ] ** 2
-        variance_m2 = variance_m2 + (STRAY_PER_DISTANCE * np.abs(ours_m[others] - ours_m[own, None]))[:, None] ** 2
-        likeness: NDArray = np.exp(-(off_m**2) / (2 * variance_m2)) / (
-            2 * np.pi * variance_m2 * per_m2[others][:, None]
-        )
-        unseen = np.where(shows(ours_m[others][:, None] + tried_m[..., None]), 1 - SEEN_AGAIN, 1)
-        odds = np.log(np.maximum(unseen, 1 - SEEN_AGAIN + SEEN_AGAIN * likeness)).sum(-1)
-        odds[np.abs(tried_m) > MAX_STEP_LENGTHS * length_m[own, None]] = -np.inf
-        best = odds.argmax(1)
-        moved[own] = odds.max(1) > np.maximum(odds[:, 0], 0) + MIN_ODDS
-        calm[own] = (best == 0) & (odds[:, 0] > MIN_ODDS)
-        chosen_m[own] = tried_m[np.arange(len(own)), best] * moved[own]
+    voters = _Voters(ours_m, length_m, (theirs_m[found] - ours_m[:, None]).astype(np.complex64), per_m2, shows)
+    chosen_m = np.zeros(len(ours_m), complex)
+    # Where animals stray much, it takes more voters to tell. A few such votes then stand for the rest.
+    for neighbours, most in ((NEIGHBOURS, len(ours_m)), (MANY_NEIGHBOURS, FEW_VOTES)):
+        undecided = np.flatnonzero(~(calm | moved))
+        undecided = undecided[:: 1 + len(undecided) // (most + 1)]
+        for start in range(0, len(undecided), SIGHTINGS_PER_BATCH):
+            own = undecided[start : start + SIGHTINGS_PER_BATCH]
+            others = own_tree.query(own_tree.data[own], np.arange(2, min(neighbours + 1, own_tree.n) + 1))[1]
+            tried_m, odds = voters.vote(own, others)
+            # The plainer it is that they did not stand, the less it takes to believe the best step.
+            moved[own] = odds.max(1) > np.maximum(0, MIN_ODDS + np.maximum(odds[:, 0], odds[:, 0] / 4))
+            calm[own] = (odds.argmax(1) == 0) & (odds[:, 0] > MIN_ODDS)
+            chosen_m[own] = tried_m[np.arange(len(own)), odds.argmax(1)] * moved[own]
     known = moved | (calm & stood)
     return (ours_m[known], chosen_m[known]) if moved.sum() > 1 else (none, none)
+
+
+@dataclass(frozen=True)
+class _Voters:
+    position_m: Points
+    length_m: Floats
+    steps_m: Points  # (n, STEPS), to the nearest sightings of the next frame
+    per_m2: Floats  # of those
+    shows: _Shows
+
+    def vote(self, own: Indices, others: Indices) -> tuple[Points, Floats]:
+        """Each sighting's possible steps, 0 first, and the log odds against chance that its `others` made them too."""
+        tried_m = np.column_stack([np.zeros(len(own), np.complex64), self.steps_m[own]])
+        others_m, length_m = self.position_m[others][:, None], self.length_m[own, None]
+        off_m = np.abs(tried_m[:, :, None, None] - self.steps_m[others][:, None]).min(-1)  # (own, tried, others)
+        stray_m2 = (STRAY_LENGTHS * length_m) ** 2 + (STRAY_PER_STEP * np.abs(tried_m)) ** 2
+        bend_m2 = (STRAY_PER_DISTANCE * np.abs(others_m - self.position_m[own, None, None])) ** 2
+        variance_m2 = stray_m2[..., None] + bend_m2
+        likeness = np.exp(-(off_m**2) / (2 * variance_m2)) / (2 * np.pi * variance_m2 * self.per_m2[others][:, None])
+        least = np.where(self.shows(others_m + tried_m[..., None]), 0, 1)  # one that left the frame says nothing
+        odds = np.log(np.maximum(least, 1 - SEEN_AGAIN + SEEN_AGAIN * likeness)).sum(-1)
+        return tried_m, np.where(np.abs(tried_m) > MAX_STEP_LENGTHS * length_m, -np.inf, odds)

@@ -15,6 +15,7 @@ from skycount_ground.geometry.placement.pipeline import FRAMES_IN_MEMORY, OBLIQU
 from skycount_ground.geometry.placement.placement import Pair, Placement, place
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.placement.walking import tied_by_walkers
+from skycount_ground.geometry.plane import Indices
 from skycount_ground.geometry.registration.herds import find_herd, match_herds, ties_from_points
 from skycount_ground.geometry.registration.ties import NO_TIES, Ties
 from skycount_ground.geometry.tags import Tags
@@ -23,6 +24,7 @@ from skycount_ground.geometry.tags import Tags
 LEAST_ODDS_IN_SEQUENCE, LEAST_ODDS = 5.0, 20.0
 MOMENTS_S = 5.0
 SEQUENCE_SHARE = 0.3  # of neighbours that are joined, above which frames without times are taken for one sequence
+PAIRS_TRIED = 6
 MATCHES_IN_MEMORY = 20_000
 
 
@@ -85,8 +87,8 @@ class _Herds:
             first, second = near[:, tags.same_pass(*near)]
             wanted = (component[first] != component[second]) & ~(known[first] & known[second])
             if thorough and wanted.any():
-                is_sequence = np.mean(component[first] == component[second]) >= SEQUENCE_SHARE
                 apart_s = np.abs(tags.time_s[second] - tags.time_s[first])
+                is_sequence = np.isnan(apart_s[wanted]).any() and self._is_sequence(first, second, component)
                 wanted &= np.where(np.isnan(apart_s), is_sequence, apart_s <= step * MOMENTS_S)
             untold = set(zip(first[wanted].tolist(), second[wanted].tolist(), strict=True)) - told.keys()
             for a, b in comparable(tags, pairs.overlapping(tags, placement, untold)) if untold else ():
@@ -94,6 +96,15 @@ class _Herds:
                     found[a, b] = ties
                     component[component == component[b]] = component[a]
         return found
+
+    def _is_sequence(self, first: Indices, second: Indices, component: Indices) -> bool:
+        """Whether enough neighbours are joined, or half of a few that are searched thoroughly could be."""
+        if np.mean(component[first] == component[second]) >= SEQUENCE_SHARE:
+            return True
+        tried = comparable(self._tags, {*zip(first.tolist(), second.tolist(), strict=True)})
+        tried = [pair for pair in tried if pair[1] == pair[0] + 1]
+        tried = tried[:: 1 + len(tried) // (PAIRS_TRIED + 1)]
+        return sum(len(self._match(pair, thorough=True)) > 0 for pair in tried) >= max(2, len(tried) / 2)
 
     def joined_at(self, pair: Pair, points_px: Floats) -> Ties:
         """An operator's points, and the animals that match once those are known."""
