@@ -42,10 +42,7 @@ export function FlightCard({ flight }: { flight: Flight }) {
     <Card title="Flight" note={flight.name} beside={badge}>
       <Facts
         of={[
-          [
-            "Flown",
-            flight.flown_at && moment(flight.flown_at, "UTC") + (flight.time_is_utc ? " UTC" : ", camera time"),
-          ],
+          [flight.time_is_utc ? "Flown, UTC" : "Flown, camera time", flight.flown_at && moment(flight.flown_at, "UTC")],
           ["Frames", whole(flight.frames)],
           ["Received", bytes(flight.link_bytes)],
           ["Waiting on board", beat?.backlog_bytes != null && bytes(beat.backlog_bytes)],
