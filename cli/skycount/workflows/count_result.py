@@ -77,7 +77,7 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
         sizes = [_size(root, frame_names(session, one)) for one in flown_to] if len(flown_to) > 1 else [1]
     shares = _shares(source.source_bytes, sizes), _shares(flown.link_bytes, list(flown_to.values()))
     each = [_survey_result(station, *own) for own in zip(flown_to, *shares, strict=True)]
-    of_card = {
+    of_card: dict[str, Any] = {
         "left_out": [{"name": file.name, "reason": file.reason} for file in source.left_out],
         "warnings": [*source.notes, *flown.notes],
     }
@@ -85,7 +85,7 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
         only = replace(each[0], **of_card)
         return replace(only, surveys=[only])
     summed = {name: reduce(add, (getattr(one, name) for one in each)) for name in SUMMED}
-    apart = {
+    apart: dict[str, Any] = {
         "survey_id": None,
         "survey": None,
         "site": None,

@@ -60,7 +60,7 @@ def _in_other_frames(session: Session, frame: FrameRow, xyxy_px: Sequence[float]
     apart_m = [np.hypot(*plane.to_metres(np.array([one.lat, one.lon]))) for one in animals]
     if not animals or min(apart_m) > np.hypot(*plane.to_metres(corners[0])) / np.sqrt(2):
         return None
-    return shown_sighting(session, animals[np.argmin(apart_m)])
+    return shown_sighting(session, animals[int(np.argmin(apart_m))])
 
 
 def _usual_box(session: Session, frame: FrameRow, xyxy_px: Sequence[float], species: str) -> list[float]:

@@ -34,7 +34,8 @@ def neighbours(session: Session, inventory: Inventory, parts: Sequence[tuple[str
     """For each frame's id and box, the animals whose middles lie in it. None outranks until the caller says so."""
     views = [inventory.views.in_frame(inventory.ground.frames.index.get(frame_id, NONE)) for frame_id, _ in parts]
     views = [
-        one[((one.px >= box[:2]) & (one.px <= box[2:])).all(1)] for one, (_, box) in zip(views, parts, strict=True)
+        one[np.flatnonzero(((one.px >= box[:2]) & (one.px <= box[2:])).all(1))]
+        for one, (_, box) in zip(views, parts, strict=True)
     ]
     rows: dict[str, Animal] = {}
     for ids in in_chunks(sorted({name.decode() for one in views for name in inventory.animal_ids[one.point]})):

@@ -23,9 +23,13 @@ class Needed(BaseModel):
     reviews: int | None = Field(description="About this many more, the queue included; null if none would do")
     animals: int | None = None
     windows: int | None = None
-    worthwhile: int | None = Field(None, description="If none would do, about this many would still narrow it")
-    transects: int | None = Field(None, description="About this many in all, if the sample has too few for the target")
-    done: bool = Field(False, description="The target is reached, or more reviews would hardly narrow the interval")
+    worthwhile: int | None = Field(default=None, description="If none would do, about this many would still narrow it")
+    transects: int | None = Field(
+        default=None, description="About this many in all, if the sample has too few for the target"
+    )
+    done: bool = Field(
+        default=False, description="The target is reached, or more reviews would hardly narrow the interval"
+    )
     advice: str
 
 

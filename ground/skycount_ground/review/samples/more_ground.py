@@ -103,10 +103,9 @@ class _Shown:
 
 def _cells(size_px: np.ndarray, scale: float) -> np.ndarray:
     """The grid that the aircraft drew its audits from."""
-    scaled_px = (size_px * scale).round().clip(1).astype(int)
-    return (
-        (np.array(tile_cores(*scaled_px.tolist(), AUDIT_CORE_PX)) * np.tile(size_px / scaled_px, 2)).round().astype(int)
-    )
+    width_px, height_px = (size_px * scale).round().clip(1).astype(int).tolist()
+    cores_px = np.array(tile_cores(width_px, height_px, AUDIT_CORE_PX), float)
+    return (cores_px * np.tile(size_px / [width_px, height_px], 2)).round().astype(int)
 
 
 def _cut(station: Station, frame: FrameRow, cells_px: np.ndarray, scale: float) -> Iterator[dict]:
