@@ -22,6 +22,6 @@ def measure(seed: int) -> Iterator[Figure]:
         ("a decline of 5% a year", -0.05, {}, 93),
         ("the peak of two visits", 0.05, {"summary": "peak"}, 93),
         ("one visit, with its own error of 15%", 0.05, {"visits": 1, "day_cv": 0.0, "own_cv": 0.15}, 93),
-        ("one visit, and nothing to show the 15%", 0.05, {"visits": 1}, None),
+        ("one visit, and 15% from day to day", 0.05, {"visits": 1}, None),
     ):
         yield Figure(f"coverage: {name}", 100 * coverage(RUNS, rate, seed=seed, **design), "%", at_least=least)

@@ -15,7 +15,7 @@ from skycount_ground.estimates.statistics.programme import SiteCount, programme_
 from skycount_ground.estimates.statistics.seasons import first_month
 from skycount_ground.estimates.trends.table import table_trend
 from skycount_ground.intake.imports.count_table import parse_counts
-from tests.simulated_programme import coverage
+from tests.simulated_programme import coverage, simulate
 
 SKYLARK = Path(__file__).parents[4] / "shared/data/skylark"
 
@@ -45,12 +45,17 @@ def test_the_fit_solves_the_full_model_and_its_covariance_is_the_delta_methods()
         assert np.nansum(counts - fit.fitted, axis) == pytest.approx(0, abs=1e-3)
     nudges = np.eye(counts.size).reshape(-1, *counts.shape)
     moves = np.array([(trim.fit(counts + one / 2).totals - trim.fit(counts - one / 2).totals) for one in nudges])
-    assert fit.covariance == pytest.approx((moves.T * fit.variance.ravel()) @ moves, rel=0.01)
+    assert fit.widened.covariance == pytest.approx((moves.T * fit.variance.ravel()) @ moves, rel=0.01)
 
 
 @pytest.mark.parametrize("rate", [0, -0.08])
 def test_the_slopes_interval_covers_the_truth(rate):
     assert 0.9 <= coverage(120, rate) < 1
+
+
+def test_scatter_that_grows_with_the_counts_widens_the_interval_but_not_trims_error():
+    found = programme_trend(simulate(np.random.default_rng(0), 0, sites=30, visits=1))
+    assert found.slope.high - found.slope.rate > 2.5 * found.slope.se and "scatter more" in found.notes[-1]
 
 
 def test_a_surveys_own_error_and_the_spread_of_replicates_widen_the_interval():

@@ -1,5 +1,6 @@
 import pytest
 
+from skycount_ground.operations.tasks import digesting
 from tests.ground.programme.visiting import import_totals, table, visit
 
 OLD = "site,year,count\nNorth,2023,10\nnorth,2024,12\nSouth,2023,20\nSouth,2024,\n"
@@ -52,3 +53,11 @@ def test_a_visit_to_part_of_a_site_is_left_out_and_says_why_unless_a_person_rule
     assert programme["trend"]["slope"] is None and "one season" in programme["trend"]["refusal"]
     part.call("PATCH", "/record", json={"in_programme": True})
     assert table(client) == {"Site 1": [10, 8]}
+
+
+def test_a_backlog_of_surveys_is_digested_in_steps(make, client, station, monkeypatch):
+    monkeypatch.setattr(digesting, "LEFT_TO_THE_PAGE", 1)
+    for year in range(4):
+        visit(make, client, 365 * year, seals=(year + 1,))
+    assert [digesting.digest_backlog(station) for _ in range(3)] == [True, True, False]
+    assert table(client) == {"Site 1": [1, 2, 3, 4]}

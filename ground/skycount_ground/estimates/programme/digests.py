@@ -1,7 +1,6 @@
 """Each survey's figures, kept in the store so that a programme of thousands of surveys opens at once."""
 
 from collections import defaultdict
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from skycount_ground.base.store.database import lock
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.estimates.population.service import counted_on_ground, survey_estimate
-from skycount_ground.estimates.programme.tables import SurveyDigest
+from skycount_ground.estimates.programme.tables import RELEASE, SurveyDigest
 from skycount_ground.estimates.programme.usual_ground import Searched, mismatches
 from skycount_ground.estimates.trends.ground import survey_outline
 from skycount_ground.estimates.trends.versions import survey_versions
@@ -27,20 +26,21 @@ ANIMALS_SAMPLED = 200
 MARGIN_M = 3.0  # positions from tags differ by this much from day to day
 
 
-def refresh_digests(station: Station) -> None:
-    """Only those that are out of date are made again."""
-    release = version("skycount")
+def refresh_digests(station: Station, most: int | None = None) -> None:
+    """Only those that are out of date are made again, and of them no more than `most`."""
     with station.read() as session:
-        wanted = {survey_id: f"{release} {own}" for survey_id, own in survey_versions(session).items()}
+        wanted = {survey_id: f"{RELEASE} {own}" for survey_id, own in survey_versions(session).items()}
         columns = SurveyDigest.survey_id, SurveyDigest.version, SurveyDigest.peers
         held = {row.survey_id: row for row in session.connection().execute(select(*columns))}
         of_site = defaultdict(list)
         visits = select(FieldRecord.survey_id, FieldRecord.site_id).where(FieldRecord.in_programme.is_not(False))
         for survey_id, site_id in session.connection().execute(visits.where(FieldRecord.site_id.is_not(None))):
             of_site[site_id].append(survey_id)
-    for survey_id, current in wanted.items():
-        if survey_id not in held or held[survey_id].version != current:
-            _store_digest(station, survey_id, current)
+    stale = [one for one, current in wanted.items() if one not in held or held[one].version != current]
+    for survey_id in stale[:most]:
+        _store_digest(station, survey_id, wanted[survey_id])
+    if stale[:most] != stale:
+        return
     for survey_ids in of_site.values():
         peers = derived_id("", *sorted(wanted[one] for one in survey_ids))
         if any(one not in held or held[one].peers != peers for one in survey_ids):

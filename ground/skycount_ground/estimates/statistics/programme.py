@@ -1,7 +1,7 @@
 """From the counts of a monitoring programme to its table of sites by years, with totals and trends."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -102,8 +102,8 @@ def programme_trend(counts: Sequence[SiteCount], summary: Summary = "mean") -> P
     by_method = np.stack([(fit.fitted + 1e-9) * (method == n) for n in range(len(methods))], 2)
     steps, shares = method_steps(by_method), by_method.sum(0)
     changed = steps.size > 0
-    slope = slope_of_totals(years, fit.totals, fit.covariance, fit.df)
-    within = slope_of_totals(years, fit.totals, fit.covariance, fit.df, steps) if changed else None
+    slope = _slope(years, fit)
+    within = _slope(years, fit, steps) if changed else None
     totals = [
         _total(year, fit, at, counted[:, at], methods[shares[at].argmax()]) for at, year in enumerate(years.tolist())
     ]
@@ -116,6 +116,11 @@ def programme_trend(counts: Sequence[SiteCount], summary: Summary = "mean") -> P
     return ProgrammeTrend(
         years.tolist(), series, totals, slope, within, methods, fit.overdispersion, seasons.day_cv, refusal, notes
     )
+
+
+def _slope(years: np.ndarray, fit: trim.Fit, steps: np.ndarray | None = None) -> Slope | None:
+    own, wide = (slope_of_totals(years, fit.totals, one.covariance, one.df, steps) for one in (fit.errors, fit.widened))
+    return replace(wide, se=own.se) if own and wide else None
 
 
 def _series(
@@ -150,9 +155,12 @@ def _series(
 
 
 def _total(year: int, fit: trim.Fit, at: int, counts: np.ndarray, method: str) -> YearTotal:
-    span = interval(Quantity(float(fit.totals[at]), float(fit.covariance[at, at]) or None, fit.df or np.inf))
+    own, span = (
+        interval(Quantity(float(fit.totals[at]), float(one.covariance[at, at]) or None, one.df or np.inf))
+        for one in (fit.errors, fit.widened)
+    )
     counted, sites = float(np.nansum(counts)), int((counts >= 0).sum())
-    return YearTotal(year, span.estimate, span.se, span.low, span.high, counted, sites, method)
+    return YearTotal(year, span.estimate, own.se, span.low, span.high, counted, sites, method)
 
 
 def _unlinked(years: np.ndarray, labels: np.ndarray) -> str | None:
@@ -188,9 +196,12 @@ def _notes(seasons: Seasons, summary: Summary, fit: trim.Fit, provisional: bool)
         "Some counts are provisional, and the error of an unreviewed machine count is not known.": provisional,
         f"A season counted by two methods takes the newer, which sets aside {aside:,} of the counts.": aside,
         "Seasons have unequal numbers of visits, and the peak of more visits tends to be higher.": uneven,
-        "No site was visited twice in a season, so day-to-day variation shows only as overdispersion, which "
-        "understates it at the largest sites.": seasons.day_cv is None and fit.df,
+        "No site was visited twice in a season, so day-to-day variation shows only as overdispersion.": (
+            seasons.day_cv is None and fit.errors.df
+        ),
+        "The larger counts scatter more than TRIM's model allows, so the intervals are wider than its standard errors "
+        "imply.": fit.widened is not fit.errors,
         "Too few sites were counted in the same years to measure overdispersion, so the totals' errors are the least "
-        "that they can be.": not fit.df,
+        "that they can be.": not fit.errors.df,
     }
     return [note for note, holds in notes.items() if holds]

@@ -10,15 +10,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+CLEAR_SCORE = 1.645  # one-sided, at 5%
+
+
+@dataclass(frozen=True)
+class Errors:
+    covariance: np.ndarray  # of the totals
+    df: int
+
 
 @dataclass(frozen=True)
 class Fit:
     fitted: np.ndarray  # for every cell
-    variance: np.ndarray  # of each count; 0 where there is none
+    variance: np.ndarray  # of each count, as for `widened`; 0 where there is none
     totals: np.ndarray  # by year. The counts of a year sum to their fitted values, so this is counted plus filled
-    covariance: np.ndarray  # of the totals
     overdispersion: float | None  # None without a degree of freedom
-    df: int
+    errors: Errors  # TRIM's
+    widened: Errors  # for intervals. They are `errors`, unless the scatter clearly grows with the counts
 
 
 def linked_years(counts: np.ndarray) -> np.ndarray:
@@ -42,9 +50,9 @@ def fit(counts: np.ndarray, known_variance: Callable[[np.ndarray], np.ndarray] =
     """
     rows, columns = (counts > 0).any(1), (counts > 0).any(0)
     block, fitted = np.ix_(rows, columns), np.zeros(counts.shape)
-    covariance, variance = np.zeros((len(columns), len(columns))), np.zeros(counts.shape)
+    none, variance = Errors(np.zeros((len(columns), len(columns))), 0), np.zeros(counts.shape)
     if not rows.any():
-        return Fit(fitted, variance, fitted.sum(0), covariance, None, 0)
+        return Fit(fitted, variance, fitted.sum(0), None, none, none)
     seen, count = ~np.isnan(counts[block]), np.nan_to_num(counts[block])
     fitted[block] = every = _fitted(count, seen)
     mean = every * seen
@@ -54,21 +62,40 @@ def fit(counts: np.ndarray, known_variance: Callable[[np.ndarray], np.ndarray] =
     pulled = share @ inverse
     leverage = share + mean * (np.diag(inverse) - 2 * pulled + (pulled * share).sum(1, keepdims=True))
     known, df = known_variance(fitted)[block] * seen, int(seen.sum() - sum(seen.shape) + 1)
-    beyond = float((((count - mean) ** 2 - (1 - leverage) * known) / every).sum())
-    overdispersion = max(beyond / df, 1.0) if df else None
-    variance[block] = each = (overdispersion or 1.0) * mean + known
+    free = (1 - leverage) * seen
+    pearson = ((count - mean) ** 2 - free * known) / every
+    overdispersion = max(float(pearson.sum()) / df, 1.0) if df else None
 
     # By the delta method. One more animal in the cell (i, j) moves the totals by through_site[i] + through_year[:, j].
     through_year = (np.diag(every.sum(0)) - every.T @ share) @ inverse
     through_site = every / mean.sum(1, keepdims=True) - share @ through_year.T
-    crossed = through_site.T @ each @ through_year.T
-    covariance[np.ix_(columns, columns)] = (
-        (through_site.T * each.sum(1)) @ through_site
-        + (through_year * each.sum(0)) @ through_year.T
-        + crossed
-        + crossed.T
-    )
-    return Fit(fitted, variance, fitted.sum(0), covariance, overdispersion, df)
+
+    def errors_of(each: np.ndarray, df: int) -> Errors:
+        covariance, crossed = np.zeros_like(none.covariance), through_site.T @ each @ through_year.T
+        own = (through_site.T * each.sum(1)) @ through_site + (through_year * each.sum(0)) @ through_year.T
+        covariance[np.ix_(columns, columns)] = own + crossed + crossed.T
+        return Errors(covariance, df)
+
+    each = (overdispersion or 1.0) * mean + known
+    errors = widened = errors_of(each, df)
+    if overdispersion and (growth := _growth(pearson, free, every, overdispersion + known / every)):
+        level = max(overdispersion - growth * float((free * every).sum() / df), 1.0)
+        each = np.maximum(each, level * mean + growth * mean**2 + known)
+        # The largest sites then tell nearly all that is known of the scatter (Satterthwaite).
+        widened = errors_of(each, max(int((free * each / every).sum() ** 2 / (free * (each / every) ** 2).sum()), 1))
+    variance[block] = each
+    return Fit(fitted, variance, fitted.sum(0), overdispersion, errors, widened)
+
+
+def _growth(pearson: np.ndarray, free: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> float:
+    """The b of a variance a * mean + b * mean^2, or 0 unless a score test shows it.
+
+    Counts that all vary by a like percentage scatter far more at large sites than TRIM's one factor allows.
+    `pearson` are the squared Pearson residuals, which are expected to be `free` * (a + b * mean).
+    """
+    above = mean - (free * mean).sum() / free.sum()
+    score, error = float((above * pearson).sum()), np.sqrt(2 * ((above * free * dispersion) ** 2).sum())
+    return score / float((free * above**2).sum()) if score > CLEAR_SCORE * error + 1e-6 else 0.0
 
 
 def _fitted(count: np.ndarray, seen: np.ndarray) -> np.ndarray:
