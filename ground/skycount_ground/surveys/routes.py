@@ -11,6 +11,8 @@ from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.surveys import service
+from skycount_ground.surveys.sites.finding import site_of
+from skycount_ground.surveys.sites.service import drop_if_forgotten
 
 router = APIRouter(tags=["surveys"])
 
@@ -78,4 +80,8 @@ def change_survey(station: StationDep, _: Operator, survey_id: Id, body: SurveyC
 @router.delete("/surveys/{survey_id}", status_code=204)
 def delete_survey(station: StationDep, _: Admin, survey_id: Id) -> None:
     """With its flights, reviews and pictures, for good."""
+    with station.read() as session:
+        site = site_of(session, survey_id)
     service.delete_survey(station, survey_id)
+    with station.write() as session:
+        drop_if_forgotten(session, site.id if site else None)

@@ -23,6 +23,8 @@ def test_a_survey_finds_its_site_and_a_name_in_any_case_is_one_site(make, client
     assert site_name(visit(make, client, 0, 1000, name="Islet")) == "Islet" and site_name(first) == "Große Plate"
     abroad = visit(make, client, 0, 300_000)
     assert "more than 100 km" in client.patch(f"{abroad.url}/record", json={"site": "islet"}).json()["detail"]
+    far.call("DELETE", ""), abroad.call("DELETE", "")
+    assert [one["name"] for one in client.get("/sites").json()["items"]] == ["Große Plate", "Islet"]
 
 
 def test_visits_take_their_sites_area_and_the_islet_beside_it_does_not(make, client):

@@ -47,8 +47,8 @@ class Visit:
     se: float | None
     method: str
     provisional: bool = False
-    survey_id: str | None = None
-    survey: str | None = None
+    survey_id: str = ""  # a past total has none
+    survey: str = ""
     left_out: str | None = None  # why
 
 

@@ -50,7 +50,7 @@ def fit(counts: np.ndarray, known_variance: Callable[[np.ndarray], np.ndarray] =
     """
     rows, columns = (counts > 0).any(1), (counts > 0).any(0)
     block, fitted = np.ix_(rows, columns), np.zeros(counts.shape)
-    none, variance = Errors(np.zeros((len(columns), len(columns))), 0), np.zeros(counts.shape)
+    none, variance = Errors(np.zeros((counts.shape[1],) * 2), 0), np.zeros(counts.shape)
     if not rows.any():
         return Fit(fitted, variance, fitted.sum(0), None, none, none)
     seen, count = ~np.isnan(counts[block]), np.nan_to_num(counts[block])

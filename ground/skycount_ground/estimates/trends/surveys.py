@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel, Field
 from shapely.geometry.base import BaseGeometry
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.base.cache import cache_of
@@ -127,7 +127,7 @@ def _side(session: Session, survey: Survey) -> _Side:
 
 def _neighbours(session: Session, own: _Side, of_site: Collection[str]) -> list[Survey]:
     """Those of its site, and those flown about its ground, which spares reading all the station's surveys."""
-    near = Survey.id.in_(of_site)
+    near: ColumnElement[bool] = Survey.id.in_(of_site)
     if not own.outline.is_empty:
         west, south, east, north = own.outline.bounds
         flown = select(FrameRow.id).where(

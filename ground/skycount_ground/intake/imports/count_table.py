@@ -97,7 +97,9 @@ def _names(table: Table, column: str) -> list[str]:
 
 
 def _numbers(table: Table, column: str, least: float, most: float) -> list[float | None]:
-    numbers = table.optional_numbers(column) if table.has(column) else [None] * len(table)
+    if not table.has(column):
+        return [None] * len(table)
+    numbers = table.optional_numbers(column)
     for row, number in enumerate(numbers):
         if number is not None and not least <= number <= most:
             hint = "; leave a missing count blank" if column == "count" else ""

@@ -89,7 +89,7 @@ def run_import(station: Station, kinds: Kinds, kind_name: str, offer: Offer, ope
     if row:
         _announce(station, row)
     return ImportOutcome(
-        summary=plan.summary, warnings=plan.warnings, changes=bool(plan.apply), import_id=row and row.id
+        summary=plan.summary, warnings=plan.warnings, changes=bool(plan.apply), import_id=row.id if row else None
     )
 
 

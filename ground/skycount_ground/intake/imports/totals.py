@@ -69,7 +69,7 @@ def _plan(session: Session, offer: Offer, rows: list[CountRow]) -> Plan:
     visits: dict[VisitKey, list[tuple[float, float | None]]] = defaultdict(list)
     for row in rows:
         site_id = site.id if (site := known[row.site]) else f"new {row.site}"
-        key = site_id, row.year, row.day and row.day.isoformat(), name_key(row.species), name_key(row.method)
+        key = site_id, row.year, row.day.isoformat() if row.day else None, name_key(row.species), name_key(row.method)
         visits[key].append((row.count, row.se))
     tally = {"new": 0, "changed": 0, "same": 0}
     for key, counts in visits.items():

@@ -93,7 +93,9 @@ def _map(programme: Programme) -> dict | None:
     for spot, (number, _) in zip(spots, placed, strict=True):
         labels.setdefault(spot, []).append(str(number))
     dots = [
-        Dot(*spots[n], round(radii[n], 1), _fill(placed[n][1].slope), ", ".join(labels.pop(spots[n], [])))
+        Dot(
+            spots[n][0], spots[n][1], round(radii[n], 1), _fill(placed[n][1].slope), ", ".join(labels.pop(spots[n], []))
+        )
         for n in np.argsort(-sizes, kind="stable").tolist()
     ]
     bar_km = 10 ** math.floor(math.log10(200 / px_per_km))

@@ -146,7 +146,7 @@ def change_field_record(station: StationDep, _: Operator, survey_id: Id, body: F
 def _record_view(session: Session, survey_id: str, blurred: bool) -> FieldRecordView:
     record, site = session.get(FieldRecord, survey_id), site_of(session, survey_id)
     noted = {name: getattr(record, name) for name in FieldRecordView.model_fields if name != "site"} if record else {}
-    return FieldRecordView(site=site and site_view(session, site, blurred), **noted)
+    return FieldRecordView(site=site_view(session, site, blurred) if site else None, **noted)
 
 
 def _set_area(station: Station, site_id: str, area: Area | None) -> None:

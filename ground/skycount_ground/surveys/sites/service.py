@@ -105,9 +105,16 @@ def name_site(session: Session, survey_id: str, name: str) -> Site:
     if len(flown := _positions(session, survey_id)):
         _check_near(site, middle_of(flown), "survey")
     _visit(session, survey_id, site)
-    if old and old is not site and not old.named and not old.shapes and not is_in_use(session, old):
-        session.delete(old)
+    drop_if_forgotten(session, old.id if old else None)
     return site
+
+
+def drop_if_forgotten(session: Session, site_id: str | None) -> None:
+    """A site that nobody named or outlined goes with its last survey."""
+    lock(session, SITES)
+    site = session.get(Site, site_id) if site_id else None
+    if site and not site.named and not site.shapes and not is_in_use(session, site):
+        session.delete(site)
 
 
 def give_site(station: Station, survey_ids: Sequence[str], name: str, area: Area | None = None) -> None:
