@@ -24,8 +24,10 @@ from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS, Historie
 from skycount_ground.animals.scoring.logistic import fit_logistic
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Survey
+from skycount_ground.detection.verification.verifier import MIN_SCORE
 from skycount_ground.geometry.frames import read_frames
 from skycount_ground.geometry.placement.service import StoredRegistrar
+from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.operations.opening import open_station
 
 PENALTY = 0.5
@@ -39,20 +41,23 @@ class Example:
     histories: Histories
     is_real: np.ndarray
     on_empty_ground: np.ndarray
+    weight: float = 1.0
 
     def __getitem__(self, rows: np.ndarray) -> "Example":
         return Example(self.histories[rows], self.is_real[rows], self.on_empty_ground[rows])
 
 
-def read_example(stills: Path, data_dir: Path) -> Example:
+def read_example(stills: Path, data_dir: Path, min_score: float) -> Example:
     """Each true animal makes one found animal real: the one that shows it best."""
     with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
         survey = session.scalars(select(Survey)).one()
         frames = read_frames(session, station.pictures, survey)
         stored, windows = read_sightings(session, survey, frames), read_windows(session, survey, frames)
-        sightings, registrar = stored.sightings, StoredRegistrar(station, session, survey.id, frames)
+        registrar = StoredRegistrar(station, session, survey.id, frames)
+    kept = stored.sightings.score >= min_score
+    sightings = Sightings(*(column[kept] for column in vars(stored.sightings).values()))
     _, animals = associate_sightings(
-        frames.tags, registrar, sightings, windows, stored.species, embeddings=stored.embeddings
+        frames.tags, registrar, sightings, windows, stored.species, embeddings=stored.embeddings[kept]
     )
     truth = json.loads((stills / "truth.json").read_text())
     agreement = np.zeros((len(animals.score), max(map(int, truth["animals"])) + 1))
@@ -80,8 +85,17 @@ def with_variants(examples: dict[str, Example], rng: np.random.Generator) -> dic
         fleeting = replace(false.histories, missed=false.histories.missed + 3)
         variants[f"{site}solitary"] = line[line.on_empty_ground | (rng.random(len(line.is_real)) < 0.1)]
         variants[f"{site}boulders"] = replace(false, histories=crowded)
+        variants[f"{site}boulder shore"] = _repeated(variants[f"{site}boulders"], 5)
         variants[f"{site}surf"] = replace(false, histories=fleeting)
     return examples | variants
+
+
+def _repeated(example: Example, times: int) -> Example:
+    """A survey so many times as large, which weighs no more."""
+    copy, row = np.divmod(np.arange(times * len(example.is_real)), len(example.is_real))
+    large = example[row]
+    apart = replace(large.histories, spots_m=large.histories.spots_m + np.outer(copy, [0, 0, 10_000]))
+    return replace(large, histories=apart, weight=1 / times)
 
 
 def fit_weights(examples: dict[str, Example], names: list[str] | None = None) -> dict[str, float]:
@@ -90,10 +104,11 @@ def fit_weights(examples: dict[str, Example], names: list[str] | None = None) ->
     names = names or list(values[0])
     designs = [np.column_stack([one[name] for name in names]) for one in values]
     is_real = np.concatenate([example.is_real for example in examples.values()])
-    weights = fit_logistic(np.vstack(designs), is_real, PENALTY).round(2)
+    weight = np.concatenate([np.full(len(example.is_real), example.weight) for example in examples.values()])
+    weights = fit_logistic(np.vstack(designs), is_real, PENALTY, weight).round(2)
     for (name, example), design in zip(examples.items(), designs, strict=True):
         counted, real = design @ weights >= 0, example.is_real
-        print(f"{name:>14}: {(counted & real).sum()} of {real.sum()} real, and {(counted & ~real).sum()} false")
+        print(f"{name:>18}: {(counted & real).sum()} of {real.sum()} real, and {(counted & ~real).sum()} false")
     return dict(zip(names, weights.tolist(), strict=True))
 
 
@@ -109,16 +124,20 @@ def main() -> None:
     if not boxes.exists():
         np.savez(boxes, **gather(model, args.shared / "data", args.seed))
     model = with_embeddings(model, *fit_projection(dict(np.load(boxes))))
-    write_model(model, embedded)
-    examples = {}
+    write_model(described(model.onnx, replace(model.info, scoring=DEFAULT_WEIGHTS), embedded), embedded)
+    flights = {}
     for name in FLIGHTS:
         stills, data_dir = lay_out(args.shared, name, args.work, args.seed), args.work / name / "station"
         if not data_dir.exists():
             skycount.count(stills, model=str(embedded), data_dir=data_dir)
-        examples[name] = read_example(stills, data_dir)
-    examples = with_variants(examples, np.random.default_rng(args.seed))
-    print(f"DEFAULT_WEIGHTS = {fit_weights(examples, list(DEFAULT_WEIGHTS))}")
-    weights = fit_weights(examples)
+        flights[name] = stills, data_dir
+
+    def examples(min_score: float) -> dict[str, Example]:
+        read = {name: read_example(*folders, min_score) for name, folders in flights.items()}
+        return with_variants(read, np.random.default_rng(args.seed))
+
+    print(f"DEFAULT_WEIGHTS = {fit_weights(examples(MIN_SCORE), list(DEFAULT_WEIGHTS))}")
+    weights = fit_weights(examples(0))
     write_model(described(model.onnx, replace(model.info, scoring=weights), args.out), args.out)
     print(f"{args.out}: {weights}")
 

@@ -11,16 +11,16 @@ from skycount_ground.geometry.plane import Indices, sum_by
 
 # For a verifier whose file has no weights of its own. They assume nothing about how its species live, and one view at
 # the threshold is even odds. training/recipes/scoring.py fits them.
-DEFAULT_WEIGHTS = {"margin": 1.13, "views": 0.95, "misses": -1.63, "screener_doubt": -2.58}
+DEFAULT_WEIGHTS = {"margin": 1.1, "views": 0.9, "misses": -1.66, "screener_doubt": -2.94}
 
 NEIGHBOURS = 16
 HERD_LENGTHS = 9.0
 OVERLAP_LENGTHS = 0.25
-SURE_MARGIN = 1.5
+SURE_MARGIN, CLEAR_PROBE = 1.5, 0.6
 # What a survey is taken to be like until its own animals say otherwise, and how many animals that prior is worth.
 USUAL_SCREENED, USUAL_SCREENED_ANIMALS = 0.9, 5
 USUAL_SURE_SHARE, USUAL_SURE_ANIMALS = 0.55, 30
-MOST_NOVELTY = 0.25  # the most in the flights that the weights were fitted on
+NOVELTY_RANGE = (-0.1, 0.25)  # about that of the flights that the weights were fitted on
 SCREENER_TOLERANCE = 0.8
 
 
@@ -45,7 +45,8 @@ class Histories:
 def covariates(histories: Histories) -> dict[str, Floats]:
     """What is taken from the whole survey is rounded, so that one more frame seldom changes every score."""
     species, margin, probe = histories.species, histories.margin, histories.embedding[:, 0]
-    belief, is_sure = expit(margin + probe), margin > SURE_MARGIN
+    misses, is_sure = np.log1p(histories.missed / histories.found.clip(1)), margin > SURE_MARGIN
+    belief = expit(0.7 * margin + 2 * probe - misses - 1)  # roughly, its chance before its neighbours are known
 
     def species_mean(values: Floats, weight: Floats, usual: float = 0.0, worth: float = 1e-9) -> Floats:
         sums, weights = (sum_by(species, part, species.max(initial=0) + 1) for part in (weight * values, weight))
@@ -56,17 +57,17 @@ def covariates(histories: Histories) -> dict[str, Floats]:
     herd, overlap = _neighbourhood(histories, belief, np.exp(usual_log_length))
     # A screener that is blind to a species or a site doubts its surest animals too, and then its doubt says nothing.
     usual_screened = species_mean(histories.screened, is_sure, USUAL_SCREENED, USUAL_SCREENED_ANIMALS)
-    # On ground that it does not know, the verifier is sure of few even of the animals in herds.
-    in_herds = herd * belief
+    # On ground that it does not know, the verifier is sure of few even of the clear animals in herds.
+    in_herds = herd * belief * (probe > CLEAR_PROBE)
     unsure = (in_herds * (USUAL_SURE_SHARE - is_sure)).sum() / (in_herds.sum() + USUAL_SURE_ANIMALS)
     return {
         "intercept": np.ones(len(margin)),
         "margin": margin,
         "probe": probe,
         "views": np.log(histories.found.clip(1)),
-        "misses": np.log1p(histories.missed / histories.found.clip(1)),
+        "misses": misses,
         "screener_doubt": (SCREENER_TOLERANCE * usual_screened.round(2) - histories.screened).clip(0),
-        "novelty": np.full(len(margin), np.clip(unsure, -MOST_NOVELTY, MOST_NOVELTY).round(2)),
+        "novelty": np.full(len(margin), np.clip(unsure, *NOVELTY_RANGE).round(2)),
         "excess_length": (log_length - usual_log_length).clip(0),
         "herd": herd,
         "overlap": overlap,

@@ -21,6 +21,7 @@ from skycount_ground.surveys.frames.sightings import Box
 
 # Weak sightings are kept because several views of an animal can agree where none is sure alone.
 MIN_SCORE = 0.1
+MIN_SCORE_WITH_OWN_SCORING = 0.02  # such a verifier can tell yet fainter animals from noise
 MAX_WINDOW_PIXELS = 50_000_000
 MODELS_IN_MEMORY = 3
 
@@ -87,11 +88,12 @@ def _find_each(detector: Detector, batch: Sequence[tuple[Job, Pixels]]) -> Seque
 
 
 def _find(detector: Detector, batch: Sequence[tuple[Job, Pixels]]) -> list[list[Box]]:
+    floor = MIN_SCORE_WITH_OWN_SCORING if detector.info.scoring else MIN_SCORE
     found = detector.detect_in_frames(
         [pixels for _, pixels in batch],
         [job.context_xyxy_px for job, _ in batch],
         [_factor(job, detector) for job, _ in batch],
-        min(MIN_SCORE, *(species.threshold for species in detector.info.species)),
+        min(floor, *(species.threshold for species in detector.info.species)),
     )
     return [_boxes(detector, *item, boxes) for item, boxes in zip(batch, found, strict=True)]
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from skycount_core.counting import counts
-from skycount_core.model_file import Species
+from skycount_core.model_file import Species, read_model
 from skycount_ground.animals.scoring.correction import Correction, learn_correction
 from skycount_ground.animals.scoring.covariates import Histories, covariates
 from skycount_ground.animals.scoring.features import LOG_ODDS, WIDTH, features_of, scores
@@ -30,12 +30,12 @@ def test_no_animals_have_no_features():
 
 @pytest.mark.parametrize(("apart_m", "species", "in_herd"), [(3, 0, True), (60, 0, False), (3, 1, False)])
 def test_a_herd_is_near_and_of_one_kind(apart_m, species, in_herd):
-    herd = covariates(histories([0, apart_m], species=[0, species]))["herd"]
+    herd = covariates(histories([0, apart_m], 3, species=[0, species]))["herd"]
     assert herd[0] > 0.4 if in_herd else herd[0] < 0.001
 
 
 def test_only_the_fainter_of_two_boxes_on_one_spot_overlaps():
-    assert covariates(histories([0, 0, 2], [3, 0, 0]))["overlap"] == pytest.approx([0, expit(3), 0], abs=1e-3)
+    assert covariates(histories([0, 0, 2], [9, 0, 0]))["overlap"] == pytest.approx([0, 1, 0], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,20 @@ def test_without_weights_of_its_own_a_verifier_counts_lone_animals_like_any_othe
 def test_an_animal_without_an_embedding_is_scored_without_the_verifiers_own_weights():
     animals, weights = histories([0, 100], probe=[0, 1]), {"intercept": -5, "probe": 2}
     assert log_odds(animals, weights).tolist() == [log_odds(animals)[0], -3]
+
+
+@pytest.mark.parametrize(
+    ("east_m", "margin", "probe", "counted"),
+    [
+        pytest.param([0], 2.0, 1.0, True, id="a clear animal, alone"),
+        pytest.param([0], 0.5, 0.0, False, id="a stone"),
+        pytest.param(range(0, 30, 3), -0.7, 0.8, True, id="a faint herd"),
+        pytest.param(range(0, 3000, 3), -1.2, -0.3, False, id="a field of boulders"),
+    ],
+)
+def test_the_shipped_weights(east_m, margin, probe, counted):
+    animals = histories(np.array(east_m), margin, probe=probe or 0.01)
+    assert set(log_odds(animals, read_model("verifier").info.scoring) > 0) == {counted}
 
 
 @given(st.floats(0.01, 0.99), st.floats(0.05, 40))
