@@ -73,7 +73,8 @@ def learn_correction(animal_ids: Names, species: Names, features: Features, is_r
 
 def _faults(log_odds: Floats, is_real: Flags) -> tuple[float, int]:
     """The logarithmic loss, and how many are on the wrong side."""
-    return np.logaddexp(0, np.where(is_real, -log_odds, log_odds)).sum(), np.count_nonzero((log_odds >= 0) != is_real)
+    loss = np.logaddexp(0, np.where(is_real, -log_odds, log_odds)).sum()
+    return loss, int(np.count_nonzero((log_odds >= 0) != is_real))
 
 
 def _kernel(species: Names, features: Features, other_species: Names, other_features: Features) -> NDArray[np.float32]:

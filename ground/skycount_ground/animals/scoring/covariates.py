@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from skycount_core.geometry import Floats
-from skycount_ground.geometry.plane import Indices, sum_by
+from skycount_ground.geometry.plane import Flags, Indices, sum_by
 
 # For a verifier whose file has no weights of its own. They assume nothing about how its species live, and one view at
 # the threshold is even odds. training/recipes/scoring.py fits them.
@@ -48,7 +48,7 @@ def covariates(histories: Histories) -> dict[str, Floats]:
     misses, is_sure = np.log1p(histories.missed / histories.found.clip(1)), margin > SURE_MARGIN
     belief = expit(0.7 * margin + 2 * probe - misses - 1)  # roughly, its chance before its neighbours are known
 
-    def species_mean(values: Floats, weight: Floats, usual: float = 0.0, worth: float = 1e-9) -> Floats:
+    def species_mean(values: Floats, weight: Floats | Flags, usual: float = 0.0, worth: float = 1e-9) -> Floats:
         sums, weights = (sum_by(species, part, species.max(initial=0) + 1) for part in (weight * values, weight))
         return ((sums + usual * worth) / (weights + worth))[species]
 
