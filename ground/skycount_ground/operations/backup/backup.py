@@ -114,14 +114,14 @@ def _members(station: Station, copied: Copied) -> Iterator[tuple[str, bytes]]:
         lost = lost_pictures(session, copied.surveys, ())
 
     # A picture is stored before any row names it, so these include all that the rows above name.
-    keys, unreadable = sorted({*station.pictures.keys(), *lost}), set()
-    for key, content in overlapped(lambda key: (key, _whole_picture(station, key)), keys, READ_THREADS):
-        if content is None:
+    keys, unreadable = sorted({*station.pictures.keys(), *lost}), set[str]()
+    for key, picture in overlapped(lambda key: (key, _whole_picture(station, key)), keys, READ_THREADS):
+        if picture is None:
             unreadable.add(key)
         else:
             copied.pictures += 1
             lost.pop(key, None)
-            yield f"{PICTURES}/{key}", content
+            yield f"{PICTURES}/{key}", picture
     copied.damage = in_words(lost, unreadable)
     with station.read() as session:
         if copied.surveys.keys() - survey_names(session).keys():

@@ -13,9 +13,9 @@ from skycount_ground.detection.teaching.tables import TeachingWindow
 def lost_pictures(session: Session, surveys: Mapping[str, str], whole: Container[str]) -> dict[str, list[str]]:
     """What each picture showed, by its key, for those that the surveys' rows name and that are not `whole`."""
     lost = defaultdict(list)
-    for key, name in session.execute(select(Model.file, Model.name)):
-        if key and key not in whole:
-            lost[key].append(f"the file of the model {name}")
+    for file, name in session.execute(select(Model.file, Model.name)):
+        if file and file not in whole:
+            lost[file].append(f"the file of the model {name}")
     for survey_id, survey in surveys.items():
         of_frames = FrameRow.survey_id == survey_id
         for what, query in (

@@ -66,7 +66,7 @@ def retracted_ids(session: Session, webhook: Webhook, survey: Survey) -> list[st
     pairs = session.execute(told.distinct()).all()
     # Each animal is stood for by one of those told of: the one with its own id, if there is one.
     standing = {now: was for was, now in sorted(pairs, key=lambda pair: (pair[0] == pair[1], pair[0])) if now}
-    return sorted({was for was, _ in pairs} - set(standing.values()))[:ANIMALS_PER_MESSAGE]
+    return sorted({str(was) for was, _ in pairs} - set(standing.values()))[:ANIMALS_PER_MESSAGE]
 
 
 def compose(session: Session, webhook: Webhook, survey: Survey) -> None:
