@@ -55,6 +55,14 @@ def test_a_visit_to_part_of_a_site_is_left_out_and_says_why_unless_a_person_rule
     assert table(client) == {"Site 1": [10, 8]}
 
 
+def test_the_same_pictures_counted_again_are_no_replicate(make, client):
+    wrong, right = (visit(make, client, seals=[seals], content_id="ab" * 16) for seals in (1, 9))
+    [left_out] = client.get("/programme").json()["left_out"]
+    assert (table(client), left_out["survey_id"]) == ({"Site 1": [9]}, wrong.survey.id)
+    right.call("PATCH", "/record", json={"in_programme": False})
+    assert table(client) == {"Site 1": [1]}
+
+
 def test_a_backlog_of_surveys_is_digested_in_steps(make, client, station, monkeypatch):
     monkeypatch.setattr(digesting, "LEFT_TO_THE_PAGE", 1)
     for year in range(4):

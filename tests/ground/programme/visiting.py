@@ -6,12 +6,12 @@ from tests.ground.estimates.site import Site
 from tests.ground.making import TAKE_OFF
 
 
-def visit(make, client, days=0, east_m=0, seals=(2, 2), name=None, north_m=0):
+def visit(make, client, days=0, east_m=0, seals=(2, 2), name=None, north_m=0, **columns):
     """A survey whose flight has ended, with a frame for each number of seals."""
     survey = Site(make, client)
     for number, found in enumerate(seals):
         time = TAKE_OFF + timedelta(days=days, seconds=number)
-        survey.frame(east_m + 80 * number, north_m, [(4 * n - 30, 0) for n in range(found)], time=time)
+        survey.frame(east_m + 80 * number, north_m, [(4 * n - 30, 0) for n in range(found)], time=time, **columns)
     assert client.patch(f"/flights/{survey.flight.id}", json={"closed": True}).is_success
     if name:
         survey.call("PATCH", "/record", json={"site": name})

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import shapely
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import lock
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import Survey
+from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.estimates.population.service import counted_on_ground, survey_estimate
 from skycount_ground.estimates.programme.tables import RELEASE, SurveyDigest
 from skycount_ground.estimates.programme.usual_ground import Searched, mismatches
@@ -61,7 +61,9 @@ def _store_digest(station: Station, survey_id: str, current: str) -> None:
 def _figures(session: Session, survey: Survey) -> dict[str, Any]:
     estimate = survey_estimate(session, survey.id)
     effort = estimate.effort
+    searched = FrameRow.survey_id == survey.id, FrameRow.gap.is_(None)
     return {
+        "pictures": session.scalar(select(func.min(FrameRow.content_id)).where(*searched)),  # stands for them all
         "day": effort.first_time and effort.first_time.date().isoformat(),
         "provisional": estimate.provisional,
         "sampled": effort.sampled,

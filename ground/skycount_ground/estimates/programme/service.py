@@ -1,9 +1,9 @@
 """The station's surveys and past totals, as one table of sites by years."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 
@@ -122,6 +122,7 @@ def all_visits(session: Session) -> Iterator[Visit]:
         .outerjoin(FieldRecord, FieldRecord.survey_id == Survey.id)
         .order_by(Survey.created_at, Survey.id)
     )
+    recounts: dict[tuple[object, ...], list[tuple[bool, Visit]]] = defaultdict(list)
     for survey_id, name, figures, mismatch, site_id, ruling in session.connection().execute(query):
         if not figures["searched"]:
             continue
@@ -131,7 +132,18 @@ def all_visits(session: Session) -> Iterator[Visit]:
         why = why if site_id else "It has no site yet. Name one in its field record."
         method, provisional = METHODS[figures["sampled"]], figures["provisional"]
         for species, (count, se) in figures["species"].items():
-            yield Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)
+            visit = Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)
+            recounts[figures["pictures"], site_id, day, species.casefold()].append((bool(ruling), visit))
+    for rivals in recounts.values():
+        yield from _counted_once(rivals)
     for rows in totals_in_force(session).values():
         for _, _, site_id, year, dated, species, method, count, se in rows:
             yield Visit(site_id, species, year, date.fromisoformat(dated) if dated else None, count, se, method)
+
+
+def _counted_once(rivals: list[tuple[bool, Visit]]) -> Iterator[Visit]:
+    """Counts of the same pictures are no replicates. They come oldest first, each with whether a person ruled it in."""
+    _, best = max(reversed(rivals), key=lambda rival: (not rival[1].left_out, rival[0], not rival[1].provisional))
+    for _, one in rivals:
+        stands = one is best or one.left_out
+        yield one if stands else replace(one, left_out=f"Its pictures are counted in {best.survey!r} too.")
