@@ -20,6 +20,7 @@ from skycount_ground.intake.enrolment.routes import router as enrolment
 from skycount_ground.intake.imports.routes import router as imports
 from skycount_ground.intake.uploads.original_routes import router as originals
 from skycount_ground.intake.uploads.routes import router as uploads
+from skycount_ground.operations.deleting import router as deleting
 from skycount_ground.publishing.details.routes import router as details
 from skycount_ground.publishing.exports.routes import router as exports
 from skycount_ground.publishing.programme.routes import router as programme_files
@@ -66,4 +67,5 @@ ROUTERS = (
     exports,
     programme_files,
     webhooks,
+    deleting,
 )

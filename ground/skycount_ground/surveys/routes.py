@@ -5,14 +5,12 @@ from fastapi import APIRouter
 from pydantic import Field
 from sqlalchemy import select
 
-from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
+from skycount_ground.base.accounts.roles import Operator, Viewer
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
 from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.surveys import service
-from skycount_ground.surveys.sites.finding import site_of
-from skycount_ground.surveys.sites.service import drop_if_forgotten
 
 router = APIRouter(tags=["surveys"])
 
@@ -75,13 +73,3 @@ def change_survey(station: StationDep, _: Operator, survey_id: Id, body: SurveyC
             service.set_species(session, survey_id, body.species)
     station.changes.publish(survey_id, "survey")
     return SurveyView.model_validate(survey)
-
-
-@router.delete("/surveys/{survey_id}", status_code=204)
-def delete_survey(station: StationDep, _: Admin, survey_id: Id) -> None:
-    """With its flights, reviews and pictures, for good."""
-    with station.read() as session:
-        site = site_of(session, survey_id)
-    service.delete_survey(station, survey_id)
-    with station.write() as session:
-        drop_if_forgotten(session, site.id if site else None)

@@ -19,7 +19,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand
+from skycount_ground.intake.uploads.originals import absence, at_hand, feeding
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from skycount_ground.surveys.splitting import family_of
 
@@ -54,7 +54,8 @@ def queue(upload: Upload, counted_for: str | None = None) -> None:
 def shortfalls(session: Session, survey_id: str) -> list[str]:
     """The survey's uploads that are not counted to their end, in words."""
     unfinished = Upload.state.in_([UploadState.COUNTING, UploadState.STOPPED, UploadState.FAILED])
-    query = select(Upload).where(func.coalesce(Upload.counted_for, Upload.survey_id) == survey_id, unfinished)
+    for_it = (Upload.counted_for == survey_id) | (Upload.counted_for.is_(None) & feeding(session, survey_id))
+    query = select(Upload).where(for_it, unfinished)
     return [
         f"{upload.name} is still being counted"
         if upload.state == UploadState.COUNTING

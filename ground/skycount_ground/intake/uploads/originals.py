@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
@@ -15,7 +15,7 @@ from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.base.store.tables import Flight, FrameRow, Survey
 from skycount_ground.intake.uploads.holding import holding_of
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from skycount_ground.surveys.splitting import family_of
@@ -39,6 +39,22 @@ def uploads_of(session: Session, survey_id: str) -> list[Upload]:
     """The newest first. A card of several days lies with the survey of one of them."""
     query = select(Upload).where(Upload.survey_id.in_(family_of(session, survey_id)), ~Upload.removed)
     return list(session.scalars(query.where(Upload.state != UploadState.RECEIVING).order_by(Upload.created_at.desc())))
+
+
+def feeding(session: Session, survey_id: str) -> ColumnElement[bool]:
+    """A condition on Upload: it was given to this survey, or some of its frames were split off into it."""
+    begun_after = Upload.path.is_not(None) | (Upload.created_at <= Flight.opened_at)  # a card is noted at its end
+    flown = exists().where(Flight.survey_id == survey_id, Flight.name == Upload.name, begun_after)
+    return (Upload.survey_id == survey_id) | (Upload.survey_id.in_(family_of(session, survey_id)) & flown)
+
+
+def hand_on_uploads(session: Session, survey_id: str) -> None:
+    """For a survey that is to be deleted: uploads that hold another survey's originals too go to that one."""
+    for heir_id in family_of(session, survey_id)[1:]:
+        for upload in session.scalars(select(Upload).where(Upload.survey_id == survey_id, feeding(session, heir_id))):
+            upload.survey_id = heir_id
+    for upload in session.scalars(select(Upload).where(Upload.counted_for == survey_id)):
+        upload.counted_for, upload.state = None, UploadState.DONE
 
 
 def at_hand(station: Station, uploads: Sequence[Upload]) -> set[str]:

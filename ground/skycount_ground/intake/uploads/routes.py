@@ -22,7 +22,7 @@ from skycount_ground.intake.uploads import files
 from skycount_ground.intake.uploads.corrections import Corrections, correct, shown
 from skycount_ground.intake.uploads.counting import queue
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand
+from skycount_ground.intake.uploads.originals import absence, at_hand, feeding
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from skycount_ground.surveys.service import edit_survey, require_open
 
@@ -70,7 +70,7 @@ class UploadView(View):
 def list_uploads(station: StationDep, _: Operator, survey_id: Id, paging: PagingDep) -> Page[UploadView]:
     """The newest first."""
     with station.read() as session:
-        query = select(Upload).where(Upload.survey_id == fetch(session, Survey, survey_id).id)
+        query = select(Upload).where(feeding(session, fetch(session, Survey, survey_id).id))
         rows, cursor = paging.rows(session, query, Upload.created_at, Upload.id, descending=True)
     return Page(items=UploadView.of(station, rows), next_cursor=cursor)
 
