@@ -12,7 +12,7 @@ export function ModelChoice() {
   function choose({ currentTarget: select }: { currentTarget: HTMLSelectElement }) {
     const model = models.find(({ id }) => id === select.value)!;
     if (!count.frames || confirm(`Count the survey again with ${model.name}? Every review is kept.`)) {
-      attempt(() => call("PUT", `${path}/model`, { model_id: model.id }));
+      attempt(() => call("PUT", `${path}/verification`, { model_id: model.id }));
     } else select.value = survey.model_id ?? "";
   }
 

@@ -121,7 +121,7 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
       {learnt && !isInUse && teaching.refusal && (
         <>
           <Fault text={`the model ${learnt.name} was kept but not applied, since ${teaching.refusal}`} />
-          <button onClick={() => attempt(() => call("PUT", `${path}/model`, { model_id: learnt.id }))}>
+          <button onClick={() => attempt(() => call("PUT", `${path}/verification`, { model_id: learnt.id }))}>
             Count with it anyway
           </button>
         </>

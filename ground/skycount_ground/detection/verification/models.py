@@ -14,7 +14,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import Model, Survey, WindowRow, WindowState
+from skycount_ground.base.store.tables import Flight, FrameRow, Model, Survey, WindowRow, WindowState
 from skycount_ground.detection.verification.names import is_model_file, named_model
 from skycount_ground.surveys.series import end_series
 from skycount_ground.surveys.service import edit_survey, find_survey, want_association
@@ -75,10 +75,16 @@ def verify_with(station: Station, survey_id: str, model_id: str) -> int:
 
     With the verifier that the survey has already, those are only the windows that were set aside.
     Old sightings stand until their frame is verified again, and every review is kept. A drawn sample starts afresh.
+    If the model has another screener, the count says of each frame that it has yet to be screened again.
     """
     with station.write() as session:
         survey = edit_survey(session, survey_id)
-        fetch(session, Model, model_id)
+        models = [fetch(session, Model, one) for one in (model_id, survey.model_id) if one]
+        if len({model.info.get("screener_id") for model in models}) > 1:
+            searched = update(FrameRow).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))
+            # With no scale, a frame's next record replaces its windows.
+            session.execute(searched.values(to_rescreen=True, screened_cm_per_px=None))
+            session.execute(update(Flight).where(Flight.survey_id == survey_id).values(widening=0))
         states = [WindowState.SET_ASIDE]
         if survey.model_id != model_id:
             survey.model_id = model_id

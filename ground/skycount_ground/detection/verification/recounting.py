@@ -1,36 +1,21 @@
 """Another model for a survey, on both tiers."""
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select
 
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Flight, FrameRow, Model
+from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.detection.verification.models import verify_with
 from skycount_ground.intake.uploads.counting import queue
-from skycount_ground.intake.uploads.originals import uploads_of
-from skycount_ground.surveys.service import edit_survey
+from skycount_ground.intake.uploads.originals import feeding
+from skycount_ground.intake.uploads.tables import Upload, UploadState
 
 
 def use_model(station: Station, survey_id: str, model_id: str) -> None:
-    """The windows are verified again. Every review is kept.
-
-    A taught model has a screener of its own, so the originals are queued to be screened again too. Until a frame has
-    been, the count says so.
-    """
-    with station.write() as session:
-        survey = edit_survey(session, survey_id)
-        models = [fetch(session, Model, one) for one in (model_id, survey.model_id) if one]
-        screens_anew = survey.model_id != model_id and len({model.info.get("screener_id") for model in models}) > 1
-        if screens_anew:
-            searched = update(FrameRow).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))
-            # With no scale, a frame's next record replaces its windows.
-            session.execute(searched.values(to_rescreen=True, screened_cm_per_px=None))
-            session.execute(update(Flight).where(Flight.survey_id == survey_id).values(widening=0))
+    """As `verify_with`, and the originals of frames that another screener searched are queued to be screened again."""
     verify_with(station, survey_id, model_id)
-    if screens_anew:
-        with station.write() as session:
-            flown = set(session.scalars(select(Flight.name).where(Flight.survey_id == survey_id)))
-            for upload in uploads_of(session, survey_id):
-                if upload.name in flown or upload.survey_id == survey_id:
-                    queue(upload, survey_id)
+    with station.write() as session:
+        if session.scalar(select(exists().where(FrameRow.survey_id == survey_id, FrameRow.to_rescreen))):
+            kept = feeding(session, survey_id), ~Upload.removed, Upload.state != UploadState.RECEIVING
+            for upload in session.scalars(select(Upload).where(*kept)):
+                queue(upload, survey_id)
     station.changes.publish(survey_id, "survey")

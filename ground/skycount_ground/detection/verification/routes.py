@@ -19,7 +19,7 @@ from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Model, Survey, WindowState
-from skycount_ground.detection.verification.models import add_model, verify_with
+from skycount_ground.detection.verification.models import add_model
 from skycount_ground.detection.verification.names import unused_model_name
 from skycount_ground.detection.verification.recounting import use_model
 from skycount_ground.detection.verification.verifier import try_on_blank
@@ -114,19 +114,9 @@ def get_verification(station: StationDep, _: Viewer, survey_id: Id) -> Verificat
 
 @router.put("/surveys/{survey_id}/verification", status_code=202)
 def verify_again(station: StationDep, caller: Operator, survey_id: Id, body: NewVerification) -> Verification:
-    """Verify every window again with another model, behind live flights. Every review is kept.
-
-    With the model that the survey has already, only the windows that were set aside are tried again.
-    """
-    verify_with(station, survey_id, body.model_id)
-    return get_verification(station, caller, survey_id)
-
-
-@router.put("/surveys/{survey_id}/model", status_code=202)
-def choose_model(station: StationDep, caller: Operator, survey_id: Id, body: NewVerification) -> Verification:
     """Count with this model from now on, and count again through both tiers what the station has the originals of.
 
-    Every review is kept.
+    Every review is kept. With the model that the survey has already, the windows that were set aside are tried again.
     """
     use_model(station, survey_id, body.model_id)
     return get_verification(station, caller, survey_id)

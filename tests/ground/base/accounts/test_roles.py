@@ -23,7 +23,7 @@ LEAST_ROLES = {
         get_frame_picture get_window_picture request_whole_frame change_flight list_devices enrol_device assign_device
         verify_again put_area delete_area get_coverage put_availability delete_availability finalise_survey put_terrain
         delete_terrain put_take_off list_uploads create_upload get_upload put_file count_upload delete_upload
-        stop_upload choose_model rename_model get_model_file get_teaching list_teaching_frames get_original
+        stop_upload rename_model get_model_file get_teaching list_teaching_frames get_original
         set_taught_species open_teaching_window mark_teaching_window get_teaching_picture choose_teaching_windows
         learn_from_marks join_frames undo_join
         create_site rename_site merge_site put_site_area delete_site_area share_area change_field_record create_import

@@ -13,7 +13,7 @@ from skycount_core import pictures
 from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.store.tables import Animal, FrameRow, Model
-from skycount_ground.detection.verification.models import add_model
+from skycount_ground.detection.verification.models import add_model, verify_with
 from skycount_ground.intake.uploads.counting import _count_next
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
 from skycount_ground.publishing.exports.formats import FORMATS
@@ -134,8 +134,11 @@ def test_a_card_is_counted_again_with_a_taught_model_and_keeps_its_reviews(
     def outdated():
         return [line for line in client.get(f"{path}/counts").json()["caveats"] if "not yet screened" in line]
 
+    verify_with(station, path.rpartition("/")[2], add_model(station, taught))  # as `count --model` does
+    assert outdated()[0].startswith("3 of the frames")
+
     shutil.move(card, tmp_path / "away")
-    client.put(f"{path}/model", json={"model_id": add_model(station, taught)})
+    client.put(f"{path}/verification", json={"model_id": add_model(station, taught)})
     counted()
     assert "put the card back" in client.get(f"/uploads/{listed['id']}").json()["notes"][0]
     assert outdated()[0].startswith("3 of the frames")
