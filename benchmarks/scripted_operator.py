@@ -34,7 +34,20 @@ class ScriptedOperator:
         self._frames: dict[str, dict[str, Any]] = {}
         self._boxes: dict[str, tuple[float, ...]] = {}
         self._identities: dict[str, int | None] = {}
+        self._gives_classes = False
         self.animals_reviewed = 0
+
+    def give_classes(self) -> None:
+        """From now on, it says of each animal that it confirms whether that is an adult or a pup."""
+        self._call("PATCH", self._survey, json={"classes": ["adult", "pup"]})
+        self._gives_classes = True
+
+    def figures(self) -> dict[str, Any]:
+        """The estimate, as it now stands, of the flight's first species."""
+        species = next(iter(self.truth["counts"]))
+        return next(
+            one for one in self._call("GET", f"{self._survey}/estimate")["species"] if one["species"] == species
+        )
 
     def review(self, precision: float, most_animals: int) -> dict[str, Any]:
         """Until the interval is within `precision`, or nearly as narrow as it can get. Gives the estimate."""
@@ -70,12 +83,12 @@ class ScriptedOperator:
             time.sleep(0.2)
 
     def answer_page(self, queue: str, size: int) -> tuple[int, int]:
-        """Judge the head of `counted` or `faint`. Gives how many the machine had wrong, and the count afterwards."""
+        """Judge the head of a queue of animals. Gives how many the machine had wrong, and the count afterwards."""
         tasks = self._call("PUT", f"{self._survey}/desks/0", json={"queue": queue, "take": size})["tasks"]
         if reviews := [self._verdict({**task, "sighting_id": task["id"]}) for task in tasks]:
             self._call("POST", f"{self._survey}/reviews", json={"reviews": reviews})
             self.animals_reviewed += len(reviews)
-        wrong = sum((review["verdict"] == "confirm") != (queue == "counted") for review in reviews)
+        wrong = sum((review["verdict"] == "confirm") != (queue != "faint") for review in reviews)
         return wrong, self._call("GET", f"{self._survey}/counts")["total"]
 
     def _verdict(self, item: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +96,8 @@ class ScriptedOperator:
         duplicate = any(mark["outranks"] and self._identity(mark) == true for mark in item["marks"])
         if true is None or duplicate:
             return {"sighting_id": item["sighting_id"], "verdict": "reject"}
-        return {"sighting_id": item["sighting_id"], "verdict": "confirm", "species": self._species(true)}
+        said = {"sighting_id": item["sighting_id"], "verdict": "confirm", "species": self._species(true)}
+        return said | ({"class_name": "pup" if true in self.truth["pups"] else "adult"} if self._gives_classes else {})
 
     def _missed(self, item: dict[str, Any]) -> list[dict[str, Any]]:
         known = {self._identity(mark) for mark in item["marks"] if mark["known"]}

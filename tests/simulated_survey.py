@@ -108,8 +108,8 @@ def fly(rng, setting, line_transects):
     return points[flown], true[flown], score[flown], line[flown], cells, np.arange(len(cells)) >= len(candidates)
 
 
-def run(setting, seed):
-    """The corrected interval, the uncorrected one, and the reviews spent."""
+def review(setting, seed):
+    """The design, the observations once the reviews are done, and their correction and interval."""
     rng = np.random.default_rng(seed)
     design, line_transects = design_of(rng, setting)
     points, true, score, line, cells, audit = fly(rng, setting, line_transects)
@@ -151,20 +151,26 @@ def run(setting, seed):
             pool, replace(animals, judged=judged), findings, design.transect_strata, len(design.stratum_areas_m2)
         )
         correction = correct(observations, ONE_SPECIES)
-        return correction, interval(add(corrected_strata(design, correction)))
+        return observations, correction, interval(add(corrected_strata(design, correction)))
 
-    correction, result = corrected()
+    observations, correction, result = corrected()
     for _ in range(setting.rounds):
         drawn = upcoming(pool, correction.variance.error_scales())[: setting.reviews // setting.rounds]
         # The operator leaves the last of each round for later, and leaves those of the last round undone.
         answered = pool.drawn.copy()
         answered[drawn[: round(len(drawn) * rng.uniform(0.8, 1))]] = True
         pool = replace(pool.with_drawn(drawn), answered=answered)
-        correction, result = corrected()
+        observations, correction, result = corrected()
         if setting.stop_at and result.precision and result.precision <= setting.stop_at:
             break
+    return design, observations, correction, result
+
+
+def run(setting, seed):
+    """The corrected interval, the uncorrected one, and the reviews spent."""
+    design, observations, correction, result = review(setting, seed)
     uncorrected = interval(add(by_stratum(design, correction.machine, np.zeros(len(design.stratum_areas_m2)))))
-    return result, uncorrected, int(pool.answered.sum())
+    return result, uncorrected, int(observations.pool.answered.sum())
 
 
 def summarise(setting, runs, first_seed=0):

@@ -32,7 +32,7 @@ Truth = dict[str, Any]
 
 
 def write_stills(flight: SimulatedFlight, folder: Path, on_still: Callable[[], None] = lambda: None) -> Truth:
-    """Write the stills and truth.json: `counts`, `animals` with their positions, and each of the `stills`' boxes."""
+    """Write the stills and truth.json: `counts`, `pups`, `animals` with positions, and each of the `stills`' boxes."""
     folder.mkdir(parents=True, exist_ok=True)
     sightings = {}
     for index, (true, tagged) in enumerate(flight.still_poses()):
@@ -79,6 +79,7 @@ def _truth(flight: SimulatedFlight, sightings: dict[str, dict[int, list[float]]]
     seen = sorted(set().union(*sightings.values()))
     return {
         "counts": {"seal": len(seen)},
+        "pups": [seal for seal in seen if seal < flight.scene.pups],
         "animals": {str(seal): {"species": "seal", "lat_lon": flight.seals_lat_lon[seal].tolist()} for seal in seen},
         "stills": {
             name: [{"animal": seal, "xyxy": box} for seal, box in boxes.items()] for name, boxes in sightings.items()

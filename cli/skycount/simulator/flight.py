@@ -31,6 +31,7 @@ class Plan:
     seals: int = 120
     lat: float = 53.0  # of the scene's north-west corner
     lon: float = 0.9
+    pups: int = 0  # among the seals
 
 
 class SimulatedFlight:
@@ -54,7 +55,7 @@ class SimulatedFlight:
         self.waypoint_times_s = np.cumsum(legs_m) / plan.speed_m_per_s
 
         width_px, height_px = (int(m * 100 / SCENE_CM_PER_PX) for m in east_south_m.max(0) + frame_m / 2 + MARGIN_M)
-        self.scene = paint_scene(seed, width_px, height_px, SCENE_CM_PER_PX, seals=plan.seals)
+        self.scene = paint_scene(seed, width_px, height_px, SCENE_CM_PER_PX, seals=plan.seals, pups=plan.pups)
         self._scene_to_metres = np.diag([SCENE_CM_PER_PX / 100, -SCENE_CM_PER_PX / 100, 1])
         self._seal_boxes_px = self.scene.seals_xyxy_px.reshape(-1, 2, 2)
         self.seals_lat_lon = self.plane.to_lat_lon(transform_points(self._scene_to_metres, self._seal_boxes_px.mean(1)))

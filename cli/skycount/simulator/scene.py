@@ -11,6 +11,7 @@ from skycount.simulator.bodies import Sun, noise
 SANDS_BGR = ((156, 158, 160), (150, 161, 173), (165, 171, 178), (132, 143, 156), (142, 147, 151))
 SEAS_BGR = ((104, 100, 58), (112, 96, 62), (98, 104, 76))
 SEAL_LENGTHS_M = (1.3, 2.0)
+PUP_LENGTHS_M = (0.9, 1.4)
 SEALS_PER_GROUP = 7
 # What is not a seal: how to make it, how many lie on a hectare, and its lengths in metres.
 CLUTTER = (
@@ -27,6 +28,7 @@ class Scene:
     pixels_bgr: np.ndarray  # uint8 (height, width, 3)
     seals_xyxy_px: np.ndarray  # (seals, 4); each lies wholly in the picture
     cm_per_px: float
+    pups: int = 0  # they are the first of the seals
 
 
 def paint_scene(
@@ -36,6 +38,7 @@ def paint_scene(
     cm_per_px: float = 4.0,
     *,
     seals: int = 60,
+    pups: int = 0,
     clutter: float = 1.0,
     sea_share: float = 0.2,
 ) -> Scene:
@@ -59,12 +62,13 @@ def paint_scene(
                 return centre
         return None
 
-    boxes = []
+    boxes, pups_placed = [], 0
     groups_px = rng.uniform([sea_share + 0.05, 0.1], [0.85, 0.9], (seals // SEALS_PER_GROUP + 1, 2)) * size_px
-    for _ in range(seals):
-        length_px = rng.uniform(*SEAL_LENGTHS_M) * px_per_m
+    for number in range(seals):
+        length_px = rng.uniform(*(PUP_LENGTHS_M if number < pups else SEAL_LENGTHS_M)) * px_per_m
         if (centre := place(rng.choice(groups_px), 3 * px_per_m, length_px)) is not None:
             boxes.append(bodies.lay(ground, bodies.seal(rng, length_px), centre, sun))
+            pups_placed += number < pups
 
     hectares = width_px * height_px / px_per_m**2 / 10_000
     for make, per_hectare, lengths_m in CLUTTER:
@@ -72,7 +76,7 @@ def paint_scene(
             length_px = rng.uniform(*lengths_m) * px_per_m
             if (centre := place(rng.uniform(0, size_px), px_per_m, length_px)) is not None:
                 bodies.lay(ground, make(rng, length_px), centre, sun)
-    return Scene(cv2.GaussianBlur(ground, (0, 0), 0.5), np.reshape(boxes, (-1, 4)), cm_per_px)
+    return Scene(cv2.GaussianBlur(ground, (0, 0), 0.5), np.reshape(boxes, (-1, 4)), cm_per_px, pups_placed)
 
 
 def _step(field: np.ndarray, start: float, end: float) -> np.ndarray:

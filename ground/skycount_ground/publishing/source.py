@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import Row, Select, exists, select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.classes.service import animal_classes
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.indices import find
 from skycount_ground.base.store.pictures import Pictures
@@ -37,6 +38,8 @@ class ExportedAnimal:
     stratum: str | None
     line: int | None
     blurred: bool
+    class_name: str | None
+    class_given: bool | None
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,10 @@ class Source:
         query = select(Animal.id, Animal.species, *columns).where(Animal.survey_id == self.survey.id, Animal.counted)
         result = self.session.connection().execute(query.order_by(Animal.id).execution_options(yield_per=ROWS_PER_STEP))
         for rows in result.partitions():
-            transects = self.inventory.transect[
-                find(self.inventory.animal_ids, np.array([row[0] for row in rows], "S"))
-            ]
-            for (animal_id, species, status, score, lat, lon, time, length_m, views), transect in zip(
-                rows, transects, strict=True
+            ids = [row[0] for row in rows]
+            transects = self.inventory.transect[find(self.inventory.animal_ids, np.array(ids, "S"))]
+            for (animal_id, species, status, score, lat, lon, time, length_m, views), transect, classed in zip(
+                rows, transects, animal_classes(self.session, self.survey, ids), strict=True
             ):
                 lat, lon = self.blur(lat, lon)
                 stratum, line = places[transect]
@@ -118,4 +120,5 @@ class Source:
                     stratum,
                     line,
                     self.blurred,
+                    *classed,
                 )

@@ -15,6 +15,7 @@ from skycount_ground.surveys import service
 router = APIRouter(tags=["surveys"])
 
 SpeciesNames = Annotated[list[Name], Field(max_length=200, description="Empty means all that the verifier knows")]
+ClassNames = Annotated[list[Name], Field(max_length=6, description="Such as adult and pup; an animal has one of them")]
 
 
 class SurveyView(View):
@@ -22,6 +23,7 @@ class SurveyView(View):
     name: str
     kind: SurveyKind
     species: list[str]
+    classes: list[str]
     model_id: str | None
     created_at: datetime
     finalised_at: datetime | None
@@ -31,12 +33,14 @@ class NewSurvey(Body):
     name: Name
     kind: SurveyKind = SurveyKind.TOTAL
     species: SpeciesNames = Field(default_factory=list)
+    classes: ClassNames = Field(default_factory=list)
 
 
 class SurveyChange(Body):
     name: Name | None = None
     kind: SurveyKind | None = None
     species: SpeciesNames | None = None
+    classes: ClassNames | None = None
 
 
 @router.get("/surveys")
@@ -51,6 +55,7 @@ def list_surveys(station: StationDep, _: Viewer, paging: PagingDep) -> Page[Surv
 def create_survey(station: StationDep, _: Operator, body: NewSurvey) -> SurveyView:
     with station.write() as session:
         survey = service.create_survey(session, body.name, body.kind, body.species)
+        survey.classes = service.class_names(body.classes)
     station.changes.publish(survey.id, "survey")
     return SurveyView.model_validate(survey)
 
@@ -69,6 +74,8 @@ def change_survey(station: StationDep, _: Operator, survey_id: Id, body: SurveyC
         if body.kind not in (None, survey.kind):
             service.note_new_bounds(session, survey_id)
         survey.name, survey.kind = body.name or survey.name, body.kind or survey.kind
+        if body.classes is not None:
+            survey.classes = service.class_names(body.classes)
         if body.species is not None:
             service.set_species(session, survey_id, body.species)
     station.changes.publish(survey_id, "survey")

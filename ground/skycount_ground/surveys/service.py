@@ -6,7 +6,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.model_file import Species
-from skycount_ground.base.errors import ConflictError, NotFoundError
+from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new, lock
@@ -66,6 +66,13 @@ def set_species(session: Session, survey_id: str, species: Sequence[str]) -> Non
 
 def species_names(typed: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in typed if name.strip()))
+
+
+def class_names(typed: Sequence[str]) -> list[str]:
+    names = species_names([name.lower() for name in typed])
+    if len(names) == 1:
+        raise StationError(f"name a class for the animals that are not {names[0]!r} too, as in: adult, pup")
+    return names
 
 
 def edit_survey(session: Session, survey_id: str) -> Survey:

@@ -54,6 +54,7 @@ def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = Fals
         name = unused_name(session, f"{asked.name}, {frame.time:%Y-%m-%d}" if frame.time else asked.name)
         made = create_survey(session, name, asked.kind, asked.species)
         made.split_from, made.model_id = asked.split_from or asked.id, asked.model_id
+        made.classes = asked.classes
         if _is_its_site(session, asked, frame):
             set_area(session, made.id, load_area(session, asked_id))
             if site := site_of(session, asked_id):

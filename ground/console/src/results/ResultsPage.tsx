@@ -27,6 +27,14 @@ export function ResultsPage() {
   // A survey that names no species is not about those that the model knows and nobody saw.
   const listed = estimate.species.filter((one) => survey.species.length || one.steps.some(({ total }) => total));
   const names = listed.map((one) => one.species!);
+  const classes = (species ? [figures] : listed).flatMap((one) =>
+    (one.classes ?? []).map(({ name, count, population }) => [
+      `${capital(one.species!)}, ${name}`,
+      whole(count),
+      whole(population.estimate),
+      span(population) ?? "–",
+    ]),
+  );
   const drawn = estimate.reviews.rounds > 0;
   const standing = <Provisional when={estimate.provisional} final={survey.finalised_at} />;
   const reviews = <ReviewsCard key="reviews" estimate={estimate} species={species} />;
@@ -54,6 +62,7 @@ export function ResultsPage() {
               ])}
             />
           )}
+          {classes.length > 0 && <Table columns={["Class", "#Count", "#Estimate", "#95% interval"]} rows={classes} />}
           {estimate.notes.length > 0 && (
             <ul class="caveats">
               {estimate.notes.map((note) => (

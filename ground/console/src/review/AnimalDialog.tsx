@@ -52,7 +52,8 @@ function Details({ animal, onJudge, onDecide }: Props & { animal: AnimalDetail }
   const doubles = useResource<PossibleMerge[]>(mayMerge ? `/sightings/${view.id}/merges` : null, live).data ?? [];
 
   function judge(given: Judgement) {
-    const said = given.verdict === "confirm" ? { ...given, species: animal.species } : given;
+    const said =
+      given.verdict === "confirm" ? { class_name: animal.class_name, ...given, species: animal.species } : given;
     if (onJudge) onJudge(said, shownOf(animal));
     else post(survey.id, { opinions: [{ sighting_id: view.id, ...said, shown: shownOf(animal) }] });
   }
@@ -96,6 +97,7 @@ function Details({ animal, onJudge, onDecide }: Props & { animal: AnimalDetail }
           of={[
             ["Status", <Badge kind={animal.status}>{capital(animal.status)}</Badge>],
             ["The machine says", `${capital(animal.machine_species)}, ${percent(animal.score)}`],
+            ["Class", animal.class_name && capital(animal.class_name) + (animal.class_given ? "" : ", proposed")],
             ["Length", animal.length_m && `${rough(animal.length_m)} m`],
             [
               "Position",

@@ -47,7 +47,8 @@ export function Crop({ task, judgement, isLost, isCurrent, onClick }: Props) {
 
   const [x1, y1, x2, y2] = task.context_xyxy_px;
   const outcome = judgement && (judgement.species ?? (judgement.verdict === "reject" ? "rejected" : "unsure"));
-  const words = outcome ?? (isLost ? "set aside" : task.species);
+  const itsClass = judgement ? judgement.class_name : !isLost && task.class_name;
+  const words = [outcome ?? (isLost ? "set aside" : task.species), itsClass].filter(Boolean).join(", ");
   return (
     <div
       id={`crop-${task.id}`}

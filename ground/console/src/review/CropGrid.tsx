@@ -60,11 +60,15 @@ export function CropGrid({ queue, hint }: { queue: Queue; hint: ComponentChildre
 
   const remember = (undoing?: Content) => steps.push({ undoing, page, judgements, cursorId: current?.id });
 
-  /** "Confirm" names the species that was on the screen, whatever the station thinks by the time it arrives. */
+  /** "Confirm" names the species and class that were on the screen, whatever the station thinks by the time it arrives. */
   function record(tasks: Task[], given: Judgement, shown?: Shown) {
     const said = (task: Task): Judgement =>
       given.verdict === "confirm"
-        ? { ...given, species: given.species ?? judgements[task.id]?.species ?? task.species ?? blindSpecies }
+        ? {
+            ...given,
+            species: given.species ?? judgements[task.id]?.species ?? task.species ?? blindSpecies,
+            class_name: given.class_name ?? judgements[task.id]?.class_name ?? task.class_name,
+          }
         : given;
     const onCrop = ({ id, review_ids, marks }: Task): Shown => ({
       review_ids,

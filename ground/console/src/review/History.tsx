@@ -15,8 +15,10 @@ const PAST = {
   split: "Split",
 };
 
-export const verdictText = ({ verdict, species }: { verdict: Verdict; species?: string | null }) =>
-  capital(PAST[verdict] + (species ? ` as ${species}` : ""));
+type Said = { verdict: Verdict; species?: string | null; class_name?: string | null };
+
+export const verdictText = ({ verdict, species, class_name }: Said) =>
+  capital(PAST[verdict] + (species ? ` as ${species}` : "") + (class_name ? `, ${class_name}` : ""));
 
 /** What an operator knows who has the animal's history before them. */
 export const shownOf = ({ reviews }: AnimalDetail): Shown => ({

@@ -10,7 +10,7 @@ import { QUEUES, QueueSizesContext, type QueueSizes } from "./queues";
 import { WindowSearch } from "./WindowSearch";
 
 export function ReviewPage({ parts: [section, frameId] }: { parts: string[] }) {
-  const { path, mayChange, count } = useSurvey();
+  const { survey, path, mayChange, count } = useSurvey();
   const sizes = useResource<QueueSizes>(mayChange ? `${path}/queues` : null, { topics: ANIMAL_TOPICS }).data;
   const shown = !mayChange ? "all" : section || "counted";
   const queue = Object.hasOwn(QUEUES, shown) ? (shown as Queue) : undefined;
@@ -23,7 +23,9 @@ export function ReviewPage({ parts: [section, frameId] }: { parts: string[] }) {
     <main class="review">
       {mayChange && (
         <nav class="queues" aria-label="Queues">
-          {Object.entries(QUEUES).map(([name, { title }]) => tab(name, title, sizes?.[name as Queue]))}
+          {Object.entries(QUEUES)
+            .filter(([name]) => name !== "unclassed" || survey.classes.length)
+            .map(([name, { title }]) => tab(name, title, sizes?.[name as Queue]))}
           {tab("frames", "Frames")}
           {(count.unplaced_frames > 0 || shown === "breaks") && tab("breaks", "Breaks", count.breaks)}
           {tab("all", "All animals")}

@@ -9,6 +9,7 @@ export type Keys = Record<string, (() => void) | undefined>;
 /** How long a picture must have been on the screen to count as seen. It is longer than a slow double tap. */
 export const GLANCE_MS = 700;
 const SPECIES_BUTTONS = 4;
+const CLASS_KEYS = "asdfgh";
 
 /** Letters are named in lower case, or as "Shift+x". Only arrows repeat when they are held down. */
 export function useKeys(keys: Keys, inDialog = false) {
@@ -86,12 +87,19 @@ export function SpeciesButtons({ choose, chosen }: { choose?: (species: string) 
 
 const keyOf = (index: number) => (index < 9 ? ` (${index + 1})` : "");
 
-export type Judgement = { verdict: "confirm" | "reject" | "unsure" | "change_species"; species?: string };
+export type Judgement = {
+  verdict: "confirm" | "reject" | "unsure" | "change_species";
+  species?: string;
+  class_name?: string | null;
+};
 
 /** The keys and the buttons that judge one animal. */
 export function useVerdicts(judge?: (judgement: Judgement) => void) {
   const [c, x, u] = (["confirm", "reject", "unsure"] as const).map((verdict) => judge && (() => judge({ verdict })));
   const rename = (species: string) => judge?.({ verdict: "change_species", species });
+  const classes = useSurvey().survey.classes.map(
+    (name, n) => [CLASS_KEYS[n], judge && (() => judge({ verdict: "confirm", class_name: name })), name] as const,
+  );
   const buttons = (
     <>
       <KeyButton name="C" act={c}>
@@ -103,8 +111,13 @@ export function useVerdicts(judge?: (judgement: Judgement) => void) {
       <KeyButton name="U" act={u}>
         Unsure
       </KeyButton>
+      {classes.map(([key, act, name]) => (
+        <KeyButton name={key.toUpperCase()} act={act}>
+          {capital(name)}
+        </KeyButton>
+      ))}
       <SpeciesButtons choose={judge && rename} />
     </>
   );
-  return [{ c, x, u, ...useSpeciesKeys(rename) } as Keys, buttons] as const;
+  return [{ c, x, u, ...Object.fromEntries(classes), ...useSpeciesKeys(rename) } as Keys, buttons] as const;
 }

@@ -17,6 +17,10 @@ export const QUEUES: Record<Queue, { title: string; hint: string }> = {
     hint: "Too faint for the machine to count. Confirm any real animal, unless a pink box is on it too. Then reject the page.",
   },
   unsure: { title: "Unsure", hint: "An operator could not tell. Open one to see all its views." },
+  unclassed: {
+    title: "No class",
+    hint: "Confirmed without a class. Press a class's key where the caption has none or a wrong one, then confirm the page.",
+  },
   blind: {
     title: "Blind",
     hint: "Second reviews, with every opinion hidden. They measure agreement, and do not change the count.",

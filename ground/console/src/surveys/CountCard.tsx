@@ -18,6 +18,19 @@ export function CountCard({ children }: { children?: ComponentChildren }) {
         columns={["Species", "#Count", "#Confirmed"]}
         rows={found.map(([name, tally]) => [capital(name), whole(tally.count), whole(tally.confirmed)])}
       />
+      {survey.classes.length > 0 && (
+        <Table
+          columns={["Class", "#Count", "#Given by a person"]}
+          rows={Object.entries(count.classes ?? {}).flatMap(([species, { counts, given, unclassed }]) => [
+            ...Object.keys(counts).map((name) => [
+              `${capital(species)}, ${name}`,
+              whole(counts[name]),
+              whole(given[name]),
+            ]),
+            ...(unclassed ? [[`${capital(species)}, no class yet`, whole(unclassed), ""]] : []),
+          ])}
+        />
+      )}
       <LookedFor />
       {count.caveats.length > 0 && (
         <ul class="caveats">

@@ -48,7 +48,7 @@ export function SetupPage() {
         >
           {mayChange ? (
             <Form action="Save" onSubmit={(values) => call("PATCH", path, surveyBody(values))}>
-              <SurveyFields key={String([survey.name, survey.kind, survey.species])} survey={survey} />
+              <SurveyFields key={String([survey.name, survey.kind, survey.species, survey.classes])} survey={survey} />
             </Form>
           ) : (
             <p class="note">It is finalised. An admin can reopen it under Results.</p>

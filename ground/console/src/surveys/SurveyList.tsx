@@ -23,13 +23,17 @@ export const SurveyFields = ({ survey }: { survey?: Survey }) => (
     <Field label="Species, with commas between">
       <input name="species" placeholder="All that the model knows" defaultValue={survey?.species.join(", ")} />
     </Field>
+    <Field label="Classes, with commas between">
+      <input name="classes" placeholder="Optional, such as adult, pup" defaultValue={survey?.classes.join(", ")} />
+    </Field>
   </>
 );
 
-export const surveyBody = ({ name, kind, species }: Record<string, string>) => ({
+export const surveyBody = ({ name, kind, species, classes }: Record<string, string>) => ({
   name,
   kind,
   species: names(species),
+  classes: names(classes),
 });
 
 async function create(values: Record<string, string>) {

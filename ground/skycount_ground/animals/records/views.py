@@ -40,6 +40,7 @@ class ReviewView(View):
     verdict: Verdict
     sighting_id: str
     species: str | None
+    class_name: str | None
     undoes_id: str | None
     blind: bool
     seen: bool

@@ -35,6 +35,7 @@ class Survey(Base):
     name: Mapped[str]
     kind: Mapped[SurveyKind] = mapped_column(default=SurveyKind.TOTAL)
     species: Mapped[list[str]] = mapped_column(default=list)  # empty: all that the verifier knows
+    classes: Mapped[list[str]] = mapped_column(default=list, server_default="[]")  # in lower case
     model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))  # set when its first flight opens
     terrain: Mapped[str | None]  # a key of the picture store
     split_from: Mapped[str | None]  # the survey that its frames were sent to, which is of another day or site
@@ -294,6 +295,7 @@ class Review(Base):
     verdict: Mapped[Verdict]
     sighting_id: Mapped[str] = owned_by("sightings.id", index=True)
     species: Mapped[str | None]  # what the operator confirmed it as
+    class_name: Mapped[str | None]  # None leaves the animal's class as it was
     animal_sighting_ids: Mapped[list[str]] = mapped_column(default=list)  # of the animal as it then was
     undoes_id: Mapped[str | None] = mapped_column(unique=True)
     blind: Mapped[bool] = mapped_column(default=False)  # a second opinion, which does not change the count

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from skycount_ground.estimates.population.results import Availability, Figures, Step, StratumFigures
+from skycount_ground.animals.classes.service import Classing
+from skycount_ground.base.indices import NONE
+from skycount_ground.estimates.population.results import Availability, ClassFigures, Figures, Step, StratumFigures
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
+from skycount_ground.estimates.statistics.classes import class_corrections, share_out
 from skycount_ground.estimates.statistics.difference import Correction, correct
-from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, interval, within
+from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, divide, interval, within
 from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.surveys.areas.shapes import M2_PER_KM2
@@ -51,6 +54,29 @@ class Calculator:
                 for part in one.strata:
                     part.in_sight = part.population = Interval(0.0)
         return each, total
+
+    def classes(self, whole: Figures, classing: Classing, counted: np.ndarray) -> list[ClassFigures]:
+        """Those of a species, whose `counted` animals are the inventory's. There are none until each has a class."""
+        sample, rows = self._sample, classing.rows(self._sample.inventory.animal_ids)
+        named = classing.classes(rows[counted])
+        if not len(named) or (named == NONE).any():
+            return []
+        worth, own = self._each[sample.species.index(str(whole.species))], rows[sample.animals]
+        corrections = class_corrections(sample.observations, worth, classing.chances[own], classing.given[own])
+        parts = share_out(whole.in_sight.estimate, [add(self._strata(one)) for one in corrections])
+        share, share_se = (whole.availability.share, whole.availability.se) if whole.availability else (1.0, 0.0)
+        figures = []
+        for index, (name, part) in enumerate(zip(classing.names, parts, strict=True)):
+            population = replace(divide(part, share, share_se), least=part.least, upward=part.upward / share**2)
+            figures.append(
+                ClassFigures(
+                    name=name,
+                    count=int(np.count_nonzero(named == index)),
+                    in_sight=within(self._interval(part), whole.in_sight),
+                    population=within(self._interval(population), whole.population),
+                )
+            )
+        return figures
 
     def _figures(self, species: int | None, count: int) -> Figures:
         worth = self._each.sum(0) if species is None else self._each[species]
@@ -108,15 +134,17 @@ class Calculator:
         )
 
     def _corrected(self, worth: np.ndarray) -> tuple[Correction, list[Quantity]]:
-        """Until drawn reviews are answered, a sample has its sampling error alone, and a total count none."""
         if worth.tobytes() not in self._corrections:
             correction = correct(self._sample.observations, worth)
-            unknown = None if self._sample.has_interval else np.zeros((2, len(self._design.stratum_areas_m2)))
-            strata = corrected_strata(self._design, correction, unknown)
-            if unknown is not None:
-                strata = [one if one.variance else replace(one, variance=None) for one in strata]
-            self._corrections[worth.tobytes()] = correction, strata
+            self._corrections[worth.tobytes()] = correction, self._strata(correction)
         return self._corrections[worth.tobytes()]
+
+    def _strata(self, correction: Correction) -> list[Quantity]:
+        """Until drawn reviews are answered, a sample has its sampling error alone, and a total count none."""
+        if self._sample.has_interval:
+            return corrected_strata(self._design, correction)
+        strata = corrected_strata(self._design, correction, np.zeros((2, len(self._design.stratum_areas_m2))))
+        return [one if one.variance else replace(one, variance=None) for one in strata]
 
     def _in_sight(self, worth: np.ndarray) -> list[Quantity]:
         """By stratum. Each species in each is raised to what a person confirmed of it, so that all parts add up."""

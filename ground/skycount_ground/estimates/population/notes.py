@@ -112,3 +112,16 @@ def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: 
 
 def _true(*cases: tuple[object, str]) -> list[str]:
     return [text for holds, text in cases if holds]
+
+
+def on_classes(count: Count) -> list[str]:
+    lines = []
+    for species, tally in count.classes.items():
+        if tally.unclassed:
+            lines.append(f"Too few animals have been given a class to estimate the classes of {species}.")
+        elif tally.waiting:
+            lines.append(
+                f"A person confirmed {tally.waiting:,} of the {species} count without giving a class, which widens "
+                "the classes' intervals. They wait under Review, in No class."
+            )
+    return lines

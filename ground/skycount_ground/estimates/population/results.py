@@ -36,6 +36,13 @@ class StratumFigures(BaseModel):
     )
 
 
+class ClassFigures(BaseModel):
+    name: str
+    count: int = Field(description="On the searched ground, as people gave the classes and learning proposed the rest")
+    in_sight: Interval
+    population: Interval
+
+
 class Figures(BaseModel):
     species: str | None = Field(description="Null for all species together")
     count: int = Field(description="Animals on the searched ground, with the reviews so far applied one by one")
@@ -47,6 +54,7 @@ class Figures(BaseModel):
     population: Interval = Field(description="The final figure, with the animals out of sight if their share is given")
     density_per_km2: float | None = Field(description="Of the animals in sight")
     strata: list[StratumFigures]
+    classes: list[ClassFigures] = Field(default=[], description="They add up to the species; all together have none")
 
 
 class KindEffort(BaseModel):

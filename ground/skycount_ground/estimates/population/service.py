@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.classes.service import survey_classing
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import ConflictError
@@ -45,13 +46,18 @@ def survey_estimate(session: Session, survey_id: str, narrowing: Narrowing = WHO
 def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Estimate:
     sample, count = read_sample(session, survey, narrowing), count_survey(session, survey.id)
     given = availabilities(session, survey.id)
+    classing = survey_classing(session, survey) if survey.classes else None
 
     def work_out() -> tuple[EffortSummary, ReviewEffort, list[Figures], Figures]:
-        calculator, names = Calculator(sample, given), counted_on_ground(session, survey.id, sample.inventory).species
+        calculator, counted = Calculator(sample, given), counted_on_ground(session, survey.id, sample.inventory)
+        names = counted.species
         each, total = calculator.figures([int((names == name).sum()) for name in sample.species], len(names))
+        if classing:
+            for one in each:
+                one.classes = calculator.classes(one, classing, counted.animals[names == one.species])
         return summarise_effort(sample.inventory.ground), _review_effort(sample), each, total
 
-    effort, reviews, species, total = sample.inventory.ground.keeps("figures", (sample, given), work_out)
+    effort, reviews, species, total = sample.inventory.ground.keeps("figures", (sample, given, classing), work_out)
     doubts = notes.work_in_progress(count) + notes.doubts(survey, sample, effort, reviews)
     return Estimate(
         survey_id=survey.id,
@@ -61,7 +67,8 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         provisional=bool(doubts),
         notes=doubts
         + [f"{line}." for line in band_caveats(session, survey)]
-        + notes.remarks(sample, count, effort, reviews),
+        + notes.remarks(sample, count, effort, reviews)
+        + notes.on_classes(count),
         species=species,
         total=total,
         effort=effort,

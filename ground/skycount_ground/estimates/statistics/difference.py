@@ -107,13 +107,20 @@ def worths(animals: Classifications, worth: np.ndarray) -> tuple[np.ndarray, np.
     return worth[animals.machine], worth[animals.person] * np.where(animals.unsure, 0.5, 1.0)
 
 
-def correct(observations: Observations, worth: np.ndarray) -> Correction:
-    """The corrected number of animals, where one of each species counts for its `worth`, from 0 to 1."""
+def correct(
+    observations: Observations, worth: np.ndarray, parts: tuple[np.ndarray, np.ndarray] | None = None
+) -> Correction:
+    """The corrected number of animals, where one of each species counts for its `worth`, from 0 to 1.
+
+    For a class, `parts` say how much of each animal is of it, to the machine and to a person.
+    """
     pool, animals, rows = observations.pool, observations.animals, observations.findings
     # The index NONE reads an added last item: no animal is worth nothing, and what is not frozen is taken at its word.
     worth = np.append(worth, 0.0)
     inflation = np.append(pool.used / pool.chances(), 1.0)[rows.unit]
     machine, person = worths(animals, worth[:-1])
+    if parts:
+        machine, person = machine * parts[0], person * parts[1]
     weight, transect = rows.share / rows.sent, animals.transect[rows.animal]
     predicted = observations.prediction.errors(person - machine)
     error = ((person - machine - predicted) / (1 - observations.prediction.leverage))[rows.animal]

@@ -148,6 +148,13 @@ def _measurements(source: Source) -> Iterator[tuple]:
             ),
             *(span.estimate, span.se, "individuals", remarks + " Provisional." * source.estimate.provisional),
         )
+        for index, part in enumerate(figures.classes):
+            remarks = f"Accuracy is the standard error. 95% interval: {interval_text(part.population)}."
+            yield (
+                *(source.survey.id, f"urn:skycount:{source.survey.id}:estimate:{number}:class:{index}"),
+                *(f"estimated {what}: {figures.species}, {part.name}", part.population.estimate, part.population.se),
+                *("individuals", remarks + " Provisional." * source.estimate.provisional),
+            )
 
 
 def _meta() -> str:

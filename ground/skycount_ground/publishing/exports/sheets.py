@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from skycount_ground.base.store.tables import FrameRow, Review, Sighting
 from skycount_ground.estimates.population.figures import LABELS
-from skycount_ground.estimates.population.results import Figures, StratumFigures
+from skycount_ground.estimates.population.results import ClassFigures, Figures, StratumFigures
 from skycount_ground.estimates.sampling.review_sample import read_sample
 from skycount_ground.publishing.exports import workings
 from skycount_ground.publishing.source import Source
@@ -48,6 +48,12 @@ DICTIONARY = {
         "stratum": "One row for each of each species",
         **FIGURES,
     },
+    "estimates_by_class": {
+        "species": "As in estimates.csv",
+        "class_name": "One row for each of each species, if the survey has classes",
+        "count": "On the searched ground, as people gave the classes and learning proposed the rest",
+        **{name: FIGURES[name] for name in ("in_sight", "in_sight_se", "estimate", "se", "low", "high", "provisional")},
+    },
     "total": FIGURES,
     "total_by_stratum": {"stratum": "One row for each, of all species together", **FIGURES},
     "steps": {
@@ -78,6 +84,8 @@ DICTIONARY = {
         "stratum": "Empty if it lies off the searched ground, and so is not in the estimate",
         "line": "Its transect's line, in a sample",
         "blurred": f"True if this holds. {BLURRED_NOTE}",
+        "class_name": "Its class, if it has one",
+        "class_given": "True if a person gave the class, and false if learning proposed it",
     },
     "sightings": {
         "sighting_id": "One row for each box, counted or not",
@@ -112,6 +120,7 @@ DICTIONARY = {
         "seen": "False if accepted in bulk without looking",
         "operator": "Who",
         "time": "When, UTC",
+        "class_name": "The class that it gave",
     },
     "draws": {
         "kind": "animal, candidate window or audit window",
@@ -175,6 +184,10 @@ def survey_tables(source: Source) -> Tables:
     yield "estimates", [(one.species, *_figures(one), provisional) for one in species]
     by_stratum = [(one.species, part.name, *_figures(part), provisional) for one in species for part in one.strata]
     yield "estimates_by_stratum", by_stratum
+    yield (
+        "estimates_by_class",
+        [(one.species, *_of_class(part), provisional) for one in species for part in one.classes],
+    )
     yield "total", [(*_figures(total), provisional)]
     yield "total_by_stratum", [(part.name, *_figures(part), provisional) for part in total.strata]
     yield "steps", [(one.species, step.key, step.change, step.total) for one in species for step in one.steps]
@@ -205,7 +218,7 @@ def survey_tables(source: Source) -> Tables:
         ),
     )
     verdicts = Review.verdict, Review.species, Review.undoes_id, Review.blind, Review.seen, Review.operator
-    reviews = select(Review.id, Review.sighting_id, *verdicts, Review.created_at)
+    reviews = select(Review.id, Review.sighting_id, *verdicts, Review.created_at, Review.class_name)
     yield "reviews", source.rows(reviews.where(Review.survey_id == survey_id).order_by(Review.id))
     yield "draws", _draws(source)
     yield from workings.workings(source)
@@ -218,6 +231,11 @@ def _figures(part: Figures | StratumFigures) -> tuple:
         *(part.in_sight.estimate, part.in_sight.se, span.estimate, span.se),
         *(span.low, span.high, span.symmetric_low, span.symmetric_high, part.density_per_km2),
     )
+
+
+def _of_class(part: ClassFigures) -> tuple:
+    span = part.population
+    return part.name, part.count, part.in_sight.estimate, part.in_sight.se, span.estimate, span.se, span.low, span.high
 
 
 def _draws(source: Source) -> Iterator[tuple]:

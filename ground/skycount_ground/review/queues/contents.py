@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import ColumnElement, Select, exists, false, func, select
 from sqlalchemy.orm import Session
 
 from skycount_core.frames import WindowKind
+from skycount_ground.animals.classes.service import classed_animals
 from skycount_ground.animals.counts.standing import stands
-from skycount_ground.base.store.tables import Animal, Drawn, Review, Sighting, Status, WindowRow, WindowSearch
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.tables import Animal, Drawn, Review, Sighting, Status, Survey, WindowRow, WindowSearch
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.queue import pending
 
@@ -20,6 +22,7 @@ class Queue(str, Enum):
     COUNTED = "counted"
     FAINT = "faint"
     UNSURE = "unsure"
+    UNCLASSED = "unclassed"
     BLIND = "blind"
     DRAWN_ANIMALS = "drawn_animals"
     DRAWN_WINDOWS = "drawn_windows"
@@ -27,7 +30,7 @@ class Queue(str, Enum):
 
     @property
     def stage(self) -> str:
-        return self.value if self in (Queue.UNSURE, Queue.BLIND) else "first"
+        return self.value if self in (Queue.UNSURE, Queue.UNCLASSED, Queue.BLIND) else "first"
 
     @property
     def is_drawn(self) -> bool:
@@ -58,6 +61,10 @@ def waiting(session: Session, survey_id: str, queue: Queue, operator: str) -> Se
         return faint.order_by(Animal.score.desc(), Animal.id.desc())
     if queue == Queue.UNSURE:
         return animals.where(Animal.status == Status.UNSURE).order_by(Animal.id)
+    if queue == Queue.UNCLASSED:
+        survey = fetch(session, Survey, survey_id)
+        wanting = Animal.id.not_in(classed_animals(survey)) if survey.classes else false()
+        return animals.where(Animal.status == Status.CONFIRMED, Animal.counted, wanting).order_by(Animal.id)
     own = select(Sighting.animal_id).join(Review).where(Review.survey_id == survey_id, Review.operator == operator)
     unseen = Animal.id.not_in(own.where(stands(), Sighting.animal_id.is_not(None)))
     return animals.where(Animal.status.in_(DECIDED), unseen).order_by(Animal.id)  # an order that tells no opinion

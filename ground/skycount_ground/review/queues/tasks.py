@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.classes.service import animal_classes
 from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.animals.records.neighbours import Box, Neighbour
 from skycount_ground.base.store.tables import Animal, Drawn, FrameRow, Sighting, Survey, WindowRow
@@ -26,6 +27,7 @@ class Task(BaseModel):
     animal_id: str | None = Field(None, description="Null in the blind queue, as are the species and the score")
     species: str | None = None
     score: float | None = None
+    class_name: str | None = Field(None, description="As a person gave it, or else as learning proposes it")
     review_ids: list[str] = Field([], description="The animal's standing reviews, to pass in a review's `shown`")
     marks: list[Neighbour] = Field([], description="The animals that this one may be a double of, or those in a window")
 
@@ -57,12 +59,13 @@ def _animals(session: Session, survey: Survey, queue: Queue, ids: Sequence[str])
     is_plain = not queue.is_drawn and queue != Queue.BLIND  # the draw has its own ranks, and marks would tell opinions
     doubles = possible_doubles(session, survey, subjects) if is_plain else [[] for _ in subjects]
     tasks, verdicts = {}, standing_verdicts(session, [one.animal.id for one in subjects])
-    for one, marks in zip(subjects, doubles, strict=True):
+    classes = animal_classes(session, survey, [one.animal.id for one in subjects])
+    for one, marks, (class_name, _) in zip(subjects, doubles, classes, strict=True):
         side_per_length = WIDE_SIDE_PER_LENGTH if marks or queue.is_drawn else CROP_SIDE_PER_LENGTH
         task = _task(one.sighting, crop_area(one.sighting, side_per_length), one.frame.cm_per_px)
         if queue != Queue.BLIND:
             task.animal_id, task.species, task.score = one.animal.id, one.animal.species, one.animal.score
-            task.review_ids = [review.id for review in verdicts[one.animal.id]]
+            task.review_ids, task.class_name = [review.id for review in verdicts[one.animal.id]], class_name
         task.marks, tasks[one.sighting.id] = marks, task
     return tasks
 

@@ -30,6 +30,7 @@ IdempotencyKey = Annotated[
 class NewReview(Body):
     verdict: Literal["confirm", "reject", "change_species", "unsure", "undo"]
     species: Name | None = Field(None, description="Needed by change_species; confirm takes the species shown")
+    class_name: Name | None = Field(None, description="One of the survey's classes; without it, the class stays")
     undoes_id: Id | None = Field(None, description="The review to undo; else the caller's latest of the animal")
     blind: bool = Field(False, description="A second opinion, which does not change the count")
     seen: bool = Field(True, description="False if accepted in bulk without looking")

@@ -36,6 +36,7 @@ class Opinion:
     blind: bool = False
     seen: bool = True
     shown: Shown | None = field(default=None, repr=False)
+    class_name: str | None = None
 
 
 def record_reviews(session: Session, survey_id: str, operator: str, opinions: Sequence[Opinion]) -> list[Review]:
@@ -61,6 +62,7 @@ def record_reviews(session: Session, survey_id: str, operator: str, opinions: Se
         else:
             sighting = subjects.sighting(opinion)
             review.sighting_id, review.species = sighting.id, subjects.species(opinion, sighting)
+            review.class_name = subjects.class_name(opinion)
             review.animal_sighting_ids = subjects.views.get(sighting.animal_id, [])
             review.teaches = opinion.seen and not opinion.blind and not hand_picked
         session.add(review)
@@ -105,8 +107,8 @@ class _Subjects:
             return True
         sighting = self.sighting(opinion)
         now = self._verdicts[sighting.animal_id], self.views.get(sighting.animal_id, [])
-        species = self.species(opinion, sighting)
-        return not opinion.blind and is_stale(opinion.shown, operator, opinion.verdict, species, *now)
+        said = opinion.verdict, self.species(opinion, sighting), self.class_name(opinion)
+        return not opinion.blind and is_stale(opinion.shown, operator, *said, *now)
 
     def sighting(self, opinion: Opinion) -> Sighting:
         named = opinion.sighting_id or opinion.animal_id
@@ -127,6 +129,13 @@ class _Subjects:
             raise StationError(f"the verdict {opinion.verdict.value} needs a species")
         animal = self._session.get(Animal, sighting.animal_id) if sighting.animal_id else None
         return (animal or sighting).species
+
+    def class_name(self, opinion: Opinion) -> str | None:
+        if not opinion.class_name or opinion.verdict in (Verdict.REJECT, Verdict.UNSURE):
+            return None
+        if (name := opinion.class_name.strip().lower()) not in self.survey.classes:
+            raise StationError(f"{name!r} is not one of the survey's classes; to use it, add it to them")
+        return name
 
     def spelling(self, typed: str) -> str:
         """So that "Seal" is not counted apart from "seal", and a slip of the hand makes no new species."""

@@ -24,6 +24,7 @@ def is_stale(
     operator: str,
     verdict: Verdict,
     species: str | None,
+    class_name: str | None,
     standing: Sequence[Review],
     sighting_ids: Sequence[str],
 ) -> bool:
@@ -35,6 +36,7 @@ def is_stale(
         return True
     return any(
         (STATUS_AFTER[review.verdict], review.species) != (STATUS_AFTER[verdict], species)
+        or (class_name is not None and review.class_name not in (None, class_name))
         for review in standing
         if review.id not in shown.review_ids and not (shown.amends and review.operator == operator)
     )

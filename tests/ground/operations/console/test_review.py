@@ -139,3 +139,28 @@ def test_a_whole_frame_is_searched_and_its_additions_undone(console_of, survey, 
     console.settle()
 
     assert [look.operator for look in make.rows(WindowSearch, WindowSearch.survey_id == survey.id)] == ["ann"]
+
+
+def test_one_key_gives_a_class_and_a_page_confirms_those_proposed(console_of, colony, make):
+    survey, _ = colony(8)
+    console = console_of("ann")
+    console.open(survey.id, "setup")
+    console.page.get_by_label("Classes, with commas between").fill("adult, pup")
+    with console.page.expect_response(lambda response: response.request.method == "PATCH"):
+        console.page.get_by_label("Classes, with commas between").press("Enter")
+    console.open(survey.id, "review")
+    console.look()
+    for key in "azssssss":
+        console.press(key)
+    expect(console.crops.first).to_contain_text("Seal, pup")
+    console.press("Enter")
+    console.settle()
+
+    console.open(survey.id, "review/unclassed")
+    expect(console.crops).to_have_text(["Seal, pup 51%"] * 2)
+    console.look()
+    console.press("Enter")
+    console.settle()
+    console.open(survey.id, "results")
+    expect(console.page.get_by_role("row", name="Seal, pup")).to_contain_text("8")
+    assert len(make.rows(Review, Review.survey_id == survey.id, Review.class_name == "pup")) == 8

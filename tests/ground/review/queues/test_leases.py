@@ -108,7 +108,16 @@ def test_drawn_items_come_in_the_order_of_the_draw_and_to_one_desk(desk, aircraf
     assert all(task["marks"] for task in first["tasks"])
     assert ids(desk("cy")("drawn_windows", take=9)) == searched
     assert [ids(desk("di")(queue, take=9)) for queue in ("counted", "audits")] == [[], []]
-    sizes = {"counted": 4, "faint": 0, "unsure": 0, "blind": 0, "drawn_animals": 4, "drawn_windows": 4, "audits": 2}
+    sizes = {
+        "counted": 4,
+        "faint": 0,
+        "unsure": 0,
+        "unclassed": 0,
+        "blind": 0,
+        "drawn_animals": 4,
+        "drawn_windows": 4,
+        "audits": 2,
+    }
     assert client.get(f"/surveys/{survey.id}/queues").json() == sizes
 
 
