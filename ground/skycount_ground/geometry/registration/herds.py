@@ -22,7 +22,7 @@ MAX_PROPOSALS = 4000  # for each turn
 MIN_SEEKERS, MAX_GROWN = 16, 160
 ROUNDS = 9
 STRAY = 0.3  # in lengths: how far an animal's own step takes it from its place in the herd
-STRAYS = np.array([0.12, 0.22, 0.4, 0.7, 1.1])[:, None, None]
+STRAYS = np.array([0.12, 0.22, 0.4, 0.7])[:, None, None]
 SEEN_AGAIN, SEEN_NEARBY, NEARBY_LENGTHS = 0.7, 0.85, 3.0
 POINT_ERROR = 0.003  # of a frame's diagonal: how near to a spot an operator clicks
 MIN_SPREAD_PX = 4.0
@@ -45,7 +45,6 @@ SEARCHES = (
     _Search((-1, 0, 1), (1,), 0.2, 4, STRAY),
     _Search((-1, 0, 1), (0.7, 1, 1.4), 0.15, 32, STRAY),
     _Search((-1, 0, 1), (0.8, 1.25), 0.15, 16, 2 * STRAY),
-    _Search((0,), (0.8, 1, 1.25), 0.3, 16, 3.5 * STRAY),
     _Search((*range(-12, -1), *range(2, 12)), (1,), 0.01, 24, STRAY),
 )
 
