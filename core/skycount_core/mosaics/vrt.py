@@ -87,7 +87,7 @@ def _tiff(name: str, folder: Path, within: Path | None) -> Path:
                     raise MosaicError(f"the VRT names {written.name}, which is not a TIFF; {_REMEDY}")
             return place
     where = "on this machine" if within is None else "among those given"
-    raise MosaicError(f"the VRT names {name[-200:]}, which is not a file {where}")
+    raise MosaicError(f"the VRT names {written.name[-200:]}, which is not a file {where}")
 
 
 def _normal(path: Path) -> Path:

@@ -204,7 +204,7 @@ def test_a_vrt_in_a_folder_reads_nothing_outside_it(tmp_path, tiles):
         path = write_vrt(upload / "shore.vrt", {name: tiles["tiles/a.tif"]})
         assert not any(shot.frame.gap for shot in open_source(path))
         [shot] = open_source(upload)
-        assert "not a file among those given" in shot.frame.gap
+        assert shot.frame.gap == "the VRT names a.tif, which is not a file among those given"  # viewers read it
 
 
 def test_a_vrt_reads_plain_tiffs_alone(tmp_path, tiles):
