@@ -23,7 +23,7 @@ from skycount_ground.intake.uploads.originals import remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
-from skycount_ground.surveys.recordings import held_frames, open_survey, surveys_flown
+from skycount_ground.surveys.recordings import frame_names, held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
 from skycount_ground.surveys.sites.service import give_site
 from skycount_ground.surveys.splitting import family_of
@@ -87,7 +87,9 @@ def count_source(
     result = read_result(station, flown_to, job.root, source, flown)
     if flown.frames == flown.gaps:
         if not job.survey:
-            for one in {survey_id, *flown_to}:
+            with station.read() as session:  # an earlier count of the same files may have searched them
+                empty = [one for one in {survey_id, *flown_to} if not frame_names(session, one)]
+            for one in empty:
                 delete_survey(station, one)
         first = next(iter(result.gaps + result.left_out), None)
         raise SkycountError(

@@ -10,6 +10,7 @@ from skycount.workflows.count_job import CountJob
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount.workflows.uploads import count_upload
 from skycount_core import pictures
+from skycount_core.errors import SkycountError
 from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.store.tables import Animal, FrameRow, Model
@@ -149,6 +150,16 @@ def test_a_card_is_counted_again_with_a_taught_model_and_keeps_its_reviews(
     counted()
     count = client.get(f"{path}/counts").json()
     assert (count["frames"], count["total"], outdated()) == (3, 5, [])
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_a_card_that_can_no_longer_be_read_keeps_its_survey(station, make, card, gate, monkeypatch):
+    job = CountJob(str(card), screener=gate)
+    count_source(station, open_recording(job), job)
+    monkeypatch.setattr("skycount_edge.sources.stills._read_whole", lambda still: "cannot be read")
+    with pytest.raises(SkycountError, match="nothing could be searched"):
+        count_source(station, open_recording(job), job)
+    assert len(make.rows(Animal)) == 6
 
 
 def test_an_uploaded_mosaic_is_reviewed_estimated_and_exported(client, survey, send, counted, tmp_path, monkeypatch):
