@@ -61,8 +61,10 @@ def test_a_failure_is_stated_beside_the_count_until_linking_succeeds(station, su
     monkeypatch.setattr(service, "associate_survey", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         associate_due(station)
-    assert count(station, survey).caveats == ["linking failed: ZeroDivisionError; the log has the cause"]
+    assert "association failed: ZeroDivisionError; the log has the cause" in count(station, survey).caveats
 
     monkeypatch.undo()
     associate_due(station, survey.id)
-    assert count(station, survey).caveats == ["1 counted animal not confirmed by a person"]
+    assert [line for line in count(station, survey).caveats if "height" not in line] == [
+        "1 counted animal not confirmed by a person"
+    ]

@@ -27,7 +27,10 @@ def test_counting_finishes_the_work_and_leaves_no_token_behind(station, survey, 
         run.finish(survey.id)
 
     with station.read() as session:
-        assert count_survey(session, survey.id).caveats == ["1 counted animal not confirmed by a person"]
+        assert count_survey(session, survey.id).caveats == [
+            "1 counted animal not confirmed by a person",
+            "1 frame scaled by a height above take-off that no overlap could check",
+        ]
     assert make.rows(Device) == []
 
 
