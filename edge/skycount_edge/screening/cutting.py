@@ -17,10 +17,12 @@ OVERVIEW_QUALITY = 50
 OVERVIEW_LONG_SIDES_PX = (512, 384, 256)
 
 
-def window_picture(pixels: Pixels, window: Window) -> bytes:
+def window_picture(pixels: Pixels, window: Window, zoom: float = 1.0) -> bytes:
+    """The verifier will enlarge it by `zoom`, and its artefacts with it, so the steps are that much finer."""
+    steps = [max(1, round(step / max(1.0, zoom))) for step in WINDOW_STEPS]
     rgbx, file = cv2.cvtColor(crop(pixels, window.context_xyxy_px), cv2.COLOR_BGR2RGBA), io.BytesIO()
     picture = Image.frombuffer("RGBX", rgbx.shape[1::-1], rgbx, "raw", "RGBX", 0, 1)  # Pillow's own layout: no copy
-    picture.save(file, "JPEG", qtables=[[step] * 64 for step in WINDOW_STEPS], optimize=True)
+    picture.save(file, "JPEG", qtables=[[step] * 64 for step in steps], optimize=True)
     return file.getvalue()
 
 

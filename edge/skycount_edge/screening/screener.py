@@ -136,7 +136,8 @@ class Screener:
         windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:
             return Screened(shot, frame, windows, scale=scale, by=self)
-        cut = tuple(window_picture(pixels, _rescaled(window, pixels.shape[1::-1] / frame_px)) for window in windows)
+        to_pixels, zoom = pixels.shape[1::-1] / frame_px, self._to_windows(scale)
+        cut = tuple(window_picture(pixels, _rescaled(window, to_pixels), zoom) for window in windows)
         overview = overview_picture(small if max(small.shape) >= OVERVIEW_LONG_SIDES_PX[0] else pixels)
         return Screened(shot, frame, windows, cut, overview, scale, self)
 

@@ -6,11 +6,12 @@ import pytest
 from skycount_core import pictures
 from skycount_core.detector import Detector
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Camera, Frame, Pose, WindowKind
+from skycount_core.frames import Camera, Frame, Pose, Window, WindowKind
 from skycount_core.scale import frame_scale
 from skycount_core.seams import merge_windows
 from skycount_core.widening import MAX_WIDENING
 from skycount_edge.screening import Screener, shrink_overview
+from skycount_edge.screening.cutting import window_picture
 from skycount_edge.screening.grids import audit_windows
 from skycount_edge.sources import Shot
 from tests import toy_models
@@ -124,3 +125,12 @@ def test_an_overview_shrinks_to_fit_but_stays_large_enough_to_register(models):
 def test_an_impossible_audit_share_is_refused(models):
     with pytest.raises(SkycountError, match="audit share"):
         Screener(models["gate"], audit_share=1.5)
+
+
+def test_a_window_that_the_verifier_will_enlarge_keeps_more_detail():
+    grain = np.random.default_rng(0).integers(100, 140, (64, 64, 1), np.uint8).repeat(3, 2)
+    window = Window(WindowKind.CANDIDATE, (0, 0, 64, 64), (0, 0, 64, 64))
+    reduced, as_is, enlarged = (
+        np.abs(pictures.decode(window_picture(grain, window, zoom)) - grain.astype(int)).mean() for zoom in (0.5, 1, 3)
+    )
+    assert reduced == as_is > 2 * enlarged

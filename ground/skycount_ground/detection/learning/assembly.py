@@ -11,6 +11,7 @@ from skycount_core.onnx_messages import ModelProto, TensorProto
 from skycount_core.tiling import PADDING_GREY
 from skycount_ground.detection.learning.features import Network
 from skycount_ground.detection.learning.heat_maps import MIN_PEAK, blur_kernel, peak_side_cells
+from skycount_ground.detection.learning.known_species import IGNORED_FALL
 from skycount_ground.detection.learning.new_species import SCORE_SLOPE, THRESHOLD, SpeciesHead
 
 TINY = 1e-6
@@ -26,7 +27,9 @@ def assemble(network: Network, kept_species: int, site: Head | None, new: Specie
     if site:
         clipped = graph("Clip", scores, TINY, 1 - 1e-4)
         logits = graph("Log", graph("Div", clipped, graph("Sub", 1.0, clipped)))
-        scores = graph("Sigmoid", graph("Add", logits, _sampled(graph, add_head(graph, site), grid, "bilinear")))
+        shift = _sampled(graph, add_head(graph, site), grid, "bilinear")
+        shift = graph("Sub", shift, graph("Clip", shift, -IGNORED_FALL, 0.0))
+        scores = graph("Sigmoid", graph("Add", logits, shift))
     if new:
         logits = add_head(graph, new.head)
         if not kept_species:

@@ -23,11 +23,14 @@ STEPS, HIDDEN = 200, 24
 MIN_SCORE = 0.005  # fainter boxes are not worth raising
 MAX_LOGIT = 9.0
 STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5)
+# A head doubts any animal unlike those confirmed, which held-out reviews of the same site cannot show. It doubts a
+# look-alike far more. So this much of any fall in the logit is ignored.
+IGNORED_FALL = 1.75
 
 
 @dataclass(frozen=True, eq=False)
 class SiteHead:
-    head: Head  # what it gives at a box's centre is added to the box's logits
+    head: Head  # what it gives at a box's centre is added to the box's logits, but for `IGNORED_FALL`
     accuracy: Accuracy
     before: Accuracy  # of the verifier as it was, on the same marks
 
@@ -73,8 +76,12 @@ def learn_site(
     thresholds = [kind.threshold for kind in network.model.info.species]
     marks_in = np.array([scene.weight * known[scene.species[scene.own_marks]].sum() for scene in tested])
     after, before = (
-        measure(replace(finds, scores=expit(old + share * change)).over(thresholds), marks_in, marks)
-        for share in (strength, 0.0)
+        measure(
+            replace(finds, scores=expit(old + shift + np.clip(-shift, 0, IGNORED_FALL))).over(thresholds),
+            marks_in,
+            marks,
+        )
+        for shift in (strength * change, 0.0)
     )
     return SiteHead(averaged(heads).rescaled(strength), after, before)
 
