@@ -31,6 +31,7 @@ MIN_EFFORT, MAX_EFFORT = 0.1, 1.0
 KEEPING_LENGTHS_PX = (10, 100)  # what a new species may measure at a kept model's scale
 MIN_GATE_LENGTH_PX = 6.5
 MAX_LOST_SHARE = 0.02
+MIN_GAIN_IN_F1 = 0.01  # less is chance
 
 Report = Callable[[str, float | None], None]
 
@@ -55,7 +56,8 @@ class Learnt:
 
     @property
     def is_better(self) -> bool:
-        return not self.is_worse and (self.kept is None or bool(self.new_species) or self.kept[1].f1 > self.kept[0].f1)
+        gains = self.kept is None or self.kept[1].f1 >= self.kept[0].f1 + MIN_GAIN_IN_F1
+        return not self.is_worse and (gains or bool(self.new_species))
 
 
 def unreported(stage: str, share: float | None) -> None:
