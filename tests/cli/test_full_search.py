@@ -35,6 +35,7 @@ def test_draws_reach_all_the_ground_and_the_interval_closes(tmp_path, audit_shar
         site = Site.__new__(Site)
         site.client, site.url = TestClient(create_app(station), headers=headers), f"{PREFIX}/surveys/{result.survey_id}"
         assert (site.get("/draws/needed", precision=0.001)["reviews"] is not None) == at_hand
+        assert (site.get("/draws/needed", precision=5)["best"] == 0) == at_hand
         while items := site.draw():
             site.answer(items)
         estimate, total = site.get("/estimate"), sum(truth.values())

@@ -43,6 +43,8 @@ def advise(sample: ReviewSample, found: Forecast | None, target: float, more_gro
     best, more_audits = found.best, found.more_audits or LEAST_ANSWERS * unaudited_flights(sample.inventory)
     if more_audits and not found.transects and more_ground():
         best, reviews = target if sample.inventory.design.sampled else 0.0, found.held + more_audits
+    elif 0 < best <= target and not sample.inventory.design.sampled and more_ground():
+        best = 0.0
     if best <= target:
         advice = _about(target, reviews) if reviews else f"{_plus_minus(target)} is reached: the reviewing is done."
         amounts = {"reviews": reviews, "animals": animals, "windows": reviews - animals}
