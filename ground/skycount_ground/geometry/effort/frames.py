@@ -38,6 +38,7 @@ class Frames:
     visit: np.ndarray
     lenses: Lenses
     outlines_px: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)  # of pieces with some no-data
+    is_mosaic: bool = False  # all are pieces, so there are no flown lines
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -140,6 +141,7 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
         corners_m=corners_m,
         widening=np.array([row.widening for row in rows], int),
         visit=np.array([row.visit for row in rows], int),
+        is_mosaic=bool(rows) and all(row.ortho for row in rows),
         outlines_px={n: rings for n, row in enumerate(rows) if row.ortho and (rings := row.ortho["searched_px"])},
         lenses=Lenses(
             lens_of(Camera(row.width_px, row.height_px, row.focal_px, distortion=Distortion(*row.distortion)))
