@@ -116,6 +116,17 @@ def test_inspect_says_where_a_mosaic_lies(mosaic, capsys):
     assert (item["lat"], item["lon"]) == pytest.approx(toy.lat_lon([(500, 500)])[0], abs=1e-7)
 
 
+def test_a_mosaic_is_a_total_count_even_in_a_sample_survey(mosaic, settings, tmp_path):
+    ring = toy.lat_lon([(0, 0), (2000, 0), (2000, 1000), (0, 1000), (0, 0)])[:, ::-1].tolist()
+    (area := tmp_path / "a.json").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    with open_station(Settings(data_dir=settings["data_dir"])) as station:
+        with station.write() as session:
+            session.add(Survey(id="a" * 12, name="Strips", kind="sample"))
+        assert skycount.count(mosaic, survey="Strips", area=area, **settings).total == len(TRUTH_PX)
+        with station.read() as session:
+            assert not survey_ground(session, session.get(Survey, "a" * 12)).effort.sampled
+
+
 def test_a_blind_screener_is_made_to_look_again(mosaic, settings, tmp_path):
     blind = write_gate(tmp_path / "blind.onnx", species=())
     assert skycount.count(mosaic, **settings | {"screener": blind}, audit_share=0.7).total == len(TRUTH_PX)

@@ -82,7 +82,7 @@ def read_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_S
         strata = {name: part for name, outline in strata.items() if (part := polygons_of(outline & kept_m)).area}
     unplaced = chosen & ~frames.placed
     none_placed = unplaced.any() and not frames.placed.any()
-    if area and strata is not None and survey.kind == SurveyKind.SAMPLE and not none_placed:
+    if area and strata is not None and survey.kind == SurveyKind.SAMPLE and not (none_placed or frames.is_mosaic):
         lines = [replace(line, path=to_metres(line.path, frames.plane)) for line in area.lines]
         return Ground(area, frames, chosen, sample_effort(frames, chosen, strata, lines))
     effort = total_effort(frames, chosen, strata, UNNAMED)
