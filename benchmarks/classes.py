@@ -8,7 +8,8 @@ from skycount.simulator.flight import Plan
 
 PLAN = Plan(lines=3, stills_per_line=6, seals=300, pups=100)
 MARKS = 40
-PRECISION = 0.1
+PRECISION = 0.1  # of the species
+MORE_DRAWN = 50  # animals, for the classes' sake
 
 
 def measure(seed: int) -> Iterator[Figure]:
@@ -21,6 +22,7 @@ def measure(seed: int) -> Iterator[Figure]:
             operator.answer_page("counted", MARKS)
             proposed = operator.figures()["classes"]
             operator.review(PRECISION, seals // 3)
+            operator.review_animals(MORE_DRAWN)
             reviewed = operator.animals_reviewed
             operator.answer_page("unclassed", seals)
             figures = operator.figures()["classes"]

@@ -67,6 +67,10 @@ class ScriptedOperator:
                 return estimate
             size = max(ROUND, int(GROWTH * estimate["reviews"]["windows_searched"]))
 
+    def review_animals(self, size: int) -> None:
+        self._draw(size, ["animal"])
+        self.answer_queue()
+
     def _draw(self, size: int, kinds: list[str]) -> int:
         return self._call("POST", f"{self._survey}/draws", json={"size": size, "kinds": kinds})["drawn"]
 

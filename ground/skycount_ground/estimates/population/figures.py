@@ -8,7 +8,7 @@ from skycount_ground.animals.classes.service import Classing
 from skycount_ground.base.indices import NONE
 from skycount_ground.estimates.population.results import Availability, ClassFigures, Figures, Step, StratumFigures
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
-from skycount_ground.estimates.statistics.classes import class_corrections, share_out
+from skycount_ground.estimates.statistics.classes import estimate_classes, share_out
 from skycount_ground.estimates.statistics.difference import Correction, correct
 from skycount_ground.estimates.statistics.intervals import Interval, Quantity, add, divide, interval, within
 from skycount_ground.estimates.statistics.population import by_stratum, corrected_strata
@@ -62,8 +62,8 @@ class Calculator:
         if not len(named) or (named == NONE).any():
             return []
         worth, own = self._each[sample.species.index(str(whole.species))], rows[sample.animals]
-        corrections = class_corrections(sample.observations, worth, classing.chances[own], classing.given[own])
-        parts = share_out(whole.in_sight.estimate, [add(self._strata(one)) for one in corrections])
+        parts = estimate_classes(sample.observations, worth, classing.chances[own], classing.given[own], self._strata)
+        parts = share_out(whole.in_sight.estimate, parts)
         share, share_se = (whole.availability.share, whole.availability.se) if whole.availability else (1.0, 0.0)
         figures = []
         for index, (name, part) in enumerate(zip(classing.names, parts, strict=True)):

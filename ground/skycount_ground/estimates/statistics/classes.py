@@ -4,22 +4,27 @@ Each class is a difference estimate of its own, in which an animal counts to the
 So the drawn reviews correct the proposals along with the count, and poor proposals cost only precision.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from skycount_ground.base.indices import NONE
 from skycount_ground.estimates.statistics.difference import Correction, Observations, correct, worths
-from skycount_ground.estimates.statistics.intervals import Quantity
+from skycount_ground.estimates.statistics.intervals import Quantity, add
 
 SURE_CLASS_RATE = 0.03  # the chance that a proposal is wrong, however sure it is
 UNCLASSED_VARIANCE = 1 / 4  # any share of the animals that a person left without a class may be of this one
 
 
-def class_corrections(
-    observations: Observations, worth: np.ndarray, chances: np.ndarray, given: np.ndarray
-) -> list[Correction]:
-    """One for each class. `chances` and `given` have a row for each of the observations' animals."""
+def estimate_classes(
+    observations: Observations,
+    worth: np.ndarray,
+    chances: np.ndarray,
+    given: np.ndarray,
+    by_stratum: Callable[[Correction], list[Quantity]],
+) -> list[Quantity]:
+    """`chances` and `given` have a row for each of the observations' animals."""
     pool, animals, rows = observations.pool, observations.animals, observations.findings
     chances = np.where(chances.any(1, keepdims=True), chances, 1 / chances.shape[1])
     machine, person = worths(animals, worth)
@@ -27,20 +32,21 @@ def class_corrections(
     doubt = stands_for * (person * (given == NONE))[rows.animal]
     stratum = observations.transect_strata[animals.transect[rows.animal]]
     unclassed = UNCLASSED_VARIANCE * np.bincount(stratum, doubt, observations.strata) * doubt.sum()
-    frozen, corrections = animals.unit != NONE, []
+    frozen, parts = animals.unit != NONE, []
     for index, chance in enumerate(chances.T):
-        correction = correct(observations, worth, (chance, np.where(given == NONE, chance, given == index)))
+        told = np.where(given == NONE, chance, given == index)
+        correction = correct(observations, worth, (chance, told))
         wrong = machine * (chance * (1 - chance) + SURE_CLASS_RATE)
         rate = correction.variance.rate + np.bincount(animals.unit[frozen], wrong[frozen], len(pool))
         confirmed = person * (animals.judged & ~animals.unsure & (given == index))
-        corrections.append(
-            replace(
-                correction,
-                confirmed=np.bincount(animals.transect, confirmed, len(observations.transect_strata)),
-                variance=replace(correction.variance, rate=rate, fixed=correction.variance.fixed + unclassed),
-            )
-        )
-    return corrections
+        variance = replace(correction.variance, rate=rate, fixed=correction.variance.fixed + unclassed)
+        least = np.bincount(animals.transect, confirmed, len(observations.transect_strata))
+        part = add(by_stratum(replace(correction, confirmed=least, variance=variance)))
+        # A few wrong proposals, each standing for many, can be most of the variance: Satterthwaite allows for that.
+        terms = (stands_for * (stands_for - 1)).clip(0) * (person * (told - chance))[rows.animal] ** 2
+        df = 2 * variance.variances()[0].sum() ** 2 / (terms @ terms) if terms.any() else np.inf
+        parts.append(replace(part, df=min(part.df, max(float(df), 1.0))))
+    return parts
 
 
 def share_out(whole: float, parts: list[Quantity]) -> list[Quantity]:
