@@ -1,5 +1,6 @@
 """Every route under /api/v1, wing by wing."""
 
+from skycount_ground.animals.classes.routes import router as classes
 from skycount_ground.animals.counts.routes import router as counts
 from skycount_ground.animals.decisions.routes import router as decisions
 from skycount_ground.animals.maps.routes import router as maps
@@ -52,6 +53,7 @@ ROUTERS = (
     joins,
     terrain,
     counts,
+    classes,
     decisions,
     maps,
     records,

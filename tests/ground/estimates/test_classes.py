@@ -29,7 +29,7 @@ def shore(site):
 
 
 def counts(site):
-    return site.get("/counts")["classes"]["seal"]
+    return site.get("/counts/classes")["seal"]
 
 
 def seals(site):
@@ -48,7 +48,7 @@ def test_a_survey_without_classes_has_none_and_refuses_one(site):
     assert refused.status_code == 422 and "not one of the survey's classes" in refused.text
     assert "not 'pup' too" in site.client.patch(site.url, json={"classes": ["pup"]}).text
     site.review([seal.id], "confirm")
-    assert (site.get("/counts")["classes"], seals(site)["classes"], site.get("/queues")["unclassed"]) == ({}, [], 0)
+    assert (site.get("/counts/classes"), seals(site)["classes"], site.get("/queues")["unclassed"]) == ({}, [], 0)
 
 
 def test_a_class_is_part_of_a_review(site, shore):
@@ -80,7 +80,7 @@ def test_a_class_follows_its_animal_through_association_and_to_the_next_day(site
         session.execute(update(Sighting).where(Sighting.id.in_(views)).values(animal_id=None))
     associate_survey(station, site.survey.id)
     (animal,) = site.make.rows(Animal, Animal.survey_id == site.survey.id)
-    assert animal.views == 2 and site.client.get(f"/animals/{animal.id}").json()["class_name"] == "pup"
+    assert animal.views == 2 and site.client.get(f"/animals/{animal.id}/class").json()["class_name"] == "pup"
     later = Frame("0" * 32, "later.jpg", datetime(2031, 1, 1, tzinfo=timezone.utc), Pose(-40.0, 10.0), None)
     sibling = survey_for(station, site.survey.id, later)
     assert sibling != site.survey.id and site.client.get(f"/surveys/{sibling}").json()["classes"] == ["adult", "pup"]

@@ -7,7 +7,16 @@ import { API, call, cropUrl } from "../station/api";
 import { post } from "../station/outbox";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import { useMayOperate } from "../station/session";
-import type { AnimalDetail, Box, DecisionView, Frame, Neighbour, PossibleMerge, Shown } from "../station/types";
+import type {
+  AnimalClass,
+  AnimalDetail,
+  Box,
+  DecisionView,
+  Frame,
+  Neighbour,
+  PossibleMerge,
+  Shown,
+} from "../station/types";
 import { useSurvey } from "../surveys/context";
 import { FrameView, longSide } from "./FrameView";
 import { History, shownOf } from "./History";
@@ -48,12 +57,13 @@ function Details({ animal, onJudge, onDecide }: Props & { animal: AnimalDetail }
   const marks = useResource<Neighbour[]>(mayOperate ? `/frames/${view.frame_id}/marks` : null, live).data;
   const others = marks?.filter((mark) => mark.animal_id !== animal.id) ?? [];
   const decisions = useResource<DecisionView[]>(`/animals/${animal.id}/decisions`, live).data;
+  const classed = useResource<AnimalClass>(survey.classes.length ? `/animals/${animal.id}/class` : null, live).data;
   const mayMerge = mayChange && animal.status !== "rejected";
   const doubles = useResource<PossibleMerge[]>(mayMerge ? `/sightings/${view.id}/merges` : null, live).data ?? [];
 
   function judge(given: Judgement) {
     const said =
-      given.verdict === "confirm" ? { class_name: animal.class_name, ...given, species: animal.species } : given;
+      given.verdict === "confirm" ? { class_name: classed?.class_name, ...given, species: animal.species } : given;
     if (onJudge) onJudge(said, shownOf(animal));
     else post(survey.id, { opinions: [{ sighting_id: view.id, ...said, shown: shownOf(animal) }] });
   }
@@ -97,7 +107,7 @@ function Details({ animal, onJudge, onDecide }: Props & { animal: AnimalDetail }
           of={[
             ["Status", <Badge kind={animal.status}>{capital(animal.status)}</Badge>],
             ["The machine says", `${capital(animal.machine_species)}, ${percent(animal.score)}`],
-            ["Class", animal.class_name && capital(animal.class_name) + (animal.class_given ? "" : ", proposed")],
+            ["Class", classed?.class_name && capital(classed.class_name) + (classed.class_given ? "" : ", proposed")],
             ["Length", animal.length_m && `${rough(animal.length_m)} m`],
             [
               "Position",

@@ -1,11 +1,16 @@
 import type { ComponentChildren } from "preact";
 import { capital, plural, whole } from "../parts/format";
 import { Card, Provisional, Table } from "../parts/layout";
+import { ANIMAL_TOPICS, useResource } from "../station/resource";
+import type { ClassCount } from "../station/types";
 import { useSurvey } from "./context";
 import { LookedFor } from "./LookedFor";
 
 export function CountCard({ children }: { children?: ComponentChildren }) {
-  const { count, survey } = useSurvey();
+  const { count, survey, path } = useSurvey();
+  const classes = useResource<Record<string, ClassCount>>(survey.classes.length ? `${path}/counts/classes` : null, {
+    topics: ANIMAL_TOPICS,
+  }).data;
   const found = Object.entries(count.species).filter(([, tally]) => tally.count || tally.rejected);
   return (
     <Card title="Count" beside={<Provisional when={count.provisional} final={survey.finalised_at} />}>
@@ -18,10 +23,10 @@ export function CountCard({ children }: { children?: ComponentChildren }) {
         columns={["Species", "#Count", "#Confirmed"]}
         rows={found.map(([name, tally]) => [capital(name), whole(tally.count), whole(tally.confirmed)])}
       />
-      {survey.classes.length > 0 && (
+      {classes && (
         <Table
           columns={["Class", "#Count", "#Given by a person"]}
-          rows={Object.entries(count.classes ?? {}).flatMap(([species, { counts, given, unclassed }]) => [
+          rows={Object.entries(classes).flatMap(([species, { counts, given, unclassed }]) => [
             ...Object.keys(counts).map((name) => [
               `${capital(species)}, ${name}`,
               whole(counts[name]),

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.classes.tallies import ClassCount, count_classes
 from skycount_ground.animals.counts.misses import misses_sampled
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import (
@@ -60,7 +59,6 @@ class Count(BaseModel):
         description="Until the work is done, and a person has checked the counted animals and sampled for missed ones"
     )
     species: dict[str, SpeciesCount]
-    classes: dict[str, ClassCount] = Field(default={}, description="By species, if the survey has classes")
     repeats: list[Repeat] = Field(description="Not in the count: what each later visit found on searched ground")
     outside: dict[str, int] = Field(description="Not in the count: outside the area, or off a sample's transects")
     frames: int = Field(description="Gaps included")
@@ -106,7 +104,6 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         total=sum(tally.count for tally in species.values()),
         provisional=True,
         species=species,
-        classes=count_classes(session, survey, conditions),
         repeats=repeats,
         outside=outside,
         frames=frames,

@@ -1,12 +1,10 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core import pictures
-from skycount_ground.animals.classes.service import animal_classes
 from skycount_ground.animals.records.service import find_animal, shown_sighting
 from skycount_ground.animals.records.views import AnimalView, ReviewView
 from skycount_ground.base.accounts.roles import Viewer
@@ -32,8 +30,6 @@ CropContext = Annotated[float, Query(ge=1, le=8, description="The side of the gr
 class AnimalDetail(AnimalView):
     sightings: list[SightingView]
     reviews: list[ReviewView]
-    class_name: str | None
-    class_given: bool | None = Field(description="By a person; otherwise learning proposes it")
 
 
 @router.get("/surveys/{survey_id}/animals")
@@ -76,9 +72,7 @@ def get_animal(station: StationDep, caller: Viewer, animal_id: Id) -> AnimalDeta
         sightings = session.scalars(select(Sighting).where(its_own).order_by(Sighting.score.desc(), Sighting.id)).all()
         reviews = session.scalars(select(Review).join(Sighting).where(its_own).order_by(Review.id)).all()
         view = AnimalView.of(animal, survey_blur(session, animal.survey_id, caller.blurred))
-        ((name, given),) = animal_classes(session, fetch(session, Survey, animal.survey_id), [animal.id])
-        details = {"sightings": sightings, "reviews": reviews, "class_name": name, "class_given": given}
-        return AnimalDetail.model_validate(dict(view) | details)
+        return AnimalDetail.model_validate({**dict(view), "sightings": sightings, "reviews": reviews})
 
 
 @router.get("/animals/{animal_id}/crop", **PICTURE)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skycount_ground.animals.classes.tallies import ClassCount
 from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.counts.service import Count, left_out
 from skycount_ground.base.store.tables import Survey, SurveyKind
@@ -114,9 +115,9 @@ def _true(*cases: tuple[object, str]) -> list[str]:
     return [text for holds, text in cases if holds]
 
 
-def on_classes(count: Count) -> list[str]:
+def on_classes(by_species: dict[str, ClassCount]) -> list[str]:
     lines = []
-    for species, tally in count.classes.items():
+    for species, tally in by_species.items():
         if tally.unclassed:
             lines.append(f"Too few animals have been given a class to estimate the classes of {species}.")
         elif tally.waiting:

@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.classes.service import survey_classing
+from skycount_ground.animals.classes.tallies import count_classes
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import ConflictError
@@ -68,7 +69,7 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         notes=doubts
         + [f"{line}." for line in band_caveats(session, survey)]
         + notes.remarks(sample, count, effort, reviews)
-        + notes.on_classes(count),
+        + notes.on_classes(count_classes(session, survey, ())),
         species=species,
         total=total,
         effort=effort,

@@ -12,6 +12,7 @@ LEAST_ROLES = {
     Role.VIEWER: """get_publication list_animal_decisions
         metrics sign_out set_password list_tokens create_token revoke_token follow_events list_surveys
         get_survey get_counts list_animals get_animal get_animal_crop get_sighting_crop get_map list_reviews
+        get_class_counts get_animal_class
         list_decisions get_agreement list_flights get_flight list_frames get_frame list_windows get_window list_models
         get_verification get_area get_effort get_estimate get_density get_change get_trend get_reviews_needed get_report
         get_export list_breaks list_equipment

@@ -161,6 +161,7 @@ def test_one_key_gives_a_class_and_a_page_confirms_those_proposed(console_of, co
     console.look()
     console.press("Enter")
     console.settle()
-    console.open(survey.id, "results")
-    expect(console.page.get_by_role("row", name="Seal, pup")).to_contain_text("8")
+    for page in ("results", ""):
+        console.open(survey.id, page)
+        expect(console.page.get_by_role("row", name="Seal, pup")).to_contain_text("8")
     assert len(make.rows(Review, Review.survey_id == survey.id, Review.class_name == "pup")) == 8
