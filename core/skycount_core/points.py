@@ -59,18 +59,32 @@ def read_points(path: Path, pictures: Path) -> list[MarkedPicture]:
         others = f"; {len(missing) - 1:,} more of its pictures are not found" * (len(missing) > 1)
         raise TableError(f"{next(iter(missing.values()))}{others}")
     marked = {file: MarkedPicture(file, table) for file in found.values()}
-    spellings: dict[str, str] = {}
-    columns = names, table.optional_numbers("x"), table.optional_numbers("y"), table.texts("species")
+    for name, points in points_by_file(table).items():
+        for point, row in points.items():
+            if not point.species:
+                raise table.error(row, "a mark needs x, y and a species")
+            marked[found[name]].rows.setdefault(point, row)
+    return list(marked.values())
+
+
+def points_by_file(table: Table) -> dict[str, dict[Point, int]]:
+    """Each point with its first row. Its species is empty where the table gives none."""
+    names, spellings = table.texts("file"), dict[str, str]()
+    marked: dict[str, dict[Point, int]] = {name: {} for name in names}
+    kinds = table.texts("species") if table.has("species") else [""] * len(table)
+    columns = names, table.optional_numbers("x"), table.optional_numbers("y"), kinds
     for row, (name, x, y, written) in enumerate(zip(*columns, strict=True)):
+        if not name:
+            raise table.error(row, "the row names no file")
         if x is None and y is None:
             continue
         species = " ".join(written.split())
-        if x is None or y is None or not species:
+        if x is None or y is None:
             raise table.error(row, "a mark needs x, y and a species")
         if len(species) > MAX_NAME_LETTERS or not species.isprintable() or "," in species:
             raise table.error(row, f"a species' name may have {MAX_NAME_LETTERS} printable letters, and no comma")
-        marked[found[name]].rows.setdefault(Point(x, y, spellings.setdefault(species.casefold(), species)), row)
-    positions = [value for picture in marked.values() for point in picture.rows for value in point[:2]]
+        marked[name].setdefault(Point(x, y, spellings.setdefault(species.casefold(), species)), row)
+    positions = [value for points in marked.values() for point in points for value in point[:2]]
     if len(positions) > 4 and max(positions) <= 1:
-        raise TableError(f"{path}: x and y all lie between 0 and 1; give them in pixels")
-    return list(marked.values())
+        raise TableError(f"{table.name}: x and y all lie between 0 and 1; give them in pixels")
+    return marked

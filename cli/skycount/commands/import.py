@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from skycount.options.common import AsJson, DatabaseUrl, DataDir
-from skycount.options.programme import OneSpecies
 
 app = typer.Typer()
 
@@ -17,12 +16,35 @@ def import_file(
         Path | None, typer.Argument(metavar="[FILE]", help="Without one, the imports in force are listed.")
     ] = None,
     kind: Annotated[
-        str, typer.Option(metavar="NAME", help="totals: past counts of sites, with site, year or date, and count.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="totals: past counts of sites, with site, year or date, and count. "
+            "points: a person's count of a survey, as CSV, DotDotGoose or a GIS layer. marks: the same, to learn from. "
+            "boxes: another model's, as MegaDetector or COCO JSON.",
+        ),
     ] = "totals",
-    species: OneSpecies = None,
+    survey: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The survey that points, marks or boxes are of. The default is the latest."),
+    ] = None,
+    species: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help='The species, if the file does not say; or pairs like "pup=seal,rock=".'),
+    ] = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help='How they were counted, such as "ground", if the file does not say.'),
+    ] = None,
+    searched: Annotated[
+        str | None, typer.Option(metavar="all", help="The person searched the whole survey, also where no point lies.")
+    ] = None,
+    layer: Annotated[str | None, typer.Option(metavar="NAME", help="The layer, in a GIS file with several.")] = None,
+    length_px: Annotated[
+        float | None, typer.Option(metavar="N", help="For marks: an animal's length in the pictures.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="For boxes: the score from which one counts.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do it without asking.")] = False,
     undo: Annotated[str | None, typer.Option(metavar="ID", help="Take back this import.")] = None,
@@ -30,10 +52,11 @@ def import_file(
     database_url: DatabaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring in past totals from a spreadsheet. It shows what it will do first, and can be repeated or undone."""
+    """Bring in past totals, a person's points or a model's boxes. It shows what it will do, and can be undone."""
     from skycount.workflows import importing
     from skycount_core.errors import SkycountError
     from skycount_ground.base.settings import load_settings
+    from skycount_ground.intake.imports.service import options_of
 
     settings = load_settings(data_dir=data_dir, database_url=database_url)
     if file and undo:
@@ -41,6 +64,8 @@ def import_file(
     if undo:
         importing.take_back(settings, undo, as_json)
     elif file:
-        importing.bring_in(settings, kind, importing.offer_of(file, species=species, method=method), yes, as_json)
+        options = options_of(searched=searched, layer=layer, length_px=length_px, threshold=threshold)
+        offer = importing.offer_of(file, species=species, method=method, options=options)
+        importing.bring_in(settings, kind, offer, survey, yes, as_json)
     else:
         importing.show_imports(settings, as_json)

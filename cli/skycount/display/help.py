@@ -11,7 +11,7 @@ SECTIONS = {
     "On the aircraft": ("fly", "reconcile", "screen", "doctor"),
     "On the ground": ("serve", "account", "token", "enrol", "worker", "backup", "restore"),
     "Surveys": ("plan", "estimate", "report", "export"),
-    "Programmes": ("import", "programme", "trend"),
+    "Programmes": ("import", "compare", "programme", "trend"),
     "Models": ("models", "detect", "train", "learn", "evaluate"),
 }
 

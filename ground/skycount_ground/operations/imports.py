@@ -1,6 +1,8 @@
-"""Every kind of import. Each lives in the wing that it writes to."""
+"""Every kind of import."""
 
+from skycount_ground.animals.labels.kinds import BOXES, POINTS
+from skycount_ground.animals.labels.marks import MARKS
 from skycount_ground.intake.imports.service import Kinds
 from skycount_ground.intake.imports.totals import TOTALS
 
-IMPORT_KINDS: Kinds = {"totals": TOTALS}
+IMPORT_KINDS: Kinds = {"totals": TOTALS, "points": POINTS, "marks": MARKS, "boxes": BOXES}

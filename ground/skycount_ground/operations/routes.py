@@ -9,6 +9,7 @@ from skycount_ground.base.accounts.routes import router as accounts
 from skycount_ground.base.events.routes import router as events
 from skycount_ground.detection.teaching.routes import router as teaching
 from skycount_ground.detection.verification.routes import router as verification
+from skycount_ground.estimates.comparison.routes import router as comparison
 from skycount_ground.estimates.plans.routes import router as plans
 from skycount_ground.estimates.population.routes import router as population
 from skycount_ground.estimates.programme.routes import router as programme
@@ -60,6 +61,7 @@ ROUTERS = (
     queues,
     samples,
     verdicts,
+    comparison,
     plans,
     population,
     programme,

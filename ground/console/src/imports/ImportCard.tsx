@@ -21,7 +21,7 @@ type Shown = { file: File; outcome?: ImportOutcome; fault?: string };
 /** Shows what a file would do before it does it, and lists the imports that can be undone. */
 export function ImportCard({ title, note, kind, surveyId, asks }: Props) {
   const mayOperate = useMayOperate();
-  const imports = useResource<ImportView[]>("/imports").data ?? [];
+  const imports = useResource<ImportView[]>("/imports", { topics: ["survey"] }).data ?? [];
   const [said, setSaid] = useState<Record<string, string>>({});
   const [shown, setShown] = useState<Shown>();
 

@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { ComparePage } from "../imports/ComparePage";
 import { LivePage } from "../map/LivePage";
 import { whole } from "../parts/format";
 import { Provisional, Waiting } from "../parts/layout";
@@ -49,6 +50,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
     review: mayChange ? "Review" : "Animals",
     ...(mayChange && { teach: "Teach" }),
     results: "Results",
+    compare: "Compare",
     ...(mayOperate && { plan: "Plan", setup: "Set-up" }),
   };
   const shown = Object.hasOwn(tabs, section) ? section : "live";
@@ -78,6 +80,7 @@ export function SurveyPages({ id, parts: [section, ...parts] }: { id: string; pa
       {shown === "review" && <ReviewPage parts={parts} />}
       {shown === "teach" && <TeachPage />}
       {shown === "results" && <ResultsPage />}
+      {shown === "compare" && <ComparePage />}
       {shown === "plan" && <PlanPage />}
       {shown === "setup" && <SetupPage />}
     </SurveyContext.Provider>

@@ -16,6 +16,7 @@ from skycount_ground.detection.verification.appearance import APPEARANCE_BYTES, 
 from skycount_ground.geometry.frames import StoredFrames
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Indices
+from skycount_ground.surveys.frames.tables import ImportedFrame, imported_boxes
 from skycount_ground.surveys.service import model_species
 
 ROWS_PER_FETCH = 20_000
@@ -40,6 +41,11 @@ def read_windows(session: Session, survey: Survey, frames: StoredFrames) -> list
     rectangles: dict[str, list[float]] = defaultdict(list)
     for frame_id, *values in session.connection().execute(query).yield_per(ROWS_PER_FETCH):
         rectangles[frame_id] += values
+    # Another model looked at the whole of each frame that it gave boxes for.
+    imported = set(session.scalars(imported_boxes(survey.id).with_only_columns(ImportedFrame.frame_id)))
+    for row in frames.rows:
+        if row.id in imported:
+            rectangles[row.id] += [0, 0, row.width_px or 0, row.height_px or 0, True, 1.0]
     return [np.array(rectangles[row.id], float).reshape(-1, 6) for row in frames.rows]
 
 

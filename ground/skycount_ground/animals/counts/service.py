@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.misses import misses_sampled
+from skycount_ground.animals.counts.sources import box_imports
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import (
     Animal,
@@ -142,6 +143,11 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
             "flown in several visits: an unplaced frame that repeats another's ground may go unnoticed"
         )
     known = {name.casefold() for name in model_species(session, survey)}
+    for name, species_sought, its_frames in box_imports(session, survey_id):
+        count.caveats.append(
+            f"{', '.join(species_sought)} in {its_frames:,} of the frames found by another model, imported from {name}"
+        )
+        known |= {one.casefold() for one in species_sought}
     if known and (unknown := [name for name in survey.species if name.casefold() not in known]):
         count.caveats.append(f"not searched for, since the verifier does not know it: {', '.join(unknown)}")
     return count

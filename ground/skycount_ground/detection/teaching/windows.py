@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from skycount_core import pictures
 from skycount_core.frames import Rect
-from skycount_core.tiling import with_margin
+from skycount_core.tiling import crop, with_margin
 from skycount_ground.base.errors import ConflictError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.ids import derived_id
@@ -83,7 +83,20 @@ def holds(rect: Sequence[float], x_px: float, y_px: float) -> bool:
 def cut_window(station: Station, frame: FrameRow, ruler: Ruler, core: Rect, marks: list[Any]) -> TeachingWindow:
     """Its picture is stored; its row is for the caller to add."""
     context = context_of(frame, ruler, core)
-    picture = pictures.encode(original_pixels(station, frame, 1.0, context), JPEG_QUALITY)
+    return _window(station, frame, core, context, original_pixels(station, frame, 1.0, context), marks)
+
+
+def cut_windows(station: Station, frame: FrameRow, ruler: Ruler, cores: Sequence[Rect]) -> list[TeachingWindow]:
+    """Likewise, unmarked, with one reading of the frame."""
+    pixels, contexts = original_pixels(station, frame), [context_of(frame, ruler, core) for core in cores]
+    pairs = zip(cores, contexts, strict=True)
+    return [_window(station, frame, core, context, crop(pixels, context), []) for core, context in pairs]
+
+
+def _window(
+    station: Station, frame: FrameRow, core: Rect, context: Rect, pixels: pictures.Pixels, marks: list[Any]
+) -> TeachingWindow:
+    picture = pictures.encode(pixels, JPEG_QUALITY)
     return TeachingWindow(
         id=derived_id(frame.id, "teaching", *core),
         survey_id=frame.survey_id,

@@ -11,6 +11,11 @@ from skycount_ground.intake.imports.service import ImportOutcome, ImportView, Ki
 
 router = APIRouter(tags=["imports"])
 
+KINDS_TOLD = (
+    "totals: past counts of sites. points: a person's count of a survey. marks: the same, to learn from. "
+    "boxes: another model's, as MegaDetector or COCO JSON"
+)
+
 
 async def _kinds(request: Request) -> Kinds:
     return request.app.state.import_kinds
@@ -32,16 +37,21 @@ async def create_import(
     station: StationDep,
     caller: Operator,
     kinds: KindsDep,
-    kind: Annotated[Name, Query(description="totals: past counts of sites, from a spreadsheet")] = "totals",
+    kind: Annotated[Name, Query(description=KINDS_TOLD)] = "totals",
     name: Annotated[Name, Query(description="The file's")] = "the file",
     confirm: Annotated[bool, Query(description="Without it, this only tells what it would do")] = False,
     survey_id: Id | None = None,
-    species: Annotated[Name | None, Query(description="For what does not say its own")] = None,
-    method: Annotated[Name | None, Query(description="Likewise")] = None,
+    species: Annotated[Name | None, Query(description="For what does not say its own, or pairs like pup=seal")] = None,
+    method: Annotated[Name | None, Query(description="For totals that do not say their own")] = None,
+    searched: Annotated[Name | None, Query(description="all, if pictures without points were searched too")] = None,
+    layer: Annotated[Name | None, Query(description="Of a GIS file with several")] = None,
+    length_px: Annotated[float | None, Query(gt=0, lt=1e4, description="Of an animal, for marks")] = None,
+    threshold: Annotated[float | None, Query(gt=0, lt=1, description="The score from which a box counts")] = None,
 ) -> ImportOutcome:
     """The body is the file. Sending it again changes nothing."""
     allow_body(request, service.MAX_FILE_BYTES)
-    offer = Offer(name, await request.body(), survey_id, species, method)
+    options = service.options_of(searched=searched, layer=layer, length_px=length_px, threshold=threshold)
+    offer = Offer(name, await request.body(), survey_id, species, method, options)
     return await run_in_threadpool(service.run_import, station, kinds, kind, offer, caller.name if confirm else None)
 
 

@@ -33,6 +33,10 @@ class Offer:
     options: Mapping[str, str] = field(default_factory=dict)  # any others that its kind takes
 
 
+def options_of(**given: object) -> dict[str, str]:
+    return {name: str(value) for name, value in given.items() if value is not None}
+
+
 @dataclass(frozen=True)
 class Plan:
     """What an import would do to the station as it is now."""
@@ -48,6 +52,7 @@ class Kind:
     plan: Callable[[Session, Offer, Any], Plan]  # from what `read` gave. It must not write
     undo: Callable[[Session, Import], None]  # after the import's own row is deleted, with all that it owns
     of_survey: bool = False
+    prepare: Callable[[Station, Offer, Any], Any] | None = None  # slow work on what `read` gave, except in a preview
 
 
 Kinds = Mapping[str, Kind]
@@ -77,6 +82,8 @@ def run_import(station: Station, kinds: Kinds, kind_name: str, offer: Offer, ope
     if kind.of_survey != bool(offer.survey_id):
         raise StationError(f"{kind_name} go into {'one survey; name it' if kind.of_survey else 'no one survey'}")
     content, row = kind.read(offer), None
+    if operator and kind.prepare:
+        content = kind.prepare(station, offer, content)
     with station.write() if operator else station.read() as session:
         if operator:
             _take_turn(session, offer.survey_id)

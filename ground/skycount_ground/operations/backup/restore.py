@@ -173,6 +173,8 @@ def _insert_rows(session: Session, members: RowMembers, copied: Copied, on_progr
             continue
         if "site_id" in table.c:
             rows = [row | {"site_id": site_ids.get(row["site_id"], row["site_id"])} for row in rows]
+        if table is Import.__table__:  # one that went into a survey comes only with that survey
+            rows = [row for row in rows if row["survey_id"] in (None, *copied.surveys)]
         if table in shared:
             insert_new(session, shared[table], rows)
         else:

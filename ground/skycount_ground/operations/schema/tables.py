@@ -18,6 +18,7 @@ import skycount_ground.publishing.details.tables
 import skycount_ground.publishing.webhooks.tables
 import skycount_ground.review.verdicts.tables
 import skycount_ground.surveys.areas.tables
+import skycount_ground.surveys.frames.tables
 import skycount_ground.surveys.sites.tables  # noqa: F401
 from skycount_ground.base.store.base import Base
 

@@ -1,7 +1,7 @@
-"""A frame's sightings, worked out afresh from the boxes of all its windows, so that their order cannot matter."""
+"""A frame's sightings, worked out afresh from its windows' boxes and any imported ones, so order cannot matter."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -10,10 +10,13 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.detections import Detections, paired_iou, touching_pairs
+from skycount_core.model_file import Species
 from skycount_core.seams import SAME_ANIMAL_IOU, merge_windows
-from skycount_ground.base.store.database import in_chunks, insert_new
+from skycount_ground.base.store.database import fetch, in_chunks, insert_new
 from skycount_ground.base.store.ids import derived_id
-from skycount_ground.base.store.tables import Sighting, WindowRow
+from skycount_ground.base.store.tables import Sighting, Survey, WindowRow
+from skycount_ground.surveys.frames.tables import ImportedFrame, imported_boxes
+from skycount_ground.surveys.service import model_species
 
 
 class Box(NamedTuple):
@@ -36,10 +39,16 @@ def renew_sightings(session: Session, survey_id: str, frame_ids: Collection[str]
         windows[window.frame_id].append(window)
     for row in session.execute(select(Sighting.__table__).where(Sighting.frame_id.in_(frame_ids))):
         held[row.frame_id].append(row)
+    imported = defaultdict(list)
+    for layer in session.scalars(imported_boxes(survey_id).where(ImportedFrame.frame_id.in_(frame_ids))):
+        imported[layer.frame_id].append(layer)
+    species = model_species(session, fetch(session, Survey, survey_id)) if imported else {}
 
     added, changed, gone = [], [], []
     for frame_id in sorted(frame_ids):
         boxes, old = merged_boxes(windows[frame_id]), held[frame_id]
+        for layer in imported[frame_id]:
+            boxes = _overlaid(boxes, layer, species)
         heirs = same_spots([box[:4] for box in boxes], [(row.x1, row.y1, row.x2, row.y2) for row in old])
         taken = {row.id for row in old}
         for index, box in enumerate(boxes):
@@ -64,6 +73,22 @@ def renew_sightings(session: Session, survey_id: str, frame_ids: Collection[str]
     if changed:
         session.execute(update(Sighting), changed)
     insert_new(session, Sighting, added)
+
+
+def _overlaid(boxes: list[Box], layer: ImportedFrame, species: Mapping[str, Species]) -> list[Box]:
+    """Another model's boxes replace those of its species, and others on the same spots.
+
+    Its odds are scaled so that its threshold falls on the species' own, by which everything counts.
+    """
+    own, theirs = [], layer.threshold or 0.5
+    for x1, y1, x2, y2, score, name in layer.labels:
+        ours = species[name].threshold if name in species else 0.5
+        odds_for, odds_against = score * ours * (1 - theirs), (1 - score) * (1 - ours) * theirs
+        own.append(Box(x1, y1, x2, y2, odds_for / (odds_for + odds_against), name, ""))
+    others = [box for box in boxes if box.species not in layer.species]
+    sure = [label[:4] for label in layer.labels if label[4] >= theirs]
+    covered = same_spots([box[:4] for box in others], sure)
+    return own + [box for index, box in enumerate(others) if index not in covered]
 
 
 def merged_boxes(windows: Sequence[WindowRow]) -> list[Box]:

@@ -17,7 +17,7 @@ LEAST_ROLES = {
         get_verification get_area get_effort get_estimate get_density get_change get_trend get_reviews_needed get_report
         get_export list_breaks list_equipment
         list_sites get_site_area get_field_record list_imports get_programme
-        get_programme_report get_programme_export""",
+        get_programme_report get_programme_export get_comparison""",
     Role.OPERATOR: """get_plan get_missions get_original_part put_publication list_possible_merges
         create_survey change_survey review_many review_animal add_missed_animal merge_animals split_animal
         undo_decision get_queue_sizes hold_tasks draw_reviews list_drawn record_looks undo_looks list_marks get_overview
@@ -28,7 +28,7 @@ LEAST_ROLES = {
         set_taught_species open_teaching_window mark_teaching_window get_teaching_picture choose_teaching_windows
         learn_from_marks join_frames undo_join
         create_site rename_site merge_site put_site_area delete_site_area share_area change_field_record create_import
-        undo_import""",
+        undo_import judge_point""",
     Role.ADMIN: """delete_survey reopen_survey revoke_device upload_model list_accounts create_account change_account
         create_sign_in_link list_webhooks create_webhook delete_webhook
         delete_site""",

@@ -1,0 +1,1 @@
+"""A person's count against the machine's."""
