@@ -80,6 +80,9 @@ class Count(BaseModel):
     linking: bool = Field(description="The animals are behind the sightings")
     verdicts_learnt_from: int = Field(default=0, description="They have changed the scores of unreviewed animals")
     caveats: list[str] = Field(default_factory=list, description="The above, in words")
+    # Among the caveats, and told with the estimate too:
+    unfinished: list[str] = Field(default_factory=list, exclude=True)  # searching that is still owed
+    weaknesses: list[str] = Field(default_factory=list, exclude=True)  # of the search that was made
 
 
 def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]] = ()) -> Count:
@@ -129,28 +132,44 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     reviewed = sum(tally.confirmed + tally.rejected for tally in species.values())
     # Finalising ends the reviews, so a sample of the animals then has to do.
     checked = not undecided or (survey.finalised_at and reviewed >= LEAST_ANSWERS)
-    count.caveats = _caveats(count, undecided, survey.link_error)
-    unfinished = shortfalls(session, survey_id)
+    count.unfinished = shortfalls(session, survey_id) + _in_words(
+        (wrong_scale, "frame", "searched at a wrong scale; count them again from the card")
+    )
     if outdated:
-        unfinished.append(f"{outdated:,} of the frames not yet screened by the survey's model: animals may be missing")
-    count.caveats += unfinished
-    if checked and not (unfinished or count.open_flights or count.windows_unverified or count.linking):
+        count.unfinished.append(
+            f"{outdated:,} of the frames not yet screened by the survey's model: animals may be missing"
+        )
+    count.weaknesses = _weaknesses(session, survey, count, revisited=bool(last_visit))
+    count.caveats = _caveats(count, undecided, survey.link_error) + count.unfinished
+    if checked and not (count.unfinished or count.open_flights or count.windows_unverified or count.linking):
         count.provisional = not misses_sampled(session, survey)
         count.caveats += [MISSES_UNSAMPLED] * count.provisional
-    count.caveats += band_caveats(session, survey)
-    if last_visit and unplaced:
-        count.caveats.append(
-            "flown in several visits: an unplaced frame that repeats another's ground may go unnoticed"
+    count.caveats += count.weaknesses
+    return count
+
+
+def _weaknesses(session: Session, survey: Survey, count: Count, revisited: bool) -> list[str]:
+    lines = _in_words(
+        (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
+        (count.windows_set_aside, "window", "set aside, unverified"),
+    )
+    if count.breaks:
+        lines.append(
+            f"up to {count.animals_at_stake:,} of the animals may be counted twice, at {count.breaks:,} "
+            f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
         )
+    lines += band_caveats(session, survey)
+    if revisited and count.unplaced_frames:
+        lines.append("flown in several visits: an unplaced frame that repeats another's ground may go unnoticed")
     known = {name.casefold() for name in model_species(session, survey)}
-    for name, species_sought, its_frames in box_imports(session, survey_id):
-        count.caveats.append(
+    for name, species_sought, its_frames in box_imports(session, survey.id):
+        lines.append(
             f"{', '.join(species_sought)} in {its_frames:,} of the frames found by another model, imported from {name}"
         )
         known |= {one.casefold() for one in species_sought}
     if known and (unknown := [name for name in survey.species if name.casefold() not in known]):
-        count.caveats.append(f"not searched for, since the verifier does not know it: {', '.join(unknown)}")
-    return count
+        lines.append(f"not searched for, since the verifier does not know it: {', '.join(unknown)}")
+    return lines
 
 
 def _species_counts(
@@ -197,24 +216,19 @@ def left_out(count: Count) -> list[str]:
 
 
 def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
-    amounts = [
+    caveats = _in_words(
         (undecided, "counted animal", "not confirmed by a person"),
         (count.verdicts_learnt_from if undecided else 0, "verdict", "used to score the unreviewed animals again"),
         (count.open_flights, "flight", "still open"),
         (count.gaps, "frame", "not searched"),
         (count.unplaced_frames, "frame", "searched but not placed on the map"),
-        (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
-        (count.wrong_scale_frames, "frame", "searched at a wrong scale; count them again from the card"),
         (count.windows_unsent, "window", "not sent by the aircraft"),
         (count.windows_unverified, "window", "not yet verified"),
-        (count.windows_set_aside, "window", "set aside, unverified"),
-    ]
-    caveats = [f"{amount:,} {noun}{'s' * (amount != 1)} {state}" for amount, noun, state in amounts if amount]
-    if count.breaks:
-        caveats.append(
-            f"up to {count.animals_at_stake:,} of the animals may be counted twice, at {count.breaks:,} "
-            f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
-        )
+    )
     if count.linking:
         caveats.append(f"association failed: {link_error}" if link_error else "the latest sightings not yet associated")
     return caveats + left_out(count)
+
+
+def _in_words(*amounts: tuple[int, str, str]) -> list[str]:
+    return [f"{amount:,} {noun}{'s' * (amount != 1)} {state}" for amount, noun, state in amounts if amount]

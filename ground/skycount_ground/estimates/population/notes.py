@@ -17,6 +17,10 @@ WHOLE_COVERAGE = 0.99
 KIND_NOUNS = {Kind.ANIMAL: "animal", Kind.CANDIDATE: "candidate window", Kind.AUDIT: "audit window"}
 
 
+def as_sentences(caveats: list[str]) -> list[str]:
+    return [f"{line[:1].upper()}{line[1:]}." for line in caveats]
+
+
 def work_in_progress(count: Count) -> list[str]:
     return _true(
         (count.open_flights, f"{counted(count.open_flights, 'flight')} still open."),

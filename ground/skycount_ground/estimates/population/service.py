@@ -24,7 +24,6 @@ from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing
 from skycount_ground.geometry.effort.summary import EffortSummary, summarise_effort
 from skycount_ground.review.samples.draws import Kind
-from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.service import edit_survey
 
 
@@ -59,7 +58,8 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         return summarise_effort(sample.inventory.ground), _review_effort(sample), each, total
 
     effort, reviews, species, total = sample.inventory.ground.keeps("figures", (sample, given, classing), work_out)
-    doubts = notes.work_in_progress(count) + notes.doubts(survey, sample, effort, reviews)
+    doubts = notes.work_in_progress(count) + notes.as_sentences(count.unfinished)
+    doubts += notes.doubts(survey, sample, effort, reviews)
     return Estimate(
         survey_id=survey.id,
         name=survey.name,
@@ -67,7 +67,7 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         finalised_at=survey.finalised_at,
         provisional=bool(doubts),
         notes=doubts
-        + [f"{line}." for line in band_caveats(session, survey)]
+        + notes.as_sentences(count.weaknesses)
         + notes.remarks(sample, count, effort, reviews)
         + notes.on_classes(count_classes(session, survey, ())),
         species=species,

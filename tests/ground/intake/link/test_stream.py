@@ -72,8 +72,8 @@ def test_a_count_says_what_it_rests_on(aircraft, survey, work):
         "1 flight still open",
         "1 frame not searched",
         "1 frame searched but not placed on the map",
-        "2 frames scaled by a height above take-off that no overlap could check",
         "2 windows not sent by the aircraft",
+        "2 frames scaled by a height above take-off that no overlap could check",
     ]
 
 
