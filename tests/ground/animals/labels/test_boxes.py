@@ -20,7 +20,8 @@ def test_boxes_replace_the_verifiers_where_they_searched_and_undoing_keeps_revie
     made = shore.bring("boxes", file, species="seal", name="other.json")
     assert shore.counts() == {"gull": 1, "seal": 6}  # the failed frame keeps its seal, and the person is no animal
     assert "imported from other.json" in client.get(f"{shore.path}/counts").text
-    assert client.get(f"{shore.path}/estimate").json()["total"]["count"] == 7
+    estimate = client.get(f"{shore.path}/estimate")
+    assert (estimate.json()["total"]["count"], "imported from other.json" in estimate.text) == (7, True)
     assert not shore.bring("boxes", file, species="seal")["changes"]
 
     client.delete(f"/imports/{made['import_id']}").raise_for_status()
