@@ -14,6 +14,9 @@ from skycount_ground.estimates.statistics.difference import Correction, Observat
 from skycount_ground.estimates.statistics.intervals import Quantity, add
 
 SURE_CLASS_RATE = 0.03  # the chance that a proposal is wrong, however sure it is
+# The proposals learn from the sample that corrects them, so its errors understate their variance, and most when it
+# found few. This share of the variance that the proposals' own chances imply is added.
+LEARNING_ALLOWANCE = 0.5
 UNCLASSED_VARIANCE = 1 / 4  # any share of the animals that a person left without a class may be of this one
 
 
@@ -32,14 +35,15 @@ def estimate_classes(
     doubt = stands_for * (person * (given == NONE))[rows.animal]
     stratum = observations.transect_strata[animals.transect[rows.animal]]
     unclassed = UNCLASSED_VARIANCE * np.bincount(stratum, doubt, observations.strata) * doubt.sum()
-    frozen, parts = animals.unit != NONE, []
+    unsampled = (rows.share / rows.sent) ** 2 * np.append(1 / pool.chances() - 1, 0.0)[rows.unit]
+    parts = []
     for index, chance in enumerate(chances.T):
         told = np.where(given == NONE, chance, given == index)
         correction = correct(observations, worth, (chance, told))
         wrong = machine * (chance * (1 - chance) + SURE_CLASS_RATE)
-        rate = correction.variance.rate + np.bincount(animals.unit[frozen], wrong[frozen], len(pool))
+        learning = LEARNING_ALLOWANCE * np.bincount(stratum, unsampled * wrong[rows.animal], observations.strata)
         confirmed = person * (animals.judged & ~animals.unsure & (given == index))
-        variance = replace(correction.variance, rate=rate, fixed=correction.variance.fixed + unclassed)
+        variance = replace(correction.variance, fixed=correction.variance.fixed + unclassed + learning)
         least = np.bincount(animals.transect, confirmed, len(observations.transect_strata))
         part = add(by_stratum(replace(correction, confirmed=least, variance=variance)))
         # A few wrong proposals, each standing for many, can be most of the variance: Satterthwaite allows for that.
