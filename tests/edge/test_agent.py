@@ -90,7 +90,7 @@ def test_a_restarted_agent_resumes_its_flight(ground):
     assert len(ground.rows(Flight)) == 1
 
 
-@pytest.mark.parametrize(("time_s", "location"), [(86_400, "camera"), (9, "another camera")])
+@pytest.mark.parametrize(("time_s", "location"), [(7200, "camera"), (9, "another camera")])
 def test_an_unfinished_flight_is_delivered_and_closed_beside_the_next(ground, time_s, location):
     fly_out_of_range(ground, LiveCamera(shots(3)), 3, location="camera")
     ground.fly(Recording([toy_shot(3, time_s=time_s)]), location=location)

@@ -11,9 +11,9 @@ from skycount.workflows.count_result import CountProgress, CountResult, read_res
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Band
 from skycount_core.model_file import read_model
-from skycount_core.scale import check_scale
 from skycount_edge.agent import FlightOptions, Progress, fly
 from skycount_edge.screening import DEFAULT_AUDIT_SHARE, Screener
+from skycount_edge.screening.screener import check_options
 from skycount_edge.sources import Source, open_source
 from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.base.station import Station
@@ -53,8 +53,7 @@ def count_source(
     options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
     with counting(station, verify=verify) as ground:
         asked = read_model(job.screener) if job.screener else None  # a fault in it must leave no empty survey
-        if job.scale is not None:
-            check_scale(job.scale)
+        check_options(job.scale, audit_share)
         wanted = job.survey or job.recording()
         with station.write() as session:
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id

@@ -39,6 +39,13 @@ class Screened:
     by: "Screener | None" = None  # given with any windows
 
 
+def check_options(scale: float | None, audit_share: float) -> None:
+    if scale is not None:
+        check_scale(scale)
+    if not 0 <= audit_share <= 1:
+        raise SkycountError(f"the audit share must lie between 0 and 1, not {audit_share:g}")
+
+
 class Screener:
     """Safe to call from several threads. The same shot always gives the same windows.
 
@@ -57,10 +64,7 @@ class Screener:
         cut_pictures: bool = True,
         confident_only: bool = False,
     ) -> None:
-        if scale is not None:
-            check_scale(scale)
-        if not 0 <= audit_share <= 1:
-            raise SkycountError(f"the audit share must lie between 0 and 1, not {audit_share:g}")
+        check_options(scale, audit_share)
         self._heat = open_heat(model, runtime)
         self.info, self.runtime, self.workers = self._heat.info, self._heat.runtime, self._heat.workers
         self.id = bytes.fromhex(self.info.screener_id or "")  # empty unless it was learnt
