@@ -17,7 +17,7 @@ WRONG_SCALE = {"cm_per_px": 2.0, "basis_cm_per_px": 8.0, "screened_cm_per_px": 8
         (WRONG_SCALE, "1 frame searched at a wrong scale", True),
         ({"height_unchecked": True}, "no overlap could check", False),
         (Upload, "7 of its 9 frames were not searched", True),
-        (Break, "Up to 3 of the animals may be counted twice", False),
+        (Break, "Up to 3 of the animals may be counted twice", True),
     ],
 )
 def test_a_flaw_of_the_search_outlasts_a_full_review(make, client, columns, words, provisional):

@@ -81,7 +81,7 @@ class Count(BaseModel):
     verdicts_learnt_from: int = Field(default=0, description="They have changed the scores of unreviewed animals")
     caveats: list[str] = Field(default_factory=list, description="The above, in words")
     # Among the caveats, and told with the estimate too:
-    unfinished: list[str] = Field(default_factory=list, exclude=True)  # searching that is still owed
+    unfinished: list[str] = Field(default_factory=list, exclude=True)  # work that is still owed
     weaknesses: list[str] = Field(default_factory=list, exclude=True)  # of the search that was made
 
 
@@ -139,6 +139,11 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         count.unfinished.append(
             f"{outdated:,} of the frames not yet screened by the survey's model: animals may be missing"
         )
+    if count.breaks:
+        count.unfinished.append(
+            f"up to {count.animals_at_stake:,} of the animals may be counted twice, at {count.breaks:,} "
+            f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
+        )
     count.weaknesses = _weaknesses(session, survey, count, revisited=bool(last_visit))
     count.caveats = _caveats(count, undecided, survey.link_error) + count.unfinished
     if checked and not (count.unfinished or count.open_flights or count.windows_unverified or count.linking):
@@ -153,11 +158,6 @@ def _weaknesses(session: Session, survey: Survey, count: Count, revisited: bool)
         (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
         (count.windows_set_aside, "window", "set aside, unverified"),
     )
-    if count.breaks:
-        lines.append(
-            f"up to {count.animals_at_stake:,} of the animals may be counted twice, at {count.breaks:,} "
-            f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
-        )
     lines += band_caveats(session, survey)
     if revisited and count.unplaced_frames:
         lines.append("flown in several visits: an unplaced frame that repeats another's ground may go unnoticed")

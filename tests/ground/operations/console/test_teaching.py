@@ -1,3 +1,4 @@
+import re
 from functools import partial
 
 from playwright.sync_api import expect
@@ -48,6 +49,6 @@ def test_an_unknown_species_is_taught_by_touch_and_counted(console_of, make, tmp
         assert (page.evaluate(SERIOUS), page.evaluate(SCROLLS_SIDEWAYS)) == ([], False)
 
     person.count_again()
-    assert 36 <= int(console.count.inner_text()) <= 44
+    expect(console.count).to_have_text(re.compile("^(3[6-9]|4[0-4])$"))
     page.goto(f"{console.url}/#/")
     expect(page.get_by_text("Yak · taught")).to_be_visible()
