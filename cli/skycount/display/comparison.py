@@ -20,8 +20,8 @@ def print_comparison(found: PersonComparison) -> None:
         facts.append(("Missed by both", f"{missed.value:,.1f} (95% interval {missed.low:,.0f} to {missed.high:,.0f})"))
     terminal.print_facts(facts, title=f"{found.name} against the machine")
     if misses := found.person_finds[:MISSES_LISTED]:
-        places = [(one, *(round((one.xyxy_px[n] + one.xyxy_px[n + 2]) / 2) for n in (0, 1))) for one in misses]
-        listed = [(one.frame, one.species, one.status.value, x, y) for one, x, y in places]
+        places = [[round((one.xyxy_px[n] + one.xyxy_px[n + 2]) / 2) for n in (0, 1)] for one in misses]
+        listed = [(one.frame, one.species, one.status.value, x, y) for one, (x, y) in zip(misses, places, strict=True)]
         title = "What the machine missed" + f" (the first {MISSES_LISTED}; --json lists all)" * (
             found.person_alone > MISSES_LISTED
         )

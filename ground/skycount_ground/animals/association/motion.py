@@ -104,7 +104,7 @@ class _Shows:
 
     def __call__(self, points_m: Points) -> Flags:
         pixels = transform_points(self.to_pixels, as_xy(points_m))
-        return ((pixels > 0) & (pixels < self.size_px)).all(-1)
+        return np.asarray(((pixels > 0) & (pixels < self.size_px)).all(-1))
 
 
 def _steps(ours_m: Points, length_m: Floats, theirs_m: Points, shows: _Shows) -> tuple[Points, Points]:

@@ -109,7 +109,8 @@ def _prepare(station: Station, offer: Offer, content: _Content) -> _Content:
     for frame, pairs in groupby(choice.cores, lambda pair: pair[0]):
         cores = [core for _, core in pairs]
         windows = shapes.cut_windows(station, frame, choice.ruler, cores)
-        cut |= {(frame.id, core): window for core, window in zip(cores, windows, strict=True)}
+        for core, window in zip(cores, windows, strict=True):
+            cut[frame.id, core] = window
     return replace(content, cut=cut)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from skycount_core.geometry import UNIT_CORNERS, Floats, local_scale, transform_points
@@ -55,7 +56,9 @@ class Herd:
 
     points: Points
     length: Floats  # the usual one around each, which perspective changes smoothly
-    offsets: Points  # (n, NEIGHBOURS), to the nearest others, in lengths; very far where there are no more
+    offsets: NDArray[
+        np.complex64
+    ]  # (n, NEIGHBOURS), to the nearest others, in lengths; very far where there are no more
     density: Floats  # of the others around each
     tree: KDTree
     level: Floats
