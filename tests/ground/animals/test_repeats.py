@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import shapely
 
+from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS
 from skycount_ground.base.store.tables import Animal
 from skycount_ground.geometry.effort.visits import find_visits
 from tests.ground.estimates.site import geojson, rectangle
@@ -49,6 +50,17 @@ def test_ground_flown_again_is_a_repeat_count_and_adds_nothing(aircraft, survey,
     assert [(a.id, a.views) for a in make.rows(Animal, Animal.counted)] == [(a.id, 1) for a in first]
     assert client.get(f"/surveys/{survey.id}/effort").json()["searched_km2"] == pytest.approx(searched, rel=0.01)
     assert client.get(f"/surveys/{survey.id}/queues").json()["faint"] == 0
+
+
+def test_an_animal_that_lay_still_is_no_neighbour_of_itself_in_a_later_visit(aircraft, survey, work, make, monkeypatch):
+    monkeypatch.setitem(DEFAULT_WEIGHTS, "herd", -3.0)  # the toy scores are so high that only a fall shows
+    monkeypatch.setitem(DEFAULT_WEIGHTS, "overlap", -5.0)
+    aircraft.fly(survey, [Still(1, SEALS[:1], east_m=0, time=later(0))])
+    work(survey)
+    [alone] = make.rows(Animal)
+    aircraft.fly(survey, [Still(2, SEALS[:1], east_m=0, time=later(30))], flight=2)
+    work(survey)
+    assert [one.score for one in make.rows(Animal)] == pytest.approx([alone.score] * 2, abs=0.02)
 
 
 def test_a_new_battery_adds_its_new_ground_and_an_animal_on_the_seam_once(aircraft, survey, work, client):

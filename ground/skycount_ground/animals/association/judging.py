@@ -43,6 +43,7 @@ def judge(
     sightings: Sightings,
     spots: Spots,
     placement: Placement,
+    visit_datum: Indices,
     occasions: tuple[Occasions, Occasions],
     screened: Floats,
     species: Sequence[Species],
@@ -50,7 +51,10 @@ def judge(
     embeddings: NDArray[np.int8],
     weights: Mapping[str, float] | None,
 ) -> AssociatedAnimals:
-    """Misses are not held against an animal with a `decided` sighting: a split would otherwise sink both parts."""
+    """Misses are not held against an animal with a `decided` sighting: a split would otherwise sink both parts.
+
+    Animals are neighbours only within a frame's `visit_datum`, or one that lay still would be its own second box.
+    """
     count = int(label.max(initial=-1)) + 1
     weight = np.where(spots.cut, CUT_WEIGHT, 1.0) * (sightings.score > 0)
     votes = np.zeros((count, max(1, len(species))))
@@ -76,7 +80,7 @@ def judge(
         missed=_misses(label, sightings, occasions, count) * (sum_by(label, decided, count) == 0),
         screened=best_screened,
         length_m=spots.length_m[best],
-        spots_m=search_spots(spots.position_m[best], placement.datum[sightings.frame[best]]),
+        spots_m=search_spots(spots.position_m[best], visit_datum[sightings.frame[best]]),
         colour=mean @ sightings.appearance / STEPS_PER_LOG_UNIT,
         embedding=mean @ embeddings / EMBEDDING_STEPS,
     )[possible]
