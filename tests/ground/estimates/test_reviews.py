@@ -359,3 +359,11 @@ def test_an_area_does_not_lose_the_animals_of_unplaced_frames(make, client, kind
     assert site.seals()["population"]["estimate"] == 5
     for path in ("report", "coverage", "density", "export/geojson", "export/kml", "export/csv", "export/gpkg"):
         assert client.get(f"{site.url}/{path}").is_success, path
+
+
+def test_one_note_says_what_an_unanswered_sample_needs(make, client):
+    site = Site(make, client)
+    site.frame(0, 0, [(0, 0), (5, 5)])
+    site.draw()
+    [note] = [note for note in site.get("/estimate")["notes"] if "at least" in note]
+    assert note.startswith("The drawn sample needs answers for at least 2 animals (0 so far)")

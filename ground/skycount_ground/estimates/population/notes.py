@@ -84,10 +84,13 @@ def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewE
         found.append(f"Too few of the drawn reviews are answered, so {outcome} the machine's errors.")
     if owed := int(np.count_nonzero(pool.used & ~pool.answered)):
         found.append(f"The sample lacks {counted(owed, 'answer')}. Draw again, and answer the queue.")
+    lacking = []
     for kind, noun in KIND_NOUNS.items():
         tally = getattr(reviews, kind.name.lower())
         if tally.used < (needed := min(LEAST_ANSWERS, tally.units - tally.certain)):
-            found.append(f"Only {counted(tally.used, f'drawn {noun}')} answered; it takes at least {needed}.")
+            lacking.append(f"{counted(needed, noun)} ({tally.used} so far)")
+    if lacking:
+        found.append(f"The drawn sample needs answers for at least {', '.join(lacking)}.")
     return found
 
 
