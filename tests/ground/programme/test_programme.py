@@ -24,6 +24,13 @@ def test_an_import_is_shown_first_can_be_repeated_and_can_be_undone(client):
     assert client.get("/sites").json()["items"] == [] and table(client) == {}
 
 
+def test_it_opens_on_the_most_numerous_of_the_species_that_were_counted_equally_often(client):
+    counts = "site,year,species,count\nNorth,2024,gull,2\nNorth,2024,seal,120\nNorth,2024,sheep,1\n"
+    client.post("/imports", content=counts, params={"confirm": True, "method": "boat"}).raise_for_status()
+    programme = client.get("/programme").json()
+    assert (programme["species"], programme["all_species"]) == ("seal", ["seal", "gull", "sheep"])
+
+
 def test_a_faulty_file_imports_nothing(client):
     params = {"confirm": True, "species": "seal", "method": "boat"}
     assert "line 6: count is 'many'" in client.post("/imports", content=OLD + "West,2024,many", params=params).text

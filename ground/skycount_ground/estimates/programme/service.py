@@ -1,7 +1,7 @@
 """The station's surveys and past totals, as one table of sites by years."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -69,10 +69,10 @@ def read_programme(station: Station, choice: Choice, blurred: bool) -> Programme
         visits, sites = list(all_visits(session)), sites_by_name(session, blurred)
     key_of = cache(name_key)
     spelt = {key_of(one.species): one.species for one in reversed(visits)}
-    often = Counter(key_of(one.species) for one in visits if one.count)
+    ranked = commonest_first([(key_of(one.species), one.count) for one in visits])
     if choice.species and key_of(choice.species) not in spelt:
         raise NotFoundError(f"no count is of {choice.species!r}; there are {', '.join(spelt.values()) or 'none'}")
-    species = key_of(choice.species) if choice.species else max(spelt, key=lambda one: often[one], default=None)
+    species = key_of(choice.species) if choice.species else next(iter(ranked or spelt), None)
     own = [one for one in visits if key_of(one.species) == species]
     first = choice.first_month or season_start(own)
     order, methods = {site.id: n for n, site in enumerate(sites)}, {key_of(one.method): one.method for one in own}
@@ -90,7 +90,7 @@ def read_programme(station: Station, choice: Choice, blurred: bool) -> Programme
     ]
     return Programme(
         species=spelt[species] if species else None,
-        all_species=[spelt[name] for name, _ in often.most_common()],
+        all_species=[spelt[name] for name in ranked],
         summary=choice.summary,
         first_month=first,
         months=choice.months,
@@ -100,6 +100,15 @@ def read_programme(station: Station, choice: Choice, blurred: bool) -> Programme
             LeftOut(survey_id=one.survey_id, name=one.survey, reason=one.left_out) for one in own if one.left_out
         ],
     )
+
+
+def commonest_first(counts: list[tuple[str, float]]) -> list[str]:
+    """The species of which any were counted: by how often, and then by how many."""
+    found = defaultdict(list)
+    for species, count in counts:
+        if count:
+            found[species].append(count)
+    return sorted(found, key=lambda species: (len(found[species]), sum(found[species])), reverse=True)
 
 
 def season_start(visits: list[Visit]) -> int:
