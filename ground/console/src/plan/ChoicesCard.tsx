@@ -24,6 +24,10 @@ const NUMBERS: NumberChoice[] = [
   ["width_px", "Picture's width (px)", "4000"],
 ];
 
+/** The station names a faulty number by its place in the query. This names it by its label. */
+export const withLabels = (fault?: string) =>
+  [...SAMPLE, ...NUMBERS].reduce((text, [name, label]) => text?.replace(`query.${name}: Input`, label), fault);
+
 type Props = {
   choices: Choices;
   onChange: (choices: Choices) => void;

@@ -10,7 +10,7 @@ import { withQuery } from "../station/api";
 import { useResource } from "../station/resource";
 import type { LatLon, PlanView } from "../station/types";
 import { useSurvey } from "../surveys/context";
-import { ChoicesCard, type Choices } from "./ChoicesCard";
+import { ChoicesCard, withLabels, type Choices } from "./ChoicesCard";
 import { MissionsCard } from "./MissionsCard";
 
 const MISSION_COLOURS = [COLOURS.track, "#b3410b"];
@@ -56,7 +56,7 @@ export function PlanPage() {
       </MapView>
       <aside tabIndex={0} aria-label="Choices and missions">
         <ChoicesCard choices={choices} onChange={setChoices} placing={placing} onPlacing={setPlacing} />
-        <Fault text={plan.error} />
+        <Fault text={withLabels(plan.error)} />
         {plan.data && area && <MissionsCard plan={plan.data} choices={choices} area={area} />}
       </aside>
     </main>
