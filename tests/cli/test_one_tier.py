@@ -98,7 +98,7 @@ def test_screen_writes_weak_candidates_unless_told_not_to(card, option, windows)
     assert len(images(card / "windows.json")["good.jpg"]["detections"]) == windows
 
 
-@pytest.mark.parametrize("command", ["detect card --model thermal.onnx", "screen card --screener thermal.onnx"])
+@pytest.mark.parametrize("command", ["detect card --model thermal.onnx", "screen card --model thermal.onnx"])
 def test_a_thermal_model_searches_the_thermal_twin(card, command):
     toy_models.write_detector("thermal.onnx", band="thermal")
     write_still(card / "card/DJI_0001_V.JPG")

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from skycount.options.common import Out
-from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor, ScreenerName
+from skycount.options.model import PicturesPath, RuntimeName, ScaleFactor
 from skycount.options.source import SourceOptions, with_source_options
 
 app = typer.Typer()
@@ -15,7 +15,9 @@ def screen(
     path: PicturesPath,
     out: Out,
     scale: ScaleFactor = None,
-    screener: ScreenerName = "gate",
+    screener: Annotated[
+        str, typer.Option("--screener", "--model", metavar="MODEL", help="A shipped screener, or a model file.")
+    ] = "gate",
     runtime: RuntimeName = None,
     confident: Annotated[
         bool, typer.Option("--confident", help="Write only the confident candidates, which a slow link sends first.")
