@@ -54,3 +54,19 @@ def test_a_herd_that_walks_over_blank_ground_does_not_overrule_a_true_height():
     assert placement.pairs and not placement.height_checked.any()
     assert placement.height_m == pytest.approx([HEIGHT_M] * 12, rel=0.08)
     assert animals.counted.sum() == pytest.approx(known.animals, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pictures_of_different_evenly_spaced_colonies_are_not_joined(seed):
+    flight, rng = Steppe(frames=1, pictured=False, seed=seed).fly(), np.random.default_rng(seed)
+    camera, length_px = flight.frames[0].camera, np.median(flight.boxes[:, 4] - flight.boxes[:, 2])
+    nests = np.mgrid[-2:3, -2:3].reshape(2, -1).T * 2.5 * length_px + [camera.width_px / 2, camera.height_px / 2]
+    boxes = np.array(
+        [
+            [frame, 100 * frame + n, *(nest - length_px / 2), *(nest + length_px / 2)]
+            for frame in range(8)
+            for n, nest in enumerate(rng.permutation(nests)[:12])
+        ]
+    )
+    known = replace(flight, frames=[replace(flight.frames[0], time=None)] * 8, overviews=[None] * 8, boxes=boxes)
+    assert known.associate()[1].counted.sum() == len(boxes)

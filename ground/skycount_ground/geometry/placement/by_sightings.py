@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from skycount_ground.geometry.tags import Tags
 
 # The log odds that a match of two frames' animals needs, where they most likely overlap and where nothing says so.
 LEAST_ODDS_IN_SEQUENCE, LEAST_ODDS = 5.0, 20.0
+LEAST_ODDS_OVER_CHANCE = 15.0  # where nothing says so, a match must beat that with a mirror image by this
+SEQUENCE_ODDS_OVER_CHANCE = 3.0
 MOMENTS_S = 5.0
 SEQUENCE_SHARE = 0.3  # of neighbours that are joined, above which frames without times are taken for one sequence
 PAIRS_TRIED = 6
@@ -98,13 +100,17 @@ class _Herds:
         return found
 
     def _is_sequence(self, first: Indices, second: Indices, component: Indices) -> bool:
-        """Whether enough neighbours are joined, or half of a few that are searched thoroughly could be."""
+        """Whether enough neighbours are joined, or half of a few, searched thoroughly, match beyond chance."""
         if np.mean(component[first] == component[second]) >= SEQUENCE_SHARE:
             return True
         tried = comparable(self._tags, {*zip(first.tolist(), second.tolist(), strict=True)})
         tried = [pair for pair in tried if pair[1] == pair[0] + 1]
         tried = tried[:: 1 + len(tried) // (PAIRS_TRIED + 1)]
-        return sum(len(self._match(pair, thorough=True)) > 0 for pair in tried) >= max(2, len(tried) / 2)
+        odds, needed = np.array([self._best(pair, True)[0] for pair in tried]), max(2, len(tried) / 2)
+        if np.sum(odds > LEAST_ODDS_IN_SEQUENCE) < needed:
+            return False
+        chance = max(self._chance_odds(pair, True) for pair in tried)
+        return bool(np.sum(odds > chance + SEQUENCE_ODDS_OVER_CHANCE) >= needed)
 
     def joined_at(self, pair: Pair, points_px: Floats) -> Ties:
         """An operator's points, and the animals that match once those are known."""
@@ -114,18 +120,33 @@ class _Herds:
         return ties_from_points(self._tags.level[list(pair)], self._tags.size_px[list(pair)], boxes_px, points_px)
 
     def _match(self, pair: Pair, thorough: bool) -> Ties:
-        inputs = [
-            part for one in pair for part in (self._tags.level[one], self._tags.size_px[one], self._boxes_px[one])
-        ]
-        digest = hashlib.blake2b(b"/".join(part.tobytes() for part in inputs)).digest()
-        least_odds = LEAST_ODDS_IN_SEQUENCE if thorough and pair[1] == pair[0] + 1 else LEAST_ODDS
-        search = partial(self._search, pair, thorough, least_odds)
-        return self._cache.get("herds", (digest, thorough), least_odds, search, MATCHES_IN_MEMORY)
+        odds, ties = self._best(pair, thorough)
+        if thorough and pair[1] == pair[0] + 1:
+            return ties if odds > LEAST_ODDS_IN_SEQUENCE else NO_TIES
+        return (
+            ties if odds > LEAST_ODDS and odds - self._chance_odds(pair, thorough) > LEAST_ODDS_OVER_CHANCE else NO_TIES
+        )
 
-    def _search(self, pair: Pair, thorough: bool, least_odds: float) -> Ties:
-        tags = self._tags
-        views = [
-            [find_herd(tags.level_if_tilted(one, tilt_deg), tags.size_px[one], self._boxes_px[one]) for one in pair]
-            for tilt_deg in ((0.0,) if tags.tilt_known[list(pair)].all() else (0.0, OBLIQUE_DEG))
-        ]
-        return match_herds(views, least_odds, thorough)
+    def _chance_odds(self, pair: Pair, thorough: bool) -> float:
+        """Evenly spaced animals, as in a colony, fit any other such pattern. A mirror image shows how well."""
+        return self._best(pair, thorough, mirrored=True)[0]
+
+    def _best(self, pair: Pair, thorough: bool, mirrored: bool = False) -> tuple[float, Ties]:
+        tags, boxes_px = self._tags, [self._boxes_px[one] for one in pair]
+        if mirrored:
+            width_px = tags.size_px[pair[1], 0]
+            boxes_px[1] = boxes_px[1][:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width_px, 0, width_px, 0]
+
+        def search() -> tuple[float, Ties]:
+            views = [
+                [
+                    find_herd(tags.level_if_tilted(one, tilt_deg), tags.size_px[one], own_px)
+                    for one, own_px in zip(pair, boxes_px, strict=True)
+                ]
+                for tilt_deg in ((0.0,) if tags.tilt_known[list(pair)].all() else (0.0, OBLIQUE_DEG))
+            ]
+            return match_herds(views, thorough)
+
+        inputs = tags.level[list(pair)], tags.size_px[list(pair)], *boxes_px
+        digest = hashlib.blake2b(b"/".join(part.tobytes() for part in inputs)).digest()
+        return self._cache.get("herds", (digest, thorough), None, search, MATCHES_IN_MEMORY)

@@ -56,9 +56,8 @@ class Herd:
 
     points: Points
     length: Floats  # the usual one around each, which perspective changes smoothly
-    offsets: NDArray[
-        np.complex64
-    ]  # (n, NEIGHBOURS), to the nearest others, in lengths; very far where there are no more
+    # (n, NEIGHBOURS), to the nearest others, in lengths; very far where there are no more
+    offsets: NDArray[np.complex64]
     density: Floats  # of the others around each
     tree: KDTree
     level: Floats
@@ -87,12 +86,12 @@ def find_herd(level: Floats, size_px: Floats, xyxy_px: Floats) -> Herd:
     return Herd(points, length, offsets, density, tree, level, corners, area)
 
 
-def match_herds(views: Sequence[Sequence[Herd]], least_odds: float, thorough: bool) -> Ties:
-    """The first frame's matched animals, and where the second shows their places.
+def match_herds(views: Sequence[Sequence[Herd]], thorough: bool) -> tuple[float, Ties]:
+    """The best match's log odds; and the first frame's matched animals, with where the second shows their places.
 
-    `views` holds the two frames, levelled for each tilt that they may have had. `least_odds` is a logarithm.
+    `views` holds the two frames, levelled for each tilt that they may have had.
     """
-    best, most = NO_TIES, least_odds
+    best, most = NO_TIES, 0.0
     for search, (first, second) in product(SEARCHES if thorough else SEARCHES[:2], views):
         odds, homography, matched = _best_of(search, first, second)
         if odds > most and matched.any():
@@ -101,7 +100,7 @@ def match_herds(views: Sequence[Sequence[Herd]], least_odds: float, thorough: bo
                 best, most = ties, odds
         if most > CERTAIN:
             break
-    return best
+    return most, best
 
 
 def _best_of(search: _Search, first: Herd, second: Herd) -> tuple[float, Floats, Flags]:
