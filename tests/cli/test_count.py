@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -13,12 +14,15 @@ from sqlalchemy import select
 import skycount
 from skycount import SourceOptions, main
 from skycount.simulator.card import write_stills, write_video
+from skycount.simulator.flight import TAKE_OFF
 from skycount_core.errors import SkycountError
+from skycount_core.geometry import LocalPlane
 from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
 from skycount_ground.operations.opening import open_station
 from skycount_ground.review.verdicts.service import Opinion, record_reviews
+from tests.ground.estimates.site import geojson, rectangle
 from tests.toy_models import write_detector, write_gate
 from tests.toy_shore import toy_shore
 from tests.toy_shots import rows, write_card
@@ -139,6 +143,19 @@ def test_a_card_of_two_sites_is_two_surveys(command, count, card, made, settings
     assert sum(one["link_bytes"] for one in result["surveys"]) == result["link_bytes"]
     assert [one.survey_id for one in count(card).surveys] == [one["survey_id"] for one in result["surveys"]]
     assert survey_names(settings) == ["Sandbank", "Sandbank, 2026-01-15"]
+
+
+@pytest.mark.parametrize("elsewhere_first", [False, True])
+def test_sorties_far_apart_in_one_area_are_one_survey(count, made, tmp_path, monkeypatch, elsewhere_first):
+    plan, truths = made.flight.plan, []
+    for number, north_deg in enumerate([-1, 0, 0.1] if elsewhere_first else [0, 0.1]):
+        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(hours=number))
+        flight, truth = toy_shore(number, lat=plan.lat + north_deg)
+        write_stills(flight, tmp_path / "card" / str(number))
+        truths.append(sum(truth.values()))
+    area = tmp_path / "coast.geojson"
+    area.write_bytes(geojson(rectangle(-500, -500, 500, 12_000, plane=LocalPlane(plan.lat, plan.lon))))
+    assert [one.total for one in count(tmp_path / "card", area=area).surveys] == [*truths[:-2], sum(truths[-2:])]
 
 
 @pytest.mark.parametrize(

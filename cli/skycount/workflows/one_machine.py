@@ -51,7 +51,7 @@ def count_source(
     usual_share = UNLIMITED_AUDIT_SHARE if job.link_kbps is None else DEFAULT_AUDIT_SHARE
     audit_share = usual_share if job.audit_share is None else job.audit_share
     options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
-    with counting(station, verify=verify) as ground:
+    with counting(station, verify=verify, area=job.area) as ground:
         asked = read_model(job.screener) if job.screener else None  # a fault in it must leave no empty survey
         check_options(job.scale, audit_share)
         wanted = job.survey or job.recording()

@@ -21,6 +21,7 @@ from skycount_ground.intake.link.server import link_server
 from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
 from skycount_ground.operations.tasks.digesting import digest_backlog
 from skycount_ground.operations.tasks.leases import end_leases
+from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.frames.windows import waiting_windows
 
 VERIFYING_THREADS = 2  # one decodes and commits while the other's batch is in the model
@@ -86,10 +87,10 @@ class Counting:
 
 
 @contextmanager
-def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
+def counting(station: Station, *, verify: bool = True, area: Area | None = None) -> Iterator[Counting]:
     """Enough for an agent in this process: a private link, and a verifier. Association waits for `finish`.
 
-    Pass `verify=False` where the station is being served, which verifies already.
+    Pass `verify=False` where the station is being served, which verifies already. `area` is as for `survey_for`.
     """
     model_id = add_model(station, station.settings.model)
     failures: list[Exception] = []
@@ -100,7 +101,9 @@ def counting(station: Station, *, verify: bool = True) -> Iterator[Counting]:
         with ExitStack() as stack:
             if verify:
                 stack.enter_context(_verifying(station, model_id, failures))
-            port = stack.enter_context(link_server(station, model_id, judge_audits, _check_scales, private=True))
+            port = stack.enter_context(
+                link_server(station, model_id, judge_audits, _check_scales, private=True, area=area)
+            )
             yield Counting(station, Enrolment("127.0.0.1", port, token), model_id, failures)
     finally:
         with station.write() as session:

@@ -20,7 +20,7 @@ from skycount_ground.surveys.areas.service import load_area, set_area
 from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.service import create_survey
 from skycount_ground.surveys.sites.finding import KM_PER_DEGREE, SAMPLE_KM, SITE_KM, site_of, sites_holding
-from skycount_ground.surveys.sites.service import field_record, found_site
+from skycount_ground.surveys.sites.service import field_record, flown_positions, found_site
 
 NIGHT, SHORT_NIGHT = timedelta(hours=12), timedelta(hours=6)  # without a frame; the shorter if the date changes
 SAMPLE_PAUSE = timedelta(days=7)  # a sample of transects may take many days
@@ -34,10 +34,11 @@ def family_of(session: Session, survey_id: str) -> list[str]:
     return list(session.scalars(kin.order_by(Survey.id != survey_id, Survey.created_at, Survey.id)))
 
 
-def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = False) -> str:
+def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = False, area: Area | None = None) -> str:
     """The survey of the frame's day and site, in the family of the one that was asked for. It is made if need be.
 
     A flight that a person gave to a `named` survey may begin as far from its other flights as a sample's may.
+    All that is flown at `area`, which the flight's surveys are yet to be given, is of one site.
     """
     with station.write() as session:
         lock(session, "opening")
@@ -45,7 +46,7 @@ def survey_for(station: Station, asked_id: str, frame: Frame, named: bool = Fals
         for survey_id in (family := family_of(session, asked_id)):
             survey = fetch(session, Survey, survey_id)
             wide = named and survey_id == asked_id
-            if _is_its_day(session, survey, frame.time) and _is_its_site(session, survey, frame, wide):
+            if _is_its_day(session, survey, frame.time) and _is_its_site(session, survey, frame, wide, area):
                 return survey_id
         if len(family) >= MAX_FAMILY:
             raise ConflictError(
@@ -85,7 +86,9 @@ def _is_its_day(session: Session, survey: Survey, time: datetime | None) -> bool
     )
 
 
-def _is_its_site(session: Session, survey: Survey, frame: Frame, wide: bool = False) -> bool:
+def _is_its_site(
+    session: Session, survey: Survey, frame: Frame, wide: bool = False, coming: Area | None = None
+) -> bool:
     lat, lon = frame.pose.lat, frame.pose.lon
     if lat is None or lon is None or not _holds(session, survey, FrameRow.lat.is_not(None)):
         return True
@@ -93,6 +96,8 @@ def _is_its_site(session: Session, survey: Survey, frame: Frame, wide: bool = Fa
         return False
     reach_km = SAMPLE_KM if wide or survey.kind == SurveyKind.SAMPLE else SITE_KM
     if (area := load_area(session, survey.id)) and _apart_m(area, LocalPlane(lat, lon)) <= 1000 * reach_km:
+        return True
+    if coming and _apart_m(coming, LocalPlane(lat, lon)) <= 1000 * SITE_KM and _was_flown_at(session, survey, coming):
         return True
     north = reach_km / KM_PER_DEGREE
     east = north / max(math.cos(math.radians(lat)), 1e-6)
@@ -107,6 +112,12 @@ def _is_another_site(session: Session, survey: Survey, here: LocalPlane) -> bool
         return False
     own = site_of(session, survey.id) or found_site(session, survey.id)
     return bool(own and own.shapes and own.id not in holding)
+
+
+def _was_flown_at(session: Session, survey: Survey, area: Area) -> bool:
+    flown = area.plane.to_metres(flown_positions(session, survey.id))
+    outlines = np.array(list(area.strata_m().values()), object)
+    return bool(shapely.dwithin(outlines[:, None], shapely.points(flown), 1000 * SITE_KM).any())
 
 
 def _apart_m(area: Area, here: LocalPlane) -> float:

@@ -13,6 +13,7 @@ from skycount_ground.base.store.database import in_chunks
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.link.batches import Batch, commit_batch
+from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.service import edit_survey
 from skycount_ground.surveys.sites.finding import SITE_KM
 from skycount_ground.surveys.splitting import family_of, survey_for
@@ -21,8 +22,8 @@ IN_THE_AIR_S = 120.0  # a frame this soon after the last is of the same site, wh
 
 
 class Routing:
-    def __init__(self, station: Station, opened: Flight, named: bool) -> None:
-        self._station, self._opened = station, opened
+    def __init__(self, station: Station, opened: Flight, named: bool, area: Area | None = None) -> None:
+        self._station, self._opened, self._area = station, opened, area
         with station.read() as session:
             family = Flight.survey_id.in_(family_of(session, opened.survey_id))
             resumed = select(Flight).where(family, Flight.edge_id == opened.edge_id, Flight.closed_at.is_(None))
@@ -54,9 +55,9 @@ class Routing:
                 survey_id = self._latest[folder][1]
             if survey_id is None:
                 self._commit(parts)  # the choice rests on the frames before it
-                survey_id = (
-                    survey_for(self._station, self._opened.survey_id, frame, self._named) if known else self._current
-                )
+                survey_id = self._current
+                if known:
+                    survey_id = survey_for(self._station, self._opened.survey_id, frame, self._named, self._area)
             if known:
                 self._latest[folder], self._named = (frame, survey_id), False
             self._current = holder[frame.id] = survey_id

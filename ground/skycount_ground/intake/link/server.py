@@ -19,6 +19,7 @@ from skycount_ground.base.store.tables import Device
 from skycount_ground.intake.enrolment.devices import find_device
 from skycount_ground.intake.link.lookup import look_up
 from skycount_ground.intake.link.stream import AuditJudge, FlightStream, Inbox, RevokedError, ScaleCheck
+from skycount_ground.surveys.areas.shapes import Area
 from skycount_proto.v1 import link_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -40,8 +41,11 @@ _OPTIONS = {
 
 
 class Link:
-    def __init__(self, station: Station, model_id: str, judge: AuditJudge, check: ScaleCheck) -> None:
+    def __init__(
+        self, station: Station, model_id: str, judge: AuditJudge, check: ScaleCheck, area: Area | None
+    ) -> None:
         self._station, self._model_id, self._judge, self._check = station, model_id, judge, check
+        self._area = area
 
     def handler(self) -> grpc.GenericRpcHandler:
         """Lookup's one request is taken as a stream too, so that the token is checked before it is waited for."""
@@ -58,7 +62,7 @@ class Link:
             device = self._device(context)
             if (first := next(reports, None)) is None:
                 return
-            stream = FlightStream(self._station, device, first, self._model_id, self._judge, self._check)
+            stream = FlightStream(self._station, device, first, self._model_id, self._judge, self._check, self._area)
             with closing(Inbox(reports)) as inbox:
                 yield from stream.replies(inbox, context.is_active)
 
@@ -98,14 +102,22 @@ def _statuses(context: grpc.ServicerContext) -> Iterator[None]:
 
 @contextmanager
 def link_server(
-    station: Station, model_id: str, judge: AuditJudge, check: ScaleCheck, *, private: bool = False
+    station: Station,
+    model_id: str,
+    judge: AuditJudge,
+    check: ScaleCheck,
+    *,
+    private: bool = False,
+    area: Area | None = None,
 ) -> Iterator[int]:
     """Serve until the block ends, and give the port. `model_id` is the verifier for surveys that have none yet.
 
     A private server is for an agent in this process: plain, on a free port of loopback. Any other has TLS.
+    `area` is as for `survey_for`.
     """
     threads = ThreadPoolExecutor(MAX_STREAMS, "link")
-    server = grpc.server(threads, [Link(station, model_id, judge, check).handler()], options=list(_OPTIONS.items()))
+    link = Link(station, model_id, judge, check, area)
+    server = grpc.server(threads, [link.handler()], options=list(_OPTIONS.items()))
     port = server.add_insecure_port("127.0.0.1:0") if private else _listen_with_tls(station, server)
     server.start()
     try:

@@ -18,6 +18,7 @@ from skycount_ground.intake.link.opening import open_flight
 from skycount_ground.intake.link.presence import waiting_aircraft
 from skycount_ground.intake.link.routing import Routing
 from skycount_ground.intake.link.screeners import screener_weights, wanted_screener
+from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.frames.scales import to_screen_afresh
 from skycount_ground.surveys.frames.windows import waiting_windows
 from skycount_proto.v1 import link_pb2 as pb
@@ -92,14 +93,21 @@ class Inbox:
 
 class FlightStream:
     def __init__(
-        self, station: Station, device: Device, first: pb.Report, model_id: str, judge: AuditJudge, check: ScaleCheck
+        self,
+        station: Station,
+        device: Device,
+        first: pb.Report,
+        model_id: str,
+        judge: AuditJudge,
+        check: ScaleCheck,
+        area: Area | None = None,
     ) -> None:
         if first.WhichOneof("body") != "open":
             raise WireError("a stream's first report must be `open`")
         self._station, self._device_id, self._judge_audits = station, device.id, judge
         with station.write() as session:
             flight = open_flight(session, device, first.open, model_id)
-        self._routing = Routing(station, flight, named=bool(first.open.survey))
+        self._routing = Routing(station, flight, named=bool(first.open.survey), area=area)
         station.changes.publish(flight.survey_id, "flight")
         self._committed = first.sequence
         self._widens_at_settle = first.open.widen_at_settle

@@ -83,14 +83,14 @@ def field_record(session: Session, survey_id: str) -> FieldRecord:
 def settle_site(session: Session, survey_id: str) -> None:
     """For when a flight has ended: a survey with no site takes the one at its position, which is made if need be."""
     lock(session, SITES)
-    if len(_positions(session, survey_id)):
+    if len(flown_positions(session, survey_id)):
         _visit(
             session, survey_id, site_of(session, survey_id) or found_site(session, survey_id) or create_site(session)
         )
 
 
 def found_site(session: Session, survey_id: str) -> Site | None:
-    flown = _positions(session, survey_id)
+    flown = flown_positions(session, survey_id)
     return site_at(session, flown, middle_of(flown)) if len(flown) else None
 
 
@@ -102,7 +102,7 @@ def name_site(session: Session, survey_id: str, name: str) -> Site:
         rename_site(session, old, name)
         return old
     site = site or create_site(session, name)
-    if len(flown := _positions(session, survey_id)):
+    if len(flown := flown_positions(session, survey_id)):
         _check_near(site, middle_of(flown), "survey")
     _visit(session, survey_id, site)
     drop_if_forgotten(session, old.id if old else None)
@@ -176,7 +176,7 @@ def adopt_site(session: Session, row: dict[str, Any]) -> str:
 def _visit(session: Session, survey_id: str, site: Site) -> None:
     """The survey takes the site's area, unless it has one of its own."""
     old = site_of(session, survey_id)
-    if len(flown := _positions(session, survey_id)):
+    if len(flown := flown_positions(session, survey_id)):
         middle = middle_of(flown)
         locate_site(session, site, middle.lat, middle.lon, survey_cell(session, survey_id))
     if old is site:
@@ -187,7 +187,7 @@ def _visit(session: Session, survey_id: str, site: Site) -> None:
         set_area(session, survey_id, area)
 
 
-def _positions(session: Session, survey_id: str) -> np.ndarray:
+def flown_positions(session: Session, survey_id: str) -> np.ndarray:
     """Ids come from the frames' content, so the first by id are spread over the whole survey."""
     placed = select(FrameRow.lat, FrameRow.lon).where(FrameRow.survey_id == survey_id, FrameRow.lat.is_not(None))
     return np.array(session.execute(placed.order_by(FrameRow.id).limit(FRAMES_SAMPLED)).all()).reshape(-1, 2)
