@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from PIL import Image
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 import skycount
 from skycount import SourceOptions, main
@@ -17,13 +17,15 @@ from skycount.simulator.card import write_stills, write_video
 from skycount.simulator.flight import TAKE_OFF
 from skycount_core.errors import SkycountError
 from skycount_core.geometry import LocalPlane
+from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.settings import Settings
+from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
 from skycount_ground.operations.opening import open_station
 from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests.ground.estimates.site import geojson, rectangle
-from tests.toy_models import write_detector, write_gate
+from tests.toy_models import red_head, write_detector, write_gate
 from tests.toy_shore import toy_shore
 from tests.toy_shots import rows, write_card
 
@@ -143,6 +145,33 @@ def test_a_card_of_two_sites_is_two_surveys(command, count, card, made, settings
     assert sum(one["link_bytes"] for one in result["surveys"]) == result["link_bytes"]
     assert [one.survey_id for one in count(card).surveys] == [one["survey_id"] for one in result["surveys"]]
     assert survey_names(settings) == ["Sandbank", "Sandbank, 2026-01-15"]
+
+
+@pytest.mark.parametrize("finalised", [False, True])
+def test_a_taught_model_leaves_the_cards_other_day_alone(count, card, made, settings, tmp_path, monkeypatch, finalised):
+    monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
+    write_stills(toy_shore(seed=1)[0], card / "next")
+    first, second = (one.survey_id for one in count(card).surveys)
+    toy, gate = read_model(made.models["model"]), read_model(made.models["screener"])
+    weights = ScreenerWeights(gate.info, gate_digest(gate.onnx), [red_head()], keeps_gate=True).to_bytes()
+    carry(toy.onnx, gate.onnx, weights)
+    info = replace(toy.info, screener_id=weights_id(weights).hex())
+    taught = write_model(described(toy.onnx, info, toy.path), tmp_path / "taught.onnx").path
+
+    def held(survey_id):
+        with open_station(Settings(data_dir=settings["data_dir"])) as station:
+            frames, windows = (rows(station, table, table.survey_id == survey_id) for table in (FrameRow, WindowRow))
+            [survey] = rows(station, Survey, Survey.id == survey_id)
+        screened = {(one.screener_id, one.to_rescreen, one.basis_cm_per_px) for one in frames}
+        return screened, survey.model_id, [one.id for one in windows]
+
+    before = held(second)
+    if finalised:
+        with open_station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
+            session.execute(update(Survey).where(Survey.id == second).values(finalised_at=now()))
+    assert count(card, survey=first, model=taught, screener=None).surveys[0].counts == made.truth
+    assert {one[:2] for one in held(first)[0]} == {(info.screener_id, False)}
+    assert held(second) == before
 
 
 @pytest.mark.parametrize("elsewhere_first", [False, True])

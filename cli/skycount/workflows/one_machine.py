@@ -23,7 +23,7 @@ from skycount_ground.intake.uploads.originals import remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
-from skycount_ground.surveys.recordings import frame_names, held_frames, open_survey, surveys_flown
+from skycount_ground.surveys.recordings import finalised_frames, frame_names, held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
 from skycount_ground.surveys.sites.service import give_site
 from skycount_ground.surveys.splitting import family_of
@@ -57,12 +57,12 @@ def count_source(
         wanted = job.survey or job.recording()
         with station.write() as session:
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id
-            family = family_of(session, survey_id)
             source.sampled_before = held_frames(session, survey_id)
+            frozen = finalised_frames(session, survey_id) if job.survey else set()
         # Otherwise the survey keeps the verifier that it has, which a count of known files is there to apply.
         if verify and "model" in station.settings.model_fields_set and not job.on_record:
-            for one in family:
-                verify_with(station, one, ground.model_id)
+            verify_with(station, survey_id, ground.model_id)
+            source.skip = frozen.__contains__
         chosen = asked or survey_screener(station, survey_id)
         screener = Screener(chosen, station.settings.runtime, scale=job.scale, audit_share=audit_share)
 

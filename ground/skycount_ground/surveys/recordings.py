@@ -74,6 +74,12 @@ def frame_names(session: Session, survey_id: str) -> list[str]:
     return list(session.scalars(select(FrameRow.name).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))))
 
 
+def finalised_frames(session: Session, survey_id: str) -> set[str]:
+    """Those of `held_frames` that a finalised survey holds."""
+    frozen = Survey.id.in_(family_of(session, survey_id)), Survey.finalised_at.is_not(None)
+    return set(session.scalars(select(FrameRow.content_id).join(Survey).where(*frozen)))
+
+
 def held_frames(session: Session, survey_id: str) -> set[str]:
     """By the ids that the aircraft gave them."""
     return set(

@@ -19,7 +19,7 @@ from skycount_ground.base.store.database import fetch, in_chunks, insert_new
 from skycount_ground.base.store.tables import Flight, FrameRow, WindowRow, WindowState
 from skycount_ground.intake.link.corrections import is_other_scale, retire_windows, takes_new_scale
 from skycount_ground.intake.link.gaps import drop_filled_gaps, drop_repaired_gaps
-from skycount_ground.intake.link.screeners import wanted_screener
+from skycount_ground.intake.link.screeners import suiting_screeners
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
 from skycount_ground.surveys.service import edit_survey, want_association
@@ -145,17 +145,17 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     ids = [frame_row_id(flight.survey_id, content_id) for content_id in spoken_of]
     queries = (select(FrameRow).where(FrameRow.id.in_(chunk)) for chunk in in_chunks(ids))
     frames = {row.content_id: row for query in queries for row in session.scalars(query)}
-    rescaled, (wanted, _) = [], wanted_screener(session, flight.survey_id)
-    batch.records = [_as_wanted(record, wanted) for record in batch.records]
+    rescaled, suits = [], suiting_screeners(session, flight.survey_id)
+    batch.records = [record if suits(record.screener_id) else _without_scale(record) for record in batch.records]
     for record in batch.records:
-        held = frames.get(record.frame.id)
+        held, suited = frames.get(record.frame.id), suits(record.screener_id)
         if held is None:
-            held = frames[record.frame.id] = FrameRow(**_new_values(flight, record, wanted))
+            held = frames[record.frame.id] = FrameRow(**_new_values(flight, record, suited))
             session.add(held)
         elif held.gap is not None:
-            _assign(held, _new_values(flight, record, wanted))
+            _assign(held, _new_values(flight, record, suited))
         elif record.frame.gap is None:
-            if wanted in (None, record.screener_id) and (
+            if suited and (
                 record.screener_id != held.screener_id
                 or takes_new_scale(held, record.frame, record.cm_per_px, record.basis_cm_per_px)
             ):
@@ -165,7 +165,7 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
                 _assign(held, frame_values(flight, frame) | {"flight_id": held.flight_id})
             if _adds_windows(held, record):
                 held.widening = max(held.widening, record.widening)
-        if record.frame.gap is None:
+        if record.frame.gap is None and record.screener_id == held.screener_id:
             held.basis_cm_per_px, held.shed = record.basis_cm_per_px, record.shed
         if held.widening == MAX_WIDENING:
             held.whole_wanted = False
@@ -177,25 +177,21 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     return {content_id: row for content_id, row in frames.items() if row.gap is None}
 
 
-def _as_wanted(record: Record, wanted_screener_id: str | None) -> Record:
+def _without_scale(record: Record) -> Record:
     """Another screener's scale says nothing of the one that the survey's model needs."""
-    return (
-        record
-        if wanted_screener_id in (None, record.screener_id)
-        else replace(record, cm_per_px=None, basis_cm_per_px=None)
-    )
+    return replace(record, cm_per_px=None, basis_cm_per_px=None)
 
 
 def _adds_windows(held: FrameRow, record: Record) -> bool:
     return held.screener_id == record.screener_id and not is_other_scale(held, record.cm_per_px)
 
 
-def _new_values(flight: Flight, record: Record, wanted_screener_id: str | None) -> dict[str, Any]:
+def _new_values(flight: Flight, record: Record, suited: bool) -> dict[str, Any]:
     widening = record.widening if record.frame.gap is None else 0
     return frame_values(flight, record.frame) | {
         "screened_cm_per_px": record.cm_per_px,
         "screener_id": record.screener_id,
-        "to_rescreen": record.frame.gap is None and wanted_screener_id not in (None, record.screener_id),
+        "to_rescreen": record.frame.gap is None and not suited,
         "widening": widening,
     }
 
