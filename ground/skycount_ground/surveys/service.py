@@ -1,6 +1,7 @@
 """Making, changing and deleting surveys."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
@@ -11,7 +12,7 @@ from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, insert_new, lock
 from skycount_ground.base.store.ids import random_id
-from skycount_ground.base.store.tables import Device, Model, Survey, SurveyKind
+from skycount_ground.base.store.tables import Device, Model, Survey, SurveyKind, WindowSearch
 
 NAMES_LISTED = 10
 NEW_BOUNDS = "new bounds"
@@ -60,8 +61,24 @@ def set_species(session: Session, survey_id: str, species: Sequence[str]) -> Non
     """The count follows when the survey is next associated."""
     survey = edit_survey(session, survey_id)
     if survey.species != species_names(species):
-        survey.species = species_names(species)
+        with changing_species(session, survey):
+            survey.species = species_names(species)
         want_association(session, survey_id)
+
+
+@contextmanager
+def changing_species(session: Session, survey: Survey) -> Iterator[None]:
+    """Change a survey's species or model within this. If it gains a species, nobody has searched its windows for that
+    one, so the searches are undone. Their marks stay."""
+
+    def sought() -> set[str]:
+        return {name.casefold() for name in survey.species or model_species(session, survey)}
+
+    before = sought()
+    yield
+    if sought() - before:
+        standing = WindowSearch.survey_id == survey.id, WindowSearch.undone_at.is_(None)
+        session.execute(update(WindowSearch).where(*standing).values(undone_at=now()))
 
 
 def species_names(typed: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ from skycount_ground.intake.imports.tables import Import
 from skycount_ground.surveys.frames.sightings import renew_sightings
 from skycount_ground.surveys.frames.tables import ImportedFrame
 from skycount_ground.surveys.series import end_series, has_drawn_sample
-from skycount_ground.surveys.service import model_species, spellings, want_association
+from skycount_ground.surveys.service import changing_species, model_species, spellings, want_association
 
 NEAR_POINTS_M = 10.0  # a layer does not say what was searched, but its maker surely looked this near to each point
 USUAL_THRESHOLD = 0.5
@@ -87,7 +87,9 @@ def _plan_boxes(session: Session, offer: Offer, content: Labels) -> Plan:
         row.details = {"digest": digest, "frames": sorted(placed.labels)}
         row.details |= {"species": placed.species, "frame_count": len(placed.labels)}
         if new_species:
-            before, survey.species = survey.species, [*(survey.species or model_species(session, survey)), *new_species]
+            before = survey.species
+            with changing_species(session, survey):
+                survey.species = [*(before or model_species(session, survey)), *new_species]
             row.details |= {"species_before": before, "species_after": survey.species}
         _store(session, row, placed, threshold)
         _search_again(session, survey.id, row.details["frames"])

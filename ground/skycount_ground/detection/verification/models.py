@@ -17,7 +17,7 @@ from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight, FrameRow, Model, Survey, WindowRow, WindowState
 from skycount_ground.detection.verification.names import is_model_file, named_model
 from skycount_ground.surveys.series import end_series
-from skycount_ground.surveys.service import edit_survey, find_survey, want_association
+from skycount_ground.surveys.service import changing_species, edit_survey, find_survey, want_association
 
 MODELS_GROUP = "models"
 
@@ -87,7 +87,8 @@ def verify_with(station: Station, survey_id: str, model_id: str) -> int:
             session.execute(update(Flight).where(Flight.survey_id == survey_id).values(widening=0))
         states = [WindowState.SET_ASIDE]
         if survey.model_id != model_id:
-            survey.model_id = model_id
+            with changing_species(session, survey):
+                survey.model_id = model_id
             end_series(session, survey_id)
             states.append(WindowState.VERIFIED)
             # The results of work in hand, by the old verifier, are then thrown away.

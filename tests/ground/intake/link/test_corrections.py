@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from skycount_core.model_file import described, read_model, write_model
 from skycount_core.widening import MAX_WIDENING
 from skycount_ground.base.store.tables import Animal, FrameRow, WindowRow, WindowState
+from skycount_ground.detection.verification.models import add_model, verify_with
+from skycount_ground.surveys.service import set_species
+from tests import toy_models
 from tests.ground.estimates.site import Site
 from tests.ground.flying import LEFT, Still, close, opening, window
 
@@ -70,3 +74,23 @@ def test_the_windows_of_a_refused_scale_are_dropped_and_the_sample_stands(site, 
     assert [(frame.screened_cm_per_px, frame.widening) for frame in make.rows(FrameRow)] == [(4, 0)]
     estimate = site.get("/estimate")
     assert (estimate["total"]["population"]["estimate"], estimate["reviews"]["restarts"]) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("asked", "known", "searched"),
+    [([], "yak", 0), ([], "Sheep", 1), (["seal"], "yak", 1), (["seal", "yak"], "yak", 0)],
+    ids=["a model of a new species", "a model of the same", "one that is not counted", "one that is asked for"],
+)
+def test_a_window_was_not_searched_for_a_species_that_came_later(site, station, work, tmp_path, asked, known, searched):
+    work(site.survey)
+    site.answer(site.draw())
+    toy = read_model(toy_models.write_detector(tmp_path / "new.onnx"))
+    species = tuple(replace(one, name=known) if one.name == "sheep" else one for one in toy.info.species)
+    model_id = add_model(
+        station, write_model(described(toy.onnx, replace(toy.info, species=species), toy.path), toy.path)
+    )
+    with station.write() as session:
+        set_species(session, site.survey.id, asked)
+    verify_with(station, site.survey.id, model_id)
+    work(site.survey)
+    assert site.get("/estimate")["reviews"]["windows_searched"] == searched
