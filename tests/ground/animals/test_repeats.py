@@ -8,9 +8,9 @@ import shapely
 
 from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS
 from skycount_ground.base.store.tables import Animal
-from skycount_ground.geometry.effort.visits import find_visits
+from skycount_ground.geometry.effort.visits import find_visits, with_scouting_last
 from tests.ground.estimates.site import geojson, rectangle
-from tests.ground.flying import Still
+from tests.ground.flying import Still, close, opening
 from tests.ground.making import TAKE_OFF
 
 SEALS = [(60, 60), (160, 180), (260, 60), (400, 180)]
@@ -61,6 +61,31 @@ def test_an_animal_that_lay_still_is_no_neighbour_of_itself_in_a_later_visit(air
     aircraft.fly(survey, [Still(2, SEALS[:1], east_m=0, time=later(30))], flight=2)
     work(survey)
     assert [one.score for one in make.rows(Animal)] == pytest.approx([alone.score] * 2, abs=0.02)
+
+
+def test_an_overview_from_high_up_does_not_take_the_ground_from_the_survey(aircraft, survey, work, client):
+    record, *pictures = Still(1, east_m=0, time=later(0)).reports()
+    record.frame.pose.height_m, record.frame.cm_per_px = 150, 12
+    aircraft.send(opening(survey=survey.id), record, *pictures, close())
+    aircraft.fly(survey, [Still(2, SEALS, east_m=0, time=later(5))], flight=2)
+    assert (work(survey).repeats, totals_everywhere(client, survey)) == ([], {4})
+
+
+@pytest.mark.parametrize(
+    ("visit", "cm_per_px", "ranked"),
+    [
+        ([0, 0, 0], [9, 2, 2], [0, 0, 0]),
+        ([0, 1, 1], [9, 2, 2], [1, 0, 0]),
+        ([0, 0, 1], [9, 2, 2], [2, 0, 1]),
+        ([0, 1, 1], [3, 2, 2], [0, 1, 1]),
+        ([0, 1, 1], [np.nan, 2, 2], [0, 1, 1]),
+        ([0, 0, 0, 0, 1], [2, 2, 2, 2, 0.5], [0, 0, 0, 0, 1]),
+    ],
+    ids=["one visit", "an overview", "an overview and two batteries", "a little higher", "unknown", "a close-up"],
+)
+def test_only_far_coarser_frames_give_way_to_a_later_visit(visit, cm_per_px, ranked):
+    footprints = np.full(len(visit), shapely.box(0, 0, 50, 50))
+    assert with_scouting_last(np.array(visit), footprints, np.array(cm_per_px) / 100).tolist() == ranked
 
 
 def test_a_new_battery_adds_its_new_ground_and_an_animal_on_the_seam_once(aircraft, survey, work, client):

@@ -7,7 +7,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from skycount_ground.animals.association.judging import AssociatedAnimals
-from skycount_ground.geometry.effort.visits import find_visits, new_ground, with_mosaics_apart
+from skycount_ground.geometry.effort.visits import find_visits, new_ground, with_mosaics_apart, with_scouting_last
 from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings
@@ -19,7 +19,7 @@ DATUMS_APART_M = 1e7
 
 def visit_by_visit(tags: Tags, placement: Placement) -> Placement:
     """With a datum for each visit, since nothing is associated across datums."""
-    visit = _visits(tags, _footprints(tags, placement))
+    visit = _visits(tags, placement, _footprints(tags, placement))
     return replace(placement, datum=placement.datum + visit * (placement.datum.max() + 1))
 
 
@@ -32,7 +32,7 @@ def find_repeats(
     nearest to one that was counted before.
     """
     footprints = _footprints(tags, placement)
-    visit, repeat = _visits(tags, footprints), np.zeros(len(animals.score), bool)
+    visit, repeat = _visits(tags, placement, footprints), np.zeros(len(animals.score), bool)
     if not visit.any():
         return visit, repeat
     first = np.full(len(repeat), visit.max())  # an operator may have merged the animals of two visits
@@ -52,8 +52,11 @@ def find_repeats(
     return visit, repeat
 
 
-def _visits(tags: Tags, footprints: np.ndarray) -> Indices:
-    return with_mosaics_apart(find_visits(footprints, tags.time_s), footprints, tags.mosaics.of_frame)
+def _visits(tags: Tags, placement: Placement, footprints: np.ndarray) -> Indices:
+    visit = with_mosaics_apart(find_visits(footprints, tags.time_s), footprints, tags.mosaics.of_frame)
+    whole = shapely.polygons(as_xy(mapped(placement.to_ground[:, None], tags.corners_px)))
+    m_per_px = np.where(placement.placed, np.sqrt(shapely.area(whole) / tags.size_px.prod(1)), np.nan)
+    return with_scouting_last(visit, footprints, m_per_px)
 
 
 def _footprints(tags: Tags, placement: Placement) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Ground counts once, at one time: for the first visit that photographed it.
+"""Ground counts once, at one time: for the first visit that photographed it, scouting pictures aside.
 
 Within a visit, animals are followed from frame to frame. Between visits they have had time to change places.
 """
@@ -12,6 +12,8 @@ from shapely.geometry.base import BaseGeometry
 PAUSE_S = 180.0  # without any frame
 RETURN_S = 600.0  # for which ground was out of sight, while the aircraft flew on
 SLIVER_SWATHS, MAX_SLIVER_M = 0.25, 10.0  # what a second flight of the same lines adds, by its errors of position
+SCOUTING_FACTOR = 2.0  # how much coarser than the survey's own frames a scouting picture is
+SURVEY_QUANTILE = 0.25  # of the frames' resolutions: neither a few close-ups nor many overviews move it
 
 
 def find_visits(footprints: np.ndarray, time_s: np.ndarray) -> np.ndarray:
@@ -62,6 +64,21 @@ def new_ground(footprints: np.ndarray, visit: np.ndarray) -> dict[int, BaseGeome
             half_m = min(SLIVER_SWATHS * np.sqrt(np.median(shapely.area(own))), MAX_SLIVER_M) / 2
             added[number] = new & new.buffer(-half_m).buffer(1.5 * half_m, join_style="mitre")
     return added
+
+
+def with_scouting_last(visit: np.ndarray, footprints: np.ndarray, m_per_px: np.ndarray) -> np.ndarray:
+    """Frames far coarser than the survey's, whose ground a later visit shows finely, become visits after all others.
+
+    `m_per_px` is NaN where unknown.
+    """
+    if not visit.any() or np.isnan(m_per_px).all():
+        return visit
+    limit_m = SCOUTING_FACTOR * np.nanquantile(m_per_px, SURVEY_QUANTILE, method="lower")
+    coarse, fine = np.flatnonzero(m_per_px > limit_m), np.flatnonzero(m_per_px <= limit_m)
+    above, below = shapely.STRtree(footprints[fine]).query(footprints[coarse], "intersects")
+    scouting = np.zeros(len(visit), bool)
+    scouting[coarse[above[visit[coarse[above]] < visit[fine[below]]]]] = True
+    return np.unique(visit + scouting * (visit.max() + 1), return_inverse=True)[1]
 
 
 def with_mosaics_apart(visit: np.ndarray, footprints: np.ndarray, mosaic: np.ndarray) -> np.ndarray:
