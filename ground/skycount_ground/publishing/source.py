@@ -18,6 +18,7 @@ from skycount_ground.estimates.population.results import Estimate, Figures
 from skycount_ground.estimates.population.service import survey_estimate
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import survey_ground
+from skycount_ground.publishing.details.service import publication_of
 from skycount_ground.publishing.details.tables import Publication
 from skycount_ground.surveys.blur import Blur, survey_blur
 
@@ -52,7 +53,7 @@ class Source:
 
     @cached_property
     def publication(self) -> Publication:
-        return self.session.get(Publication, self.survey.id) or Publication(authors=[], scientific_names={})
+        return publication_of(self.session, self.survey) or Publication(authors=[], scientific_names={})
 
     @cached_property
     def scientific_names(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from skycount_ground.base.rest.fields import Body, Id, Name, StationDep, View
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.tables import Survey
+from skycount_ground.publishing.details.service import publication_of
 from skycount_ground.publishing.details.tables import Publication
 
 router = APIRouter(tags=["exports"])
@@ -34,7 +35,7 @@ class PublicationView(View):
 def get_publication(station: StationDep, _: Viewer, survey_id: Id) -> PublicationView:
     """What its report and its Darwin Core Archive carry."""
     with station.read() as session:
-        own = session.get(Publication, fetch(session, Survey, survey_id).id)
+        own = publication_of(session, fetch(session, Survey, survey_id))
         shown = own or session.scalar(select(Publication).order_by(Publication.saved_at.desc()).limit(1))
     return PublicationView.model_validate(shown or {}).model_copy(update={"saved": own is not None})
 

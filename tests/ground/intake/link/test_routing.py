@@ -68,3 +68,15 @@ def test_a_sample_of_transects_may_take_days(aircraft, survey, make):
     strips = make.survey(model_id=survey.model_id, kind=SurveyKind.SAMPLE)
     aircraft.fly(strips, sortie(1) + sortie(3, 48 * 60, 9000))
     assert {frame.survey_id for frame in make.rows(FrameRow)} == {strips.id}
+
+
+def test_the_next_day_is_published_as_the_first_until_it_has_details_of_its_own(aircraft, survey, work, make, client):
+    details = {"authors": ["Ann Berg"], "licence": "CC-BY-4.0", "scientific_names": {"seal": "Phoca vitulina"}}
+    client.put(f"/surveys/{survey.id}/publication", json=details)
+    aircraft.fly(survey, sortie(1) + sortie(3, 24 * 60))
+    [later] = make.rows(Survey, Survey.id != survey.id)
+    work(later)
+    assert client.get(f"/surveys/{later.id}/publication").json() == details | {"saved": True}
+    assert "Ann Berg" in client.get(f"/surveys/{later.id}/report").text
+    client.put(f"/surveys/{later.id}/publication", json={"authors": ["Bo Ek"]})
+    assert ["Ann Berg" in client.get(f"/surveys/{one.id}/report").text for one in (survey, later)] == [True, False]
