@@ -26,7 +26,7 @@ from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.recordings import finalised_frames, frame_names, held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
 from skycount_ground.surveys.sites.service import give_site
-from skycount_ground.surveys.splitting import family_of
+from skycount_ground.surveys.splitting import family_of, was_flown_at
 
 # With no radio to fill, audits cost little, and an estimate needs about this many to bound the screener's misses.
 UNLIMITED_AUDIT_SHARE = 0.1
@@ -80,7 +80,9 @@ def count_source(
         for one in flown_to:
             ground.finish(one)
     if job.area and flown.frames > flown.gaps:
-        give_area(station, list(flown_to), job.area)
+        with station.read() as session:  # the card's other sites would count nothing inside it
+            there = [one for one in flown_to if was_flown_at(session, one, job.area)]
+        give_area(station, there or list(flown_to), job.area)
     if job.site and flown.frames > flown.gaps:
         give_site(station, list(flown_to), job.site, job.area)
     result = read_result(station, flown_to, job.root, source, flown)

@@ -97,7 +97,7 @@ def _is_its_site(
     reach_km = SAMPLE_KM if wide or survey.kind == SurveyKind.SAMPLE else SITE_KM
     if (area := load_area(session, survey.id)) and _apart_m(area, LocalPlane(lat, lon)) <= 1000 * reach_km:
         return True
-    if coming and _apart_m(coming, LocalPlane(lat, lon)) <= 1000 * SITE_KM and _was_flown_at(session, survey, coming):
+    if coming and _apart_m(coming, LocalPlane(lat, lon)) <= 1000 * SITE_KM and was_flown_at(session, survey.id, coming):
         return True
     north = reach_km / KM_PER_DEGREE
     east = north / max(math.cos(math.radians(lat)), 1e-6)
@@ -114,8 +114,8 @@ def _is_another_site(session: Session, survey: Survey, here: LocalPlane) -> bool
     return bool(own and own.shapes and own.id not in holding)
 
 
-def _was_flown_at(session: Session, survey: Survey, area: Area) -> bool:
-    flown = area.plane.to_metres(flown_positions(session, survey.id))
+def was_flown_at(session: Session, survey_id: str, area: Area) -> bool:
+    flown = area.plane.to_metres(flown_positions(session, survey_id))
     outlines = np.array(list(area.strata_m().values()), object)
     return bool(shapely.dwithin(outlines[:, None], shapely.points(flown), 1000 * SITE_KM).any())
 
