@@ -1,6 +1,9 @@
 import pytest
+from sqlalchemy import update
 
+from skycount_ground.base.store.tables import FrameRow
 from skycount_ground.operations.tasks import digesting
+from skycount_ground.surveys.service import want_association
 from tests.ground.programme.visiting import import_totals, table, visit
 
 OLD = "site,year,count\nNorth,2023,10\nnorth,2024,12\nSouth,2023,20\nSouth,2024,\n"
@@ -76,3 +79,14 @@ def test_a_backlog_of_surveys_is_digested_in_steps(make, client, station, monkey
         visit(make, client, 365 * year, seals=(year + 1,))
     assert [digesting.digest_backlog(station) for _ in range(3)] == [True, True, False]
     assert table(client) == {"Site 1": [1, 2, 3, 4]}
+
+
+def test_a_survey_without_a_date_joins_the_programme_once_its_field_record_gives_one(make, client, station):
+    survey = visit(make, client, 0, seals=(3, 2))
+    with station.write() as session:
+        session.execute(update(FrameRow).values(time=None))
+        want_association(session, survey.survey.id)
+    assert "Give one in its field record" in client.get("/programme").json()["left_out"][0]["reason"]
+    assert survey.call("PATCH", "/record", json={"day": "2025-06-01"})["day"] == "2025-06-01"
+    assert client.get("/programme").json()["left_out"] == []
+    assert list(table(client).values()) == [[5]]

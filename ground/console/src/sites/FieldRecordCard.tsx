@@ -23,7 +23,7 @@ export function FieldRecordCard() {
   const [isSaved, setSaved] = useState(false);
   const [added, setAdded] = useState(0);
   if (!record) return null;
-  const { site, observers = [], tide, weather, notes, in_programme = null } = record;
+  const { site, day, observers = [], tide, weather, notes, in_programme = null } = record;
   const own = Object.entries(record.fields ?? {});
   const rows = [...own, ...Array.from({ length: added }, () => ["", ""])];
 
@@ -36,6 +36,7 @@ export function FieldRecordCard() {
     await call("PATCH", `${path}/record`, {
       site: values.site.trim() === site?.name ? null : values.site.trim() || null,
       observers: values.observers.split(";").flatMap((name) => name.trim() || []),
+      day: values.day || null,
       tide: values.tide,
       weather: values.weather,
       notes: values.notes,
@@ -66,6 +67,9 @@ export function FieldRecordCard() {
         <Form action="Keep the record" onSubmit={save}>
           <div class="record">
             {input("site", "Site", site?.name, "Found when the flight ends", "sites")}
+            <Field key={`day ${day}`} label="Date, if the pictures lack it">
+              <input name="day" type="date" defaultValue={day ?? ""} />
+            </Field>
             {input("observers", "Observers", observers.join("; "), "One; another")}
             {input("tide", "Tide", tide)}
             {input("weather", "Weather", weather)}
@@ -98,6 +102,7 @@ export function FieldRecordCard() {
         <Facts
           of={[
             ["Site", site?.name],
+            ["Date", day],
             ["Observers", observers.join("; ")],
             ["Tide", tide],
             ["Weather", weather],

@@ -126,18 +126,18 @@ def all_visits(session: Session) -> Iterator[Visit]:
     """The digests must be fresh."""
     query = (
         select(Survey.id, Survey.name, SurveyDigest.figures, SurveyDigest.mismatch)
-        .add_columns(FieldRecord.site_id, FieldRecord.in_programme)
+        .add_columns(FieldRecord.site_id, FieldRecord.in_programme, FieldRecord.day)
         .join(SurveyDigest, SurveyDigest.survey_id == Survey.id)
         .outerjoin(FieldRecord, FieldRecord.survey_id == Survey.id)
         .order_by(Survey.created_at, Survey.id)
     )
     recounts: dict[tuple[object, ...], list[tuple[bool, Visit]]] = defaultdict(list)
-    for survey_id, name, figures, mismatch, site_id, ruling in session.connection().execute(query):
+    for survey_id, name, figures, mismatch, site_id, ruling, noted_day in session.connection().execute(query):
         if not figures["searched"]:
             continue
-        day = date.fromisoformat(figures["day"]) if figures["day"] else None
+        day = date.fromisoformat(text) if (text := noted_day or figures["day"]) else None
         why = None if ruling else "Its field record leaves it out." if ruling is False else mismatch
-        why = why if day else "Its frames have no date."
+        why = why if day else "Its frames have no date. Give one in its field record."
         why = why if site_id else "It has no site yet. Name one in its field record."
         method, provisional = METHODS[figures["sampled"]], figures["provisional"]
         for species, (count, se) in figures["species"].items():

@@ -21,7 +21,7 @@ from skycount_ground.surveys.sites.tables import FieldRecord
 
 KEYS = {
     "site": "The site's name",
-    "date": "The day of the survey's first frame",
+    "date": "The day in the survey's field record, or else that of its first frame",
     "survey": "The survey's name",
     "survey_id": "Its id, which joins the tables",
 }
@@ -86,7 +86,8 @@ def _tables(session: Session, blurred: bool) -> sheets.Tables:
     for survey in session.scalars(select(Survey).order_by(Survey.created_at, Survey.id)).all():
         source, record = Source(session, survey, blurred), session.get(FieldRecord, survey.id)
         began = source.estimate.effort.first_time
-        keys = names.get(record.site_id if record else None), began and began.date(), survey.name, survey.id
+        day = (record and record.day) or (began and began.date())
+        keys = names.get(record.site_id if record else None), day, survey.name, survey.id
         for table, rows in _of_survey(source, record):
             yield table, ((*keys, *row) for row in rows)
 

@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -37,6 +38,7 @@ class SiteMerge(Body):
 
 class FieldRecordView(BaseModel):
     site: SiteView | None
+    day: date | None = None
     observers: list[str] = []
     tide: str = ""
     weather: str = ""
@@ -47,6 +49,7 @@ class FieldRecordView(BaseModel):
 
 class FieldRecordChange(Body):
     site: Name | None = Field(None, description="A site's name, in any letter case. It is made if there is none")
+    day: date | None = Field(None, ge=date(1900, 1, 1), le=date(2200, 1, 1), description="Null leaves it to the frames")
     observers: Annotated[list[Name], Field(max_length=100)] = Field(default_factory=list)
     tide: Line = ""
     weather: Line = ""
@@ -134,7 +137,7 @@ def change_field_record(station: StationDep, _: Operator, survey_id: Id, body: F
     """What is left out stays as it is. A finalised survey's record can still be changed."""
     with station.write() as session:
         record = service.field_record(session, survey_id)
-        for name, value in body.model_dump(exclude_unset=True, exclude={"site"}).items():
+        for name, value in body.model_dump(mode="json", exclude_unset=True, exclude={"site"}).items():
             setattr(record, name, value)
         if body.site:
             service.name_site(session, survey_id, body.site)

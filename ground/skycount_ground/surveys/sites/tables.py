@@ -34,4 +34,5 @@ class FieldRecord(Base):
     weather: Mapped[str] = mapped_column(default="")
     notes: Mapped[str] = mapped_column(default="")
     fields: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the user's own: texts by name
+    day: Mapped[str | None]  # as 2026-06-01; it stands in place of the date of the first frame
     in_programme: Mapped[bool | None]  # a person's ruling; None leaves it to the ground that was searched
