@@ -37,6 +37,8 @@ from skycount_ground.surveys.sites.service import adopt_site
 from skycount_ground.surveys.sites.tables import Site
 
 PICTURES_PER_WRITE = 64
+# The station-wide tables that a station in use takes too.
+SHARED = {one.__table__: one for one in (Model, Site, Import, PastTotal)}
 
 RowMembers = Iterator[tuple[list[str], bytes]]
 
@@ -157,8 +159,7 @@ def _is_unused(session: Session) -> bool:
 
 def _insert_rows(session: Session, members: RowMembers, copied: Copied, on_progress: OnProgress) -> None:
     tables = all_tables().tables
-    shared = {one.__table__: one for one in (Model, Site, Import, PastTotal)}
-    left_out = [table for table in tables.values() if is_station_wide(table) and table not in shared]
+    left_out = [table for table in tables.values() if is_station_wide(table) and table not in SHARED]
     if copied.accounts:
         left_out = []
     site_ids: dict[str | None, str | None] = {None: None}  # this station's, by the backup's
@@ -175,8 +176,8 @@ def _insert_rows(session: Session, members: RowMembers, copied: Copied, on_progr
             rows = [row | {"site_id": site_ids.get(row["site_id"], row["site_id"])} for row in rows]
         if table is Import.__table__:  # one that went into a survey comes only with that survey
             rows = [row for row in rows if row["survey_id"] in (None, *copied.surveys)]
-        if table in shared:
-            insert_new(session, shared[table], rows)
+        if table in SHARED:
+            insert_new(session, SHARED[table], rows)
         else:
             session.connection().execute(table.insert(), rows)
         copied.rows += len(rows)

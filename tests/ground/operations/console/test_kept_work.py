@@ -9,8 +9,9 @@ from sqlalchemy import delete, update
 
 from skycount_ground.animals.counts.standing import stands
 from skycount_ground.base.store.base import now
-from skycount_ground.base.store.tables import Animal, Review, Status, Survey, WindowSearch
+from skycount_ground.base.store.tables import Animal, Review, Status, Survey, Verdict, WindowSearch
 from skycount_ground.review.samples.queue import record_search
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from skycount_ground.review.verdicts.tables import Lease
 from tests.ground.operations.console.test_review import judged
 
@@ -108,7 +109,9 @@ def test_a_tap_on_an_animal_opens_it_and_an_undone_mark_leaves_nothing(console_o
     survey = make.survey()
     frame = make.frame(make.flight(survey))
     make.window(frame, (0, 0, 4000, 3000))
-    make.animal(frame, (1800, 1400, 2200, 1600), status=Status.CONFIRMED)
+    animal = make.animal(frame, (1800, 1400, 2200, 1600))
+    with make.station.write() as session:
+        record_reviews(session, survey.id, "bo", [Opinion(Verdict.CONFIRM, animal.id)])
     console = console_of("ann", has_touch=True)
     console.open(survey.id, "review/frames")
     console.search()

@@ -15,7 +15,7 @@ from skycount_ground.base.store.pictures import picture_key
 from skycount_ground.base.store.tables import Device, Review, Verdict, WindowRow
 from skycount_ground.operations.backup.archive import END, MANIFEST, BackupError, add_member
 from skycount_ground.operations.backup.backup import back_up, is_station_wide
-from skycount_ground.operations.backup.restore import restore
+from skycount_ground.operations.backup.restore import SHARED, restore
 from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.schema import migrating as schema
 from skycount_ground.operations.schema.migrating import known_versions
@@ -115,7 +115,7 @@ def test_every_table_can_move_between_stations(table):
             or table.name == "surveys"
         )
         left_behind = [key for key in table.foreign_keys if is_station_wide(key.column.table)]
-        assert all(key.parent.nullable for key in left_behind)
+        assert all(key.parent.nullable or key.column.table in SHARED for key in left_behind)
 
 
 def test_a_station_in_use_gains_the_surveys_and_keeps_its_own_accounts(laptop, station, path):
