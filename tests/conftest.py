@@ -1,9 +1,11 @@
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import benchmarks.real_data
+from tests.servers import lacking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,9 +23,13 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """The folder of real data beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not (folder / "data").is_dir():
-        pytest.skip("the real data in ../shared is absent")
-    return folder
+def real_data():
+    """Gives the path of a part of the real data, such as `tiles`."""
+
+    def find(part):
+        try:
+            return benchmarks.real_data.real_data(part)
+        except benchmarks.real_data.MissingDataError as error:
+            return lacking(str(error))
+
+    return find

@@ -1,7 +1,4 @@
-"""Real PostgreSQL, Redis and S3 servers on free loopback ports, for tests and benchmarks.
-
-A test that needs a program which is not installed is skipped, except where CI is set: there it fails.
-"""
+"""Real PostgreSQL, Redis and S3 servers on free loopback ports, for tests and benchmarks."""
 
 import json
 import os
@@ -12,12 +9,22 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
+from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
 
 START_LIMIT_S = 120
+# Below the ports that a system hands out by itself, which any connection could take before a server has bound them.
+PORTS, BLOCK_PORTS = range(20_000, 32_000), 500
 DEBIAN_POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+
+
+def lacking(reason):
+    """Skip a test that lacks a program or real data. CI has them all, so there the test fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def program(name):
@@ -25,16 +32,27 @@ def program(name):
     if os.name != "posix":
         pytest.skip(f"the tests start {name} only on Linux and macOS")
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        lacking(f"{name} is not installed")
     return path
 
 
+@cache
+def _own_ports():
+    """A block's ports in turn, and the listener on its first port that keeps other test processes off the block."""
+    for first in PORTS[::BLOCK_PORTS]:
+        with suppress(OSError):
+            return cycle(range(first + 1, first + BLOCK_PORTS)), socket.create_server(("127.0.0.1", first))
+    raise OSError(f"every block of ports from {PORTS.start} to {PORTS.stop} is taken")
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in sockets]
-    for listener in sockets:
-        listener.close()
-    return ports
+    return list(islice(filter(_is_free, islice(_own_ports()[0], BLOCK_PORTS - 1)), count))
 
 
 def wait_until(condition, limit_s=START_LIMIT_S):
@@ -142,6 +160,9 @@ class S3(Server):
     url = "s3://pictures/station"
 
     def prepare(self):
+        import s3fs
+
+        s3fs.S3FileSystem.clear_instance_cache()  # a client kept from an earlier test has that server's port and keys
         self.keys = {"AWS_ACCESS_KEY_ID": uuid.uuid4().hex, "AWS_SECRET_ACCESS_KEY": uuid.uuid4().hex}
         credentials = dict(zip(("accessKey", "secretKey"), self.keys.values(), strict=True))
         identity = {"name": "test", "credentials": [credentials], "actions": ["Admin", "Read", "Write", "List"]}
@@ -166,6 +187,7 @@ class S3(Server):
 
     def is_ready(self):
         import s3fs
+        from botocore.exceptions import BotoCoreError
 
         if not super().is_ready():
             return False
@@ -175,6 +197,6 @@ class S3(Server):
         try:
             files.makedirs("pictures", exist_ok=True)
             files.pipe("pictures/ready", b"ready" * 1000)
-        except OSError:
+        except (OSError, BotoCoreError):
             return False
         return True

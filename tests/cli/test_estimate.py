@@ -31,8 +31,8 @@ def estimate(tmp_path):
     return run
 
 
-def test_the_moose_survey_gives_its_published_estimate(shared):
-    folder = shared / "data/moose"
+def test_the_moose_survey_gives_its_published_estimate(real_data):
+    folder = real_data("moose")
     result = skycount(
         "estimate", folder / "blocks.csv", "--strata", folder / "strata.csv", "--count", "moose", "--json"
     )

@@ -30,9 +30,9 @@ POSE = {"lat": "lat", "lon": "lon", "yaw_deg": "gimbal_yaw", "pitch_deg": "gimba
 
 
 @pytest.mark.parametrize("name", ["flight", "stills"])
-def test_real_stills_agree_with_exiftool(shared, name):
-    found = {item["file"]: item for item in items(shared / "data" / name)}
-    for row in expected(shared / "data" / name):
+def test_real_stills_agree_with_exiftool(real_data, name):
+    found = {item["file"]: item for item in items(real_data(name))}
+    for row in expected(real_data(name)):
         if row["pitch_tag"] == "PitchAngle":
             row["gimbal_pitch"] = float(row["gimbal_pitch"]) - 90
         item = found.pop(row["file"])
@@ -41,8 +41,8 @@ def test_real_stills_agree_with_exiftool(shared, name):
     assert not found
 
 
-def test_real_subtitles_agree_at_their_listed_cues(shared):
-    for row in expected(folder := shared / "data/srt"):
+def test_real_subtitles_agree_at_their_listed_cues(real_data):
+    for row in expected(folder := real_data("srt")):
         if row["note"] == "no records":
             with pytest.raises(SkycountError, match="no usable telemetry"):
                 inspect(folder / row["file"])
@@ -56,8 +56,8 @@ def test_real_subtitles_agree_at_their_listed_cues(shared):
     assert "no usable telemetry" in inspect(folder / "mavic_air.SRT").stderr
 
 
-def test_a_real_log_gives_every_position_on_the_receivers_clock(shared):
-    found = items(shared / "data/logs/flight.tlog")
+def test_a_real_log_gives_every_position_on_the_receivers_clock(real_data):
+    found = items(real_data("logs/flight.tlog"))
     first = [found[0][key] for key in ("lat", "lon", "height_m", "yaw_deg")]
     assert (len(found), first) == (1098, [-35.3624264, 149.1653047, 0.089, 328.82])
     assert found[0]["time"].startswith("2016-09-07T00:14:08")

@@ -1,5 +1,4 @@
 import struct
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from skycount_core import pictures
 from tests.cameras import still_bytes, with_segments
 
-SHARED_STILLS = Path(__file__).parents[3] / "shared/data/stills"
 WARMTH = cv2.resize(np.random.default_rng(0).integers(0, 256, (8, 10), np.uint8), (160, 128))
 COUNTS = (18_000 + 4 * WARMTH.astype("<u2")).astype("<u2")
 PALETTES = {
@@ -59,7 +57,6 @@ def test_an_ordinary_still_keeps_its_colours():
     assert np.ptp(pictures.decode(still_bytes(pixels=PALETTES["IronRed"])), axis=2).mean() > 50
 
 
-@pytest.mark.skipif(not SHARED_STILLS.is_dir(), reason="the real stills are not here")
-def test_a_person_is_brighter_than_a_roof_in_a_real_false_colour_still():
-    pixels = pictures.decode((SHARED_STILLS / "H20N_DJI_0006_R.JPG").read_bytes())
+def test_a_person_is_brighter_than_a_roof_in_a_real_false_colour_still(real_data):
+    pixels = pictures.decode(real_data("stills/H20N_DJI_0006_R.JPG").read_bytes())
     assert np.ptp(pixels, axis=2).max() == 0 and pixels[200, 577, 0] > 150 > pixels[330, 300, 0]

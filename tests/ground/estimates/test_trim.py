@@ -3,7 +3,6 @@
 import csv
 import json
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,19 +16,17 @@ from skycount_ground.estimates.trends.table import table_trend
 from skycount_ground.intake.imports.count_table import parse_counts
 from tests.simulated_programme import coverage, simulate
 
-SKYLARK = Path(__file__).parents[4] / "shared/data/skylark"
-
 
 def trend_of(rows, **options):
     return programme_trend([SiteCount(*row) for row in rows], **options)
 
 
-@pytest.mark.skipif(not SKYLARK.exists(), reason="needs TRIM's skylark data")
-def test_the_command_gives_trims_figures_for_the_skylark(capsys):
+def test_the_command_gives_trims_figures_for_the_skylark(real_data, capsys):
+    skylark = real_data("skylark")
     with pytest.raises(SystemExit, match="0"):
-        run(["trend", str(SKYLARK / "counts.csv"), "--json"])
+        run(["trend", str(skylark / "counts.csv"), "--json"])
     found = json.loads(capsys.readouterr().out)
-    expected = list(csv.DictReader((SKYLARK / "expected.csv").read_text().splitlines()))
+    expected = list(csv.DictReader((skylark / "expected.csv").read_text().splitlines()))
     for name in ("year", "total", "se"):
         assert [one[name] for one in found["totals"]] == pytest.approx([float(one[name]) for one in expected], abs=0.51)
     assert [round(found[name], 4) for name in ("slope", "slope_se")] == [0.0485, 0.0124]

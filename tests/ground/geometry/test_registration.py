@@ -56,8 +56,8 @@ def test_a_blank_or_odd_overview_gives_no_ties(shape):
 
 
 @pytest.fixture(scope="module")
-def real(shared):
-    return flight_with_tie_points(shared / "data/flight")
+def real(real_data):
+    return flight_with_tie_points(real_data("flight"))
 
 
 @pytest.mark.parametrize("withheld", [{}, {"lat": None, "lon": None}])
@@ -69,9 +69,9 @@ def test_the_tie_points_of_a_real_flight_are_linked_across_its_turned_line(real,
     assert min(linked.mean(), linked[across].mean()) >= 0.9
 
 
-def test_few_tie_points_of_a_real_flight_are_joined_to_a_wrong_one(real, shared):
+def test_few_tie_points_of_a_real_flight_are_joined_to_a_wrong_one(real, real_data):
     known, _ = real
-    assert wrongly_joined(known, known.associate()[1], shared / "data/flight").mean() < 0.02
+    assert wrongly_joined(known, known.associate()[1], real_data("flight")).mean() < 0.02
 
 
 def test_a_few_stills_with_no_tags_are_tied_in_any_order(real):

@@ -203,8 +203,8 @@ def test_labels_drawn_on_a_picture_that_its_tags_turn_are_refused(tmp_path):
     assert "labels are for 200 x 100 px, but upright it is 100 x 200" in faults_of(tmp_path)[0]
 
 
-def test_the_real_validation_tiles_are_read_whole(shared):
-    species, tiles = read_split(shared / "data/tiles", "val")
+def test_the_real_validation_tiles_are_read_whole(real_data):
+    species, tiles = read_split(real_data("tiles"), "val")
     assert species == ("seal", "gull", "sheep")
     assert (len(tiles), sum(not len(tile.species) for tile in tiles)) == (283, 55)
     assert sum(len(tile.species) for tile in tiles) == 2085

@@ -1,5 +1,3 @@
-import runpy
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -38,18 +36,28 @@ def test_a_colony_of_more_than_a_hundred_is_not_capped():
     assert score([colony], [colony], ["seal"]).map50_95 == 1
 
 
-def test_scores_agree_with_the_reference_scorer(shared):
-    species, tiles = read_split(shared / "data/tiles", "val")
-    rng, tiles, found, named = np.random.default_rng(0), tiles[::4], [], {}
+def average_precision(tiles, found, kind, min_iou):
+    """By COCO's definition: the mean, over 101 recalls, of the best precision at that recall or a higher one."""
+    right = np.concatenate([match(tile, boxes, min_iou) >= 0 for tile, boxes in zip(tiles, found, strict=True)])
+    boxes = Detections.concatenate(found)
+    own = boxes.species == kind
+    hits = right[own][np.argsort(-boxes.scores[own])].cumsum()
+    precision, recall = hits / np.arange(1, len(hits) + 1), hits / sum((tile.species == kind).sum() for tile in tiles)
+    return np.mean([precision[recall >= least].max(initial=0) for least in np.linspace(0, 1, 101)])
+
+
+def test_scores_on_real_labels_agree_with_cocos_definition(real_data):
+    species, tiles = read_split(real_data("tiles"), "val")
+    rng, tiles, found = np.random.default_rng(0), tiles[::4], []
     for tile in tiles:
         boxes = np.concatenate([tile.xyxy_px + rng.normal(0, 1.5, tile.xyxy_px.shape), [[1, 1, 20, 20]]])
         found.append(Detections.of(boxes, rng.random(len(boxes)), [*tile.species, 1]))
-        xywh = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]) / np.tile(tile.picture.shape[1::-1], 2)
-        named[tile.name] = list(zip(found[-1].species.tolist(), found[-1].scores.tolist(), xywh.tolist(), strict=True))
-    reference = runpy.run_path(str(shared / "tools/score.py"))["average_precision"]
-    expected = reference([shared / "data/tiles/images/val" / tile.name for tile in tiles], named)
+    by_iou = [
+        np.mean([average_precision(tiles, found, kind, min_iou) for kind in range(len(species))])
+        for min_iou in np.linspace(0.5, 0.95, 10)
+    ]
     scores = score(tiles, found, species)
-    assert (scores.map50, scores.map50_95) == pytest.approx(expected, abs=1e-4)
+    assert (scores.map50, scores.map50_95) == pytest.approx((by_iou[0], np.mean(by_iou)), abs=1e-4)
 
 
 rows = st.lists(st.tuples(st.floats(0, 30), st.floats(0, 1), st.integers(0, 1)), max_size=8)

@@ -122,7 +122,7 @@ def test_an_enterprise_mission_has_every_required_field(name, codes):
     assert [trigger for *_, trigger, _ in actions(kmz, "takePhoto")].count("multipleDistance") == len(HILL.lines_m)
 
 
-def test_the_waylines_are_laid_out_as_those_of_a_real_mission(shared):
+def test_the_waylines_are_laid_out_as_those_of_a_real_mission(real_data):
     def layouts(element, path=()):
         """Each element's path, with its children in order."""
         path = (*path, element.tag.partition("}")[2])
@@ -130,7 +130,7 @@ def test_the_waylines_are_laid_out_as_those_of_a_real_mission(shared):
         for child in element:
             yield from layouts(child, path)
 
-    real = list(layouts(documents((shared / "data/plans/mapping3d.kmz").read_bytes())[1]))
+    real = list(layouts(documents(real_data("plans/mapping3d.kmz").read_bytes())[1]))
     for path, names in layouts(documents(written(HILL, "m30t", battery_minutes=60)[".kmz"])[1]):
         assert any([name for name in theirs if name in names] == names for at, theirs in real if at == path), path
 

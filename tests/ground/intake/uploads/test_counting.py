@@ -3,6 +3,7 @@
 import shutil
 import threading
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 
@@ -13,6 +14,7 @@ from skycount_core import pictures
 from skycount_core.errors import SkycountError
 from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
+from skycount_edge.sources.stills import Stills
 from skycount_ground.base.store.tables import Animal, FrameRow, Model
 from skycount_ground.detection.verification.models import add_model, verify_with
 from skycount_ground.intake.uploads.counting import _count_next
@@ -82,17 +84,25 @@ def test_broken_stills_are_not_called_counted_and_originals_stay(client, station
 
 
 @pytest.mark.parametrize("stop", [("POST", "/stop"), ("DELETE", "")])
-def test_a_stopped_upload_lands_and_says_what_was_not_searched(client, survey, send, counted, card, stop, monkeypatch):
+def test_a_stopped_upload_lands_and_says_what_was_not_searched(
+    client, make, survey, send, counted, card, stop, monkeypatch
+):
     write_card(card, range(3, 40))
     upload = send(card)
-    monkeypatch.setattr("skycount_edge.agent.PROGRESS_S", 0)
+    shots = Stills._shots
 
-    counted(lambda now: client.get(upload).json()["frames"] and client.request(stop[0], upload + stop[1]))
+    def first_half(source):
+        yield from islice(shots(source), 20)
+        source.stopping.wait()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Stills, "_shots", first_half)
+        counted(lambda now: make.rows(FrameRow) and client.request(stop[0], upload + stop[1]))
 
     count = client.get(f"/surveys/{survey.id}/counts").json()
     assert (count["open_flights"], client.get(upload).json()["state"]) == (0, "stopped")
-    if rest := 40 - count["frames"]:
-        assert f"Card was not counted to its end: {rest} of its 40 frames were not searched" in count["caveats"]
+    assert 20 <= (rest := 40 - count["frames"]) < 40
+    assert f"Card was not counted to its end: {rest} of its 40 frames were not searched" in count["caveats"]
     if stop[0] == "POST":
         client.post(f"{upload}/count")
         counted()

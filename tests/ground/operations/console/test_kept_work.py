@@ -120,6 +120,8 @@ def test_a_tap_on_an_animal_opens_it_and_an_undone_mark_leaves_nothing(console_o
     boxes.tap(position={"x": 8, "y": 8}, force=True)
     expect(console.page.get_by_role("dialog", name="Seal")).to_be_visible()
     console.press("Escape")
+    expect(console.page.get_by_role("dialog")).to_have_count(0)
+    expect(boxes).to_have_count(1)  # the dialog draws boxes of its own
     middle = boxes.bounding_box()
     console.page.mouse.click(middle["x"], middle["y"] - 100)
     expect(console.count).to_have_text("2")

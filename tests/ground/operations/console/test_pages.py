@@ -1,14 +1,13 @@
-import os
 import re
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from skycount_ground.base.store.tables import Animal
 from tests.browser import Console
 from tests.ground.flying import Still
 from tests.ground.making import jpeg
+from tests.servers import lacking
 
 AXE = Path(__file__).parents[4] / "ground/console/node_modules/axe-core/axe.min.js"
 SERIOUS = """async () => (await axe.run({rules: {'color-contrast-enhanced': {enabled: true}}})).violations
@@ -19,8 +18,8 @@ MARKUP = "<script>alert(1)</script><img src=x>"
 
 
 def test_every_page_fits_a_tablet_and_passes_axe_with_enhanced_contrast(console_of, colony, make):
-    if not AXE.exists() and not os.environ.get("CI"):
-        pytest.skip("axe-core is absent; run `npm ci` in ground/console")
+    if not AXE.exists():
+        lacking("axe-core is absent; run `npm ci` in ground/console")
     survey, _ = colony(8)
     console = console_of("root", "admin", viewport={"width": 768, "height": 1024}, has_touch=True)
     page, found = console.page, {}

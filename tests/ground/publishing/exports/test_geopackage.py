@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import pyogrio
@@ -7,6 +6,7 @@ import shapely
 
 from skycount_ground.surveys.areas.reading import read_area
 from tests.ground.estimates.site import Site, rectangle
+from tests.servers import program
 
 
 @pytest.fixture
@@ -54,8 +54,7 @@ def test_an_empty_survey_has_one_too(make, client, tmp_path):
     assert layer(download(Site(make, client), tmp_path / "survey.gpkg"), "animals")["shape"] == []
 
 
-@pytest.mark.skipif(not shutil.which("ogrinfo"), reason="GDAL's ogrinfo is not installed")
 def test_ogrinfo_adds_the_polygons_up_to_the_survey_s_count(site, tmp_path):
-    query = ["ogrinfo", download(site, tmp_path / "survey.gpkg"), "-sql", "SELECT sum(count) AS total FROM strata"]
+    query = [program("ogrinfo"), download(site, tmp_path / "a.gpkg"), "-sql", "SELECT sum(count) AS total FROM strata"]
     answer = subprocess.run(query, capture_output=True, text=True, check=True)
     assert f") = {site.client.get(f'{site.url}/counts').json()['total']}\n" in answer.stdout and not answer.stderr

@@ -38,8 +38,8 @@ def zipped(name, data):
         ("tutdata_qgc_survey.plan", 54.88, 21),
     ],
 )
-def test_real_files_give_their_areas_and_lines(shared, name, hectares, lines):
-    area = read_area((shared / "data/plans" / name).read_bytes())
+def test_real_files_give_their_areas_and_lines(real_data, name, hectares, lines):
+    area = read_area(real_data(f"plans/{name}").read_bytes())
     [outline], [outline_m] = area.strata.values(), area.strata_m().values()
     assert outline_m.area == pytest.approx(abs(Geod(ellps="WGS84").geometry_area_perimeter(outline)[0]), rel=1e-3)
     assert (outline_m.area / 1e4, len(area.lines)) == (pytest.approx(hectares, rel=0.01), lines)
