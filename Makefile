@@ -2,12 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
+export SKYCOUNT_REAL_DATA ?= ../shared/data
 
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
 # The console is committed ready-built. Its sources are checked, and its tests have their tools, only where npm is.
 CONSOLE_TOOLS := $(if $(shell command -v npm),ground/console/node_modules/.package-lock.json)
+
+# Runs a recipe once the parts of the real data that it needs are found.
+recipe = $(BIN)/python -m benchmarks.real_data $(2) && PYTHONPATH=. $(BIN)/python training/recipes/$(1).py
 
 .PHONY: demo test lint bench models scoring table
 
@@ -28,13 +32,13 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 models: $(VENV)/.dev
-	$(BIN)/python training/recipes/shipped.py ../shared/data/tiles $(ARGS)
+	$(call recipe,shipped,tiles) "$(SKYCOUNT_REAL_DATA)/tiles" $(ARGS)
 
 scoring: $(VENV)/.dev
-	$(BIN)/python training/recipes/scoring.py ../shared $(ARGS)
+	$(call recipe,scoring,tiles ground) "$(SKYCOUNT_REAL_DATA)" $(ARGS)
 
 table: $(VENV)/.dev
-	$(BIN)/python training/recipes/table.py ../shared/data/tiles $(ARGS)
+	$(call recipe,table,tiles) "$(SKYCOUNT_REAL_DATA)/tiles" $(ARGS)
 
 ground/console/node_modules/.package-lock.json: ground/console/package-lock.json
 	npm --prefix ground/console ci --ignore-scripts --no-audit --no-fund

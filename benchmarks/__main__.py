@@ -1,4 +1,4 @@
-"""Run benchmarks, and print each figure beside its target. Exits non-zero if a target is missed."""
+"""Run benchmarks, and print each figure beside its target. Exits non-zero if a target is missed or data is lacking."""
 
 import argparse
 import ast
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import Figure
+from benchmarks.real_data import MissingDataError
 
 
 def benchmarks() -> dict[str, str]:
@@ -44,9 +45,13 @@ def main() -> None:
     missed = []
     for name in arguments.names or known:
         print(f"{name}: {known[name]}", flush=True)
-        for figure in importlib.import_module(f"benchmarks.{name}").measure(arguments.seed):
-            print(describe(figure), flush=True)
-            missed += [] if figure.met else [figure.name]
+        try:
+            for figure in importlib.import_module(f"benchmarks.{name}").measure(arguments.seed):
+                print(describe(figure), flush=True)
+                missed += [] if figure.met else [figure.name]
+        except MissingDataError as error:
+            print(f"  {error}", flush=True)
+            missed.append(f"{name}, for lack of data")
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.harness import SHARED, Figure, flight
+from benchmarks.harness import Figure, flight
+from benchmarks.real_data import real_data
 from tests.ground.geometry.known import Known, flight_with_tie_points, flight_with_truth, wrongly_joined
 
 FLIGHTS = 3
@@ -50,7 +51,7 @@ def _moved(known: Known, rng: np.random.Generator) -> Known:
 
 
 def _real_flight() -> Iterator[Figure]:
-    folder = SHARED / "data/flight"
+    folder = real_data("flight")
     known, pairs = flight_with_tie_points(folder)
     _, animals = known.associate()
     joined = np.equal(*animals.of_sighting[pairs].T)

@@ -5,21 +5,24 @@ A benchmark is a module here with a one-line docstring and `measure(seed)`, whic
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchmarks.real_data import real_data
+
 if TYPE_CHECKING:
     from skycount.simulator.flight import Plan
+    from skycount_training.datasets import Tile
+
+    Labelled = tuple[tuple[str, ...], list[Tile]]  # species, and tiles
 
 ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
 WORK_DIR = Path(os.environ.get("SKYCOUNT_BENCH_DIR", ROOT / ".bench"))  # flights and peers, kept between runs
 SKYCOUNT = (sys.executable, "-m", "skycount")
 
@@ -65,30 +68,31 @@ def skycount(*arguments: object) -> Run:
     return run(*SKYCOUNT, *arguments)
 
 
-def tool(name: str, *arguments: object) -> Run:
-    """One of the scripts in ../shared/tools."""
-    return run(sys.executable, SHARED / "tools" / name, *arguments)
+def flight(plan: str, seed: int, split: str = "test") -> Path:
+    """The `colony` or `sparse` flight, with its truth.json. Over the test tiles it is for scoring, never for tuning."""
+    from skycount_training.datasets import read_split
 
-
-def flight(plan: str, seed: int) -> Path:
-    """The `colony` or `sparse` flight over the test tiles, with its truth.json. It is for scoring, never for tuning."""
-    folder = WORK_DIR / "flights" / f"{plan}{seed}"
-    if not (folder / "truth.json").exists():
-        tool("make_flight.py", plan, folder, "--seed", seed)
-    return folder
+    name = plan if split == "test" else f"{split}-{plan}"
+    return _flown(name, plan, seed, lambda: read_split(real_data("tiles"), split))
 
 
 def reef_flight(seed: int) -> Path:
     """`colony` over the new site's tiles. It has no empty ones, so those are the validation set's."""
-    folder, tiles = WORK_DIR / "flights" / f"reef{seed}", SHARED / "data/tiles"
+    from skycount_training.datasets import read_split
+
+    def tiles() -> "Labelled":
+        (species, reef), (_, val) = (read_split(real_data("tiles"), split) for split in ("newsite", "val"))
+        return species, reef + [tile for tile in val if not len(tile.species)]
+
+    return _flown("reef", "colony", seed, tiles)
+
+
+def _flown(name: str, plan: str, seed: int, tiles: Callable[[], "Labelled"]) -> Path:
+    from benchmarks.patchwork.flight import PLANS, write_flight
+
+    folder = WORK_DIR / "flights" / f"{name}{seed}"
     if not (folder / "truth.json").exists():
-        empty = [labels for labels in (tiles / "labels/val").iterdir() if not labels.read_text().strip()]
-        with scratch() as work:
-            for part, suffix in (("images", ".jpg"), ("labels", ".txt")):
-                (work / part / "reef").mkdir(parents=True)
-                for labels in [*(tiles / "labels/newsite").iterdir(), *empty]:
-                    shutil.copy(tiles / part / labels.parent.name / (labels.stem + suffix), work / part / "reef")
-            tool("make_flight.py", "colony", folder, "--seed", seed, "--tiles", work / "images/reef")
+        write_flight(PLANS[plan], *tiles(), folder, seed)
     return folder
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from benchmarks.harness import SHARED, WORK_DIR, Figure, flight, scratch, skycount, tool
+from benchmarks.harness import Figure, flight, scratch, skycount
 from benchmarks.truth import _shown, match
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Verdict
@@ -19,7 +19,8 @@ LATER = 5  # the second flight's seed, after the first's
 
 
 def measure(seed: int) -> Iterator[Figure]:
-    first = _over_val_tiles(seed)
+    # Every seed lays the same empty tiles anew, and draws other tiles of animals.
+    first, later = (flight("sparse", number, "val") for number in (seed, seed + LATER))
     with scratch() as data_dir:
         survey_id = skycount("count", first, "--data-dir", data_dir, "--json").json()["survey_id"]
         review_by_truth(first, data_dir, survey_id)
@@ -29,16 +30,8 @@ def measure(seed: int) -> Iterator[Figure]:
         f1s = " became ".join(str(learnt[name]["f1"]) for name in ("kept_before", "kept_after"))
         note = f"on {learnt['marks']} and {learnt['rejected']} rejected; the held-out F1 {f1s}"
         yield Figure("learning and verifying again", run.cpu_seconds, "CPU-s", note=note)
-        yield from _compare("like ground", _over_val_tiles(seed + LATER), data_dir, model, targets=(50, 2))
+        yield from _compare("like ground", later, data_dir, model, targets=(50, 2))
         yield from _compare("other ground", flight("sparse", seed), data_dir, model, targets=(None, None))
-
-
-def _over_val_tiles(seed: int) -> Path:
-    """Every seed lays the same empty tiles anew, and draws other tiles of animals."""
-    folder = WORK_DIR / "flights" / f"val-sparse{seed}"
-    if not (folder / "truth.json").exists():
-        tool("make_flight.py", "sparse", folder, "--seed", seed, "--tiles", SHARED / "data/tiles/images/val")
-    return folder
 
 
 def _compare(

@@ -11,8 +11,11 @@ import shapely
 from pyproj import Transformer
 from scipy.spatial import KDTree
 
-from benchmarks.harness import WORK_DIR, Figure, run, scratch, skycount, tool
+from benchmarks.harness import WORK_DIR, Figure, run, scratch, skycount
+from benchmarks.patchwork.mosaic import write_mosaic
+from benchmarks.real_data import real_data
 from skycount_core.geometry import LocalPlane
+from skycount_training.datasets import read_split
 
 SAME_ANIMAL_M = 1.0
 
@@ -21,7 +24,7 @@ def mosaic(seed: int, cm_per_px: float = 2, side_m: float = 100) -> Path:
     """A folder with mosaic.tif, halves.geojson and truth.json. It is made of test tiles, so never tune on it."""
     folder = WORK_DIR / "mosaics" / f"{side_m:g}m-{cm_per_px:g}cm-{seed}"
     if not (folder / "truth.json").exists():
-        tool("make_mosaic.py", folder, "--seed", seed, "--cm-per-px", cm_per_px, "--side-m", side_m)
+        write_mosaic(*read_split(real_data("tiles"), "test"), folder, seed, side_m, cm_per_px)
     return folder
 
 

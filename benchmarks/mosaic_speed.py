@@ -8,9 +8,9 @@ import cv2
 import rasterio
 from rasterio.windows import Window
 
-from benchmarks.harness import ROOT, SHARED, Figure, Run, scratch, skycount
+from benchmarks.harness import ROOT, Figure, Run, scratch, skycount
 from benchmarks.mosaic_counts import mosaic
-from benchmarks.peers import run_peer
+from benchmarks.peers import peer_weights, run_peer
 
 SIDE_M, TENTH_SIDE_M, M_PER_PX = 640, 205, 0.02
 PEER_PIECES, PEER_PIECE_PX = 4, 4224  # eight of its slices across, with none to spare
@@ -34,7 +34,7 @@ def measure(seed: int) -> Iterator[Figure]:
     with scratch() as pieces:
         _cut(folders[1] / "mosaic.tif", pieces)
         for name, flags, target in (("the same pixels", ["--full-size"], 5), ("half size", [], None)):
-            peer = run_peer(ROOT / "benchmarks/peers/sliced.py", SHARED / "peers/yolo11n.pt", pieces, *flags)
+            peer = run_peer(ROOT / "benchmarks/peers/sliced.py", peer_weights(), pieces, *flags)
             cpu_s, seconds = (float(word) * to_whole for word in peer.stdout.split()[-2:])
             note = f"{large.seconds:.0f} s against {seconds:.0f} s; CPU {large.cpu_seconds:.0f} s against {cpu_s:.0f} s"
             yield Figure(f"speed over the peer's on {name}", seconds / large.seconds, "times", target, note=note)

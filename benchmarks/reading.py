@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 import av
 
-from benchmarks.harness import SHARED, Figure, scratch
+from benchmarks.harness import Figure, scratch
+from benchmarks.real_data import real_data
 from skycount.simulator.card import write_video
 from skycount.simulator.flight import Plan, SimulatedFlight
 from skycount_core import pictures
@@ -34,7 +35,7 @@ def decode_all(location: object) -> int:
 
 
 def measure(seed: int) -> Iterator[Figure]:
-    stills = sorted((SHARED / "data/flight").glob("*.JPG"))
+    stills = sorted(real_data("flight").glob("*.JPG"))
     read_ms = cpu_ms(read_all, stills[0].parent) / len(stills)
     decode_ms = cpu_ms(lambda: [pictures.decode(path.read_bytes(), 0.25) for path in stills]) / len(stills)
     yield Figure("a real still: tags, check and id", read_ms, "ms", note=f"a quarter-size decode is {decode_ms:.0f} ms")
@@ -50,7 +51,7 @@ def measure(seed: int) -> Iterator[Figure]:
         ratio = cpu_ms(read_all, video) / cpu_ms(decode_all, video)
         yield Figure("sampling 1080p H.264, over decoding it alone", ratio)
 
-        cues = (SHARED / "data/srt/MAVIC3.srt").read_text()
+        cues = real_data("srt/MAVIC3.srt").read_text()
         (work / "long.srt").write_text(cues * 30)
         yield Figure("9,000 subtitle cues", cpu_ms(inspect_path, work / "long.srt"), "ms")
-    yield Figure("a 1.3 MB .tlog", cpu_ms(inspect_path, SHARED / "data/logs/flight.tlog"), "ms")
+    yield Figure("a 1.3 MB .tlog", cpu_ms(inspect_path, real_data("logs/flight.tlog")), "ms")

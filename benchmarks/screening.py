@@ -1,6 +1,5 @@
 """`screen` beside the tuned peer and the decoding floor: speed, recall, area and memory."""
 
-import json
 import statistics
 import time
 from collections.abc import Iterator
@@ -9,16 +8,13 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.harness import SHARED, Figure, flight, scratch, skycount, tool
-from benchmarks.peers import run_peer
+from benchmarks.harness import Figure, flight, scratch, skycount
+from benchmarks.peers import screen_with_peer
+from benchmarks.real_data import real_data
+from benchmarks.scorers import ms_per_still, score_windows
 from skycount_core.runtimes.session import cpu_count
 
 ROUNDS = 3
-
-
-def ms_per_still(report: Path) -> float:
-    written = json.loads(report.read_text())
-    return 1000 * written["info"]["seconds"] / len(written["images"])
 
 
 def decoding_floor_ms(folder: Path) -> float:
@@ -34,7 +30,7 @@ def compare(name: str, folder: Path, speed_target: float | None, area_target: fl
         ours, theirs, rounds = work / "ours.json", work / "theirs.json", []
         for _ in range(ROUNDS):
             peak_mb = skycount("screen", folder, "--out", ours).peak_mb
-            run_peer(SHARED / "tools/peer_screen.py", folder, theirs)
+            screen_with_peer(folder, theirs)
             rounds.append((ms_per_still(ours), ms_per_still(theirs), decoding_floor_ms(folder)))
         our_ms, peer_ms, floor_ms = map(statistics.median, zip(*rounds, strict=True))
         times = f"{our_ms:.1f} ms a still against {peer_ms:.0f}"
@@ -42,12 +38,12 @@ def compare(name: str, folder: Path, speed_target: float | None, area_target: fl
         yield Figure(f"{name}: time over the decoding floor", our_ms / floor_ms, "times", note=f"{floor_ms:.1f} ms")
         yield Figure(f"{name}: peak memory", peak_mb, "MB", at_most=500)
         if (folder / "truth.json").exists():
-            our, peer = (tool("score_windows.py", report, folder).json() for report in (ours, theirs))
-            yield Figure(f"{name}: recall", our["recall"], at_least=peer["recall"], note="the target is the peer's")
-            yield Figure(f"{name}: area in windows", our["area"], at_most=area_target, note=f"peer {peer['area']}")
+            our, peer = (score_windows(report, folder) for report in (ours, theirs))
+            yield Figure(f"{name}: recall", our.recall, at_least=peer.recall, note="the target is the peer's")
+            yield Figure(f"{name}: area in windows", our.area, at_most=area_target, note=f"peer {peer.area:.3f}")
 
 
 def measure(seed: int) -> Iterator[Figure]:
     yield from compare("sparse", flight("sparse", seed), 6, 0.08)
     yield from compare("colony", flight("colony", seed), 4, None)
-    yield from compare("real flight", SHARED / "data/flight", None, None)
+    yield from compare("real flight", real_data("flight"), None, None)

@@ -10,10 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.harness import SHARED, Figure, scratch, skycount
-from benchmarks.peers import run_peer
-from benchmarks.screening import ROUNDS, ms_per_still
-from benchmarks.taught_species import SETS, learn_set
+from benchmarks.harness import Figure, scratch, skycount
+from benchmarks.peers import screen_with_peer
+from benchmarks.real_data import real_data
+from benchmarks.scorers import ms_per_still
+from benchmarks.screening import ROUNDS
+from benchmarks.taught_species import learn_set
 from skycount_core.learnt_screener import carried
 from skycount_core.model_file import read_model
 from skycount_edge.agent import FlightOptions, fly
@@ -41,7 +43,7 @@ def measure(seed: int) -> Iterator[Figure]:
         ours, theirs, rounds = work / "ours.json", work / "theirs.json", []
         for _ in range(ROUNDS):
             skycount("screen", work / "stills", "--screener", model, "--scale", 0.5, "--out", ours)
-            run_peer(SHARED / "tools/peer_screen.py", work / "stills", theirs)
+            screen_with_peer(work / "stills", theirs)
             rounds.append((ms_per_still(ours), ms_per_still(theirs)))
     our_ms, peer_ms = map(statistics.median, zip(*rounds, strict=True))
     note = f"{our_ms:.1f} ms a still against {peer_ms:.0f}"
@@ -74,7 +76,8 @@ def write_stills(folder: Path, seed: int) -> None:
     """The test tiles at twice their size, as the other flights have theirs, with the same grain and quality."""
     folder.mkdir()
     rng, (width, height) = np.random.default_rng(seed), STILL_PX
-    tiles = [cv2.resize(cv2.imread(str(path)), (TILE_PX, TILE_PX)) for path in sorted((SETS / "warm/test").iterdir())]
+    paths = sorted(real_data("species/warm/test").iterdir())
+    tiles = [cv2.resize(cv2.imread(str(path)), (TILE_PX, TILE_PX)) for path in paths]
     for number in range(STILLS):
         picks = rng.integers(len(tiles), size=(height // TILE_PX + 1, width // TILE_PX + 1))
         still = np.vstack([np.hstack([tiles[pick] for pick in row]) for row in picks])[:height, :width]

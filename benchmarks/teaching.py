@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.harness import SHARED, Figure, scratch
+from benchmarks.harness import Figure, scratch
+from benchmarks.real_data import real_data
 from skycount.workflows.uploads import count_upload
 from skycount_core.geometry import LocalPlane
 from skycount_ground.base.settings import Settings
@@ -22,7 +23,6 @@ from tests.browser import Console, chromium, link_for
 from tests.cameras import write_still
 from tests.teaching import SLOW_MS, Teacher
 
-TILES = SHARED / "data/species/warm"
 TILE_PX, ACROSS, DOWN, LENGTH_PX = 256, 14, 7, 14
 STILL_PX, STEP_PX = (1024, 768), (640, 512)
 HEIGHT_M, FOCAL_PX = 70, 1000
@@ -31,11 +31,12 @@ MOST_WINDOWS = 14
 
 def lay_out(folder: Path, seed: int) -> tuple[dict[str, np.ndarray], int]:
     """Overlapping stills over all the tiles, side by side. Gives each still's animals, and how many there are."""
+    tiles = real_data("species/warm")
     marks: dict[Path, list[list[float]]] = {}
     for part in ("teach", "test"):
-        with (TILES / f"{part}.csv").open() as table:
+        with (tiles / f"{part}.csv").open() as table:
             for row in csv.DictReader(table):
-                marks.setdefault(TILES / part / row["file"], []).extend(
+                marks.setdefault(tiles / part / row["file"], []).extend(
                     row["x"] and [[float(row["x"]), float(row["y"])]]
                 )
     ground, animals = np.zeros((DOWN * TILE_PX, ACROSS * TILE_PX, 3), np.uint8), []

@@ -3,15 +3,16 @@
 import csv
 from collections.abc import Iterator
 
-from benchmarks.harness import SHARED, SKYCOUNT, Figure, run
+from benchmarks.harness import SKYCOUNT, Figure, run
+from benchmarks.real_data import real_data
 from tests.simulated_programme import coverage
 
 RUNS = 1000
 
 
 def measure(seed: int) -> Iterator[Figure]:
-    done = run(*SKYCOUNT, "trend", SHARED / "data/skylark/counts.csv", "--json")
-    found, expected = done.json(), list(csv.DictReader((SHARED / "data/skylark/expected.csv").read_text().splitlines()))
+    done = run(*SKYCOUNT, "trend", real_data("skylark/counts.csv"), "--json")
+    found, expected = done.json(), list(csv.DictReader(real_data("skylark/expected.csv").read_text().splitlines()))
     for name, most in (("total", 1), ("se", 2)):
         off = max(abs(own[name] - float(trims[name])) for own, trims in zip(found["totals"], expected, strict=True))
         yield Figure(f"skylark: furthest {name} from TRIM's", off, at_most=most, note=f"{done.cpu_seconds:.2f} CPU s")

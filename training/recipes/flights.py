@@ -1,12 +1,13 @@
 """Validation flights with known animals, counted by a verifier."""
 
-import runpy
-import sys
 from pathlib import Path
 
-import cv2
 import numpy as np
 from sites import Tile, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
+
+from benchmarks.patchwork.flight import Plan, write_flight
+from skycount_training import datasets
+from skycount_training.datasets.reading import list_pictures
 
 # Each flight's lines, stills a line, metres between stills and between lines, share of ground that is occupied,
 # and whether its site is new to the verifier.
@@ -21,17 +22,21 @@ FLIGHTS = {
 MADE_EMPTY_TILES = 800
 
 
-def lay_out(shared: Path, name: str, work: Path, seed: int) -> Path:
-    """The folder of the flight's stills and truth.json, made by shared/tools/make_flight.py unless it is there."""
+def lay_out(data: Path, name: str, work: Path, seed: int) -> Path:
+    """The folder of the flight's stills and truth.json, which are written unless they are there."""
     *plan, is_new = FLIGHTS[name]
     stills, seed = work / name / "stills", seed * len(FLIGHTS) + list(FLIGHTS).index(name)
     if not (stills / "truth.json").exists():
-        _write_tiles(_tiles(shared / "data", is_new, np.random.default_rng(seed)), work / name)
-        tool = runpy.run_path(str(shared / "tools/make_flight.py"))
-        tool["PLANS"][name] = tool["Plan"](*plan, None)
-        sys.argv[1:] = [name, str(stills), "--tiles", str(work / name / "images/val"), "--seed", str(seed)]
-        tool["main"]()
+        species = list_pictures(data / "tiles", ["val"]).species
+        tiles = [_labelled(tile) for tile in _tiles(data, is_new, np.random.default_rng(seed))]
+        write_flight(Plan(*plan), species, tiles, stills, seed)
     return stills
+
+
+def _labelled(tile: Tile) -> datasets.Tile:
+    centres, sizes = tile.labels[:, 1:3], tile.labels[:, 3:]
+    xyxy_px = np.hstack([centres - sizes / 2, centres + sizes / 2]) * np.tile(tile.pixels.shape[1::-1], 2)
+    return datasets.Tile("", tile.pixels, xyxy_px.astype(np.float32), tile.labels[:, 0].astype(np.int64), "")
 
 
 def _tiles(data: Path, is_new: bool, rng: np.random.Generator) -> list[Tile]:
@@ -44,11 +49,3 @@ def _tiles(data: Path, is_new: bool, rng: np.random.Generator) -> list[Tile]:
     if is_new:
         herds = [other_camera(transplanted(herd, other(), rng), rng) for herd in herds]
     return [*herds, *map(read_tile, empty + ground), *(other_camera(other(), rng) for _ in range(MADE_EMPTY_TILES))]
-
-
-def _write_tiles(tiles: list[Tile], folder: Path) -> None:
-    for part in ("images", "labels"):
-        (folder / part / "val").mkdir(parents=True, exist_ok=True)
-    for number, tile in enumerate(tiles):
-        cv2.imwrite(str(folder / f"images/val/{number}.jpg"), tile.pixels)
-        np.savetxt(folder / f"labels/val/{number}.txt", tile.labels)

@@ -114,7 +114,7 @@ def fit_weights(examples: dict[str, Example], names: list[str] | None = None) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/")
+    parser.add_argument("data", type=Path, help="the folder that holds tiles/ and ground/")
     parser.add_argument("--work", type=Path, default=Path(".bench/scoring"))
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR / "verifier.onnx")
     parser.add_argument("--seed", type=int, default=0)
@@ -122,12 +122,12 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
     model, boxes, embedded = read_model("verifier"), args.work / "boxes.npz", args.work / "embedded.onnx"
     if not boxes.exists():
-        np.savez(boxes, **gather(model, args.shared / "data", args.seed))
+        np.savez(boxes, **gather(model, args.data, args.seed))
     model = with_embeddings(model, *fit_projection(dict(np.load(boxes))))
     write_model(described(model.onnx, replace(model.info, scoring=DEFAULT_WEIGHTS), embedded), embedded)
     flights = {}
     for name in FLIGHTS:
-        stills, data_dir = lay_out(args.shared, name, args.work, args.seed), args.work / name / "station"
+        stills, data_dir = lay_out(args.data, name, args.work, args.seed), args.work / name / "station"
         if not data_dir.exists():
             skycount.count(stills, model=str(embedded), data_dir=data_dir)
         flights[name] = stills, data_dir

@@ -1,0 +1,1 @@
+"""Flights and orthomosaics over a patchwork of real labelled tiles, whose animals are therefore known."""
