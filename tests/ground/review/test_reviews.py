@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skycount_ground.base.store.base import now
-from skycount_ground.base.store.tables import Review
+from skycount_ground.base.store.tables import Review, Survey
 
 
 @pytest.fixture
@@ -116,11 +116,35 @@ def test_a_bulk_review_with_a_fault_records_nothing(client, make, frame):
 
 def test_undo_without_an_id_takes_back_only_ones_own(client_as, make, frame):
     seal, ann, bo = make.animal(frame), client_as("operator", "Ann"), client_as("operator", "Bo")
-    review(ann, seal, "confirm")
-    rejection = review(bo, seal, "reject")["reviews"][0]
+    confirmation = review(ann, seal, "confirm")["reviews"][0]
+    rejection = review(bo, seal, "reject", shown={"review_ids": [confirmation["id"]]})["reviews"][0]
 
     assert review(ann, seal, "undo")["animals"][0]["status"] == "rejected"
     assert review(ann, seal, "undo", undoes_id=rejection["id"])["animals"][0]["status"] == "unreviewed"
+
+
+def test_no_route_overrules_another_person_unless_it_names_their_review(client_as, make, frame):
+    ann, bo, survey = client_as("operator", "Ann"), client_as("operator", "Bo"), f"/surveys/{frame.survey_id}"
+    seal, other = make.animal(frame), make.animal(make.frame(make.flight(make.rows(Survey)[0]), 900))
+    window, mark = make.window(frame), {"xyxy_px": [100, 100, 175, 140], "species": "seal"}
+    review(bo, other, "confirm")
+    rejection = review(ann, seal, "reject")["reviews"][0]["id"]
+    for path, body in [
+        (f"/animals/{seal.id}/reviews", {"verdict": "confirm"}),
+        (f"/animals/{seal.id}/reviews", {"verdict": "unsure", "shown": {}}),
+        (f"{survey}/reviews", {"reviews": [{"sighting_id": one.id, "verdict": "unsure"} for one in (other, seal)]}),
+        (f"/frames/{frame.id}/sightings", mark),
+        (f"{survey}/looks", {"looks": [{"window_id": window.id, "missed": [mark]}]}),
+        ("/animals/merge", {"animal_ids": [other.id, seal.id]}),
+    ]:
+        answer = bo.post(path, json=body)
+        assert (answer.status_code, "Ann" in answer.text, len(make.rows(Review))) == (409, True, 2), path
+
+    review(bo, seal, "confirm", blind=True)
+    review(bo, seal, "reject")
+    assert review(bo, seal, "confirm", shown={"review_ids": [rejection], "amends": True})["count"]["total"] == 2
+    assert review(bo, seal, "unsure")["animals"][0]["status"] == "unsure"
+    assert ann.post(f"/animals/{seal.id}/reviews", json={"verdict": "reject"}).status_code == 409
 
 
 def test_a_missed_animal_counts_at_once_and_is_not_doubled(client, make, frame):

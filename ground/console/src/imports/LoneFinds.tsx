@@ -23,12 +23,12 @@ export function LoneFinds({ title, found, of }: { title: string; found: PersonCo
   const [finds, total] = [found[`${of}_finds`], found[`${of}_alone`]];
 
   async function settle(find: LoneFind, isAnimal: boolean) {
-    const { point_id, sighting_id, frame_id, xyxy_px, species } = find;
+    const { point_id, animal_id, frame_id, xyxy_px, species, review_ids } = find;
+    const review = isAnimal ? { verdict: "confirm", species } : { verdict: "reject" };
+    if (animal_id) await call("POST", `/animals/${animal_id}/reviews`, { ...review, shown: { review_ids, amends: true } });
+    else if (isAnimal) await call("POST", `/frames/${frame_id}/sightings`, { xyxy_px, species });
     if (point_id)
       await call("PUT", `${path}/comparison/${found.import_id}/points/${point_id}`, { rejected: !isAnimal });
-    const review = { sighting_id, verdict: isAnimal ? "confirm" : "reject", species: isAnimal ? species : undefined };
-    if (sighting_id) await call("POST", `${path}/reviews`, { reviews: [review] });
-    else if (isAnimal) await call("POST", `/frames/${frame_id}/sightings`, { xyxy_px, species });
   }
 
   const more = total > finds.length ? ` The first ${finds.length} are shown, and the rest follow as you go.` : "";

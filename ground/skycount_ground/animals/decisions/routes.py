@@ -25,7 +25,7 @@ MAX_MERGED, MAX_SPLIT, MAX_SHOWN = 100, 1000, 10_000
 class Merge(Body):
     animal_ids: Annotated[list[Id], Field(min_length=2, max_length=MAX_MERGED)]
     shown_review_ids: list[Id] | None = Field(
-        None, max_length=MAX_SHOWN, description="With it, the merge is refused if they have any other standing review"
+        None, max_length=MAX_SHOWN, description="All their standing reviews; needed to overrule another person's"
     )
 
 

@@ -1,19 +1,19 @@
 """Operators' merges and splits. Each shows at once, and association obeys it from then on. The caller commits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews
-from skycount_ground.animals.counts.verdicts import standing_verdicts
+from skycount_ground.animals.counts.verdicts import finding, standing_verdicts, upheld
 from skycount_ground.animals.decisions.tables import Decision, DecisionKind, Pin
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Animal, FrameRow, Sighting
+from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting
 from skycount_ground.surveys.service import edit_survey, want_association
 
 
@@ -27,10 +27,7 @@ def merge_animals(
     kept, *others = animals = [fetch(session, Animal, animal_id) for animal_id in dict.fromkeys(animal_ids)]
     if any(animal.survey_id != survey_id for animal in others):
         raise StationError("animals of different surveys cannot be merged")
-    if shown_review_ids is not None:
-        for review in chain(*standing_verdicts(session, animal_ids).values()):
-            if review.id not in shown_review_ids:
-                raise ConflictError(f"{review.operator} has just judged one of these; look again before merging")
+    _check_shown(standing_verdicts(session, animal_ids).values(), operator, shown_review_ids)
     sightings = _sightings(session, animal_ids)
     for frame_id, boxes in Counter(sighting.frame_id for sighting in sightings).items():
         if boxes > 1:
@@ -49,6 +46,21 @@ def merge_animals(
     for animal in others:
         session.delete(animal)
     return _decide(session, survey_id, DecisionKind.MERGE, operator, [sightings])
+
+
+def _check_shown(standing: Iterable[Sequence[Review]], operator: str, shown_review_ids: Sequence[str] | None) -> None:
+    """One who does not say what was shown may merge unless the animals' verdicts differ, and one is another person's."""
+    if shown_review_ids is not None:
+        if unknown := [review for review in chain(*standing) if review.id not in shown_review_ids]:
+            raise ConflictError(f"{unknown[0].operator} has just judged one of these; look again before merging")
+        return
+    verdicts = list(chain(*map(upheld, standing)))
+    others = [review.operator for review in verdicts if review.operator != operator]
+    classes = {review.class_name for review in verdicts if review.class_name}
+    if others and (len(set(map(finding, verdicts))) > 1 or len(classes) > 1):
+        raise ConflictError(
+            f"these have different verdicts, one by {others[0]}; to merge them, give their reviews in `shown_review_ids`"
+        )
 
 
 def split_animal(session: Session, animal_id: str, sighting_ids: Sequence[str], operator: str) -> Decision:

@@ -10,10 +10,11 @@ from scipy.spatial import KDTree
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import Animal, FrameRow, Sighting, Status, Survey
+from skycount_ground.base.store.database import fetch, in_chunks
+from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Status, Survey
 from skycount_ground.estimates.comparison.pairing import Views, pair_animals
 from skycount_ground.estimates.comparison.person import PersonsCount, persons_count
 from skycount_ground.estimates.comparison.views import CountPair, LoneFind, MissedByBoth, PersonComparison
@@ -58,7 +59,9 @@ def compare(
         survey = fetch(session, Survey, survey_id)
         ground, (animals, sightings) = survey_ground(session, survey), _machine(session, survey_id)
         names = dict(session.execute(select(FrameRow.id, FrameRow.name).where(FrameRow.survey_id == survey_id)).all())
-    frames, finds = ground.frames, _Finds(ground.frames, names)
+        judged = [one.id for one in animals if one.status != Status.UNREVIEWED]
+        verdicts = {one: own for ids in in_chunks(judged) for one, own in standing_verdicts(session, ids).items()}
+    frames, finds = ground.frames, _Finds(ground.frames, names, verdicts)
     points, kept = _points(ground, person)
     seen = _views(frames, animals, sightings)
     partner = pair_animals(frames, points, seen, np.array([one.machine_counted for one in animals], bool)[seen.animal])
@@ -199,8 +202,8 @@ def _on_their_ground(
 
 
 class _Finds:
-    def __init__(self, frames: Frames, names: dict[str, str]) -> None:
-        self._frames, self._names = frames, names
+    def __init__(self, frames: Frames, names: dict[str, str], verdicts: dict[str | None, list[Review]]) -> None:
+        self._frames, self._names, self._verdicts = frames, names, verdicts
 
     def of(
         self, frame: int, xyxy_px: np.ndarray, species: str, status: Status, animal: Any, point_id: str | None = None
@@ -216,4 +219,5 @@ class _Finds:
             xyxy_px=tuple(xyxy_px.clip(0, np.tile(size_px, 2)).round(1).tolist()),
             species=species,
             status=status,
+            review_ids=[review.id for review in self._verdicts.get(animal and animal.id, ())],
         )

@@ -15,6 +15,7 @@ class LoneFind(BaseModel):
     xyxy_px: tuple[float, float, float, float]
     species: str
     status: Status
+    review_ids: list[str] = Field(default=[], description="Its standing reviews, for a verdict's `shown`")
 
 
 class CountPair(BaseModel):

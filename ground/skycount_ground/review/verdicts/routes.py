@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -34,18 +34,12 @@ class NewReview(Body):
     undoes_id: Id | None = Field(None, description="The review to undo; else the caller's latest of the animal")
     blind: bool = Field(False, description="A second opinion, which does not change the count")
     seen: bool = Field(True, description="False if accepted in bulk without looking")
+    shown: Shown | None = Field(None, description="Needed to overrule another person's verdict")
 
 
 class BulkReview(NewReview):
     animal_id: Id | None = None
     sighting_id: Id | None = Field(None, description="The view that was shown; else the animal's best")
-    shown: Shown | None = Field(None, description="With it, a verdict on an animal that has changed is refused")
-
-    @model_validator(mode="after")
-    def _names_what_was_shown(self) -> "BulkReview":
-        if self.shown and not self.sighting_id:
-            raise ValueError("`shown` needs the `sighting_id` that was shown")
-        return self
 
 
 class NewReviews(Body):
@@ -58,7 +52,7 @@ class NewSighting(Body):
 
 
 class NewMissed(NewSighting):
-    shown: Shown | None = Field(None, description="With it, a box on an animal that was judged otherwise is refused")
+    shown: Shown | None = Field(None, description="Needed to overrule another person's verdict")
 
 
 class Reviewed(BaseModel):
@@ -81,7 +75,7 @@ def list_reviews(station: StationDep, _: Viewer, survey_id: Id, paging: PagingDe
 def review_many(
     station: StationDep, caller: Operator, survey_id: Id, body: NewReviews, idempotency_key: IdempotencyKey = None
 ) -> Reviewed:
-    """All are recorded, in order, or none is. Only those that say what was `shown` can be refused singly."""
+    """All are recorded, in order, or none is. Only those with a `sighting_id` and `shown` are refused singly."""
     opinions = [
         Opinion(Verdict(review.verdict), **review.model_dump(exclude={"verdict", "shown"}), shown=review.shown)
         for review in body.reviews
@@ -94,7 +88,7 @@ def review_many(
         repr(opinions),
         lambda session: record_reviews(session, survey_id, caller.name, opinions),
     )
-    checked = {str(opinion.sighting_id) for opinion in opinions if opinion.shown}
+    checked = {str(opinion.sighting_id) for opinion in opinions if opinion.is_refused_singly}
     answer.stale = sorted(checked - {review.sighting_id for review in answer.reviews})
     return answer
 

@@ -17,7 +17,7 @@ from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
 from skycount_ground.geometry.frames import lat_lon_of
-from skycount_ground.review.verdicts.stale import Shown, is_stale
+from skycount_ground.review.verdicts.stale import Shown, overruled
 from skycount_ground.review.verdicts.tables import Lease, ReviewRequest
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
 
@@ -38,9 +38,16 @@ class Opinion:
     shown: Shown | None = field(default=None, repr=False)
     class_name: str | None = None
 
+    @property
+    def is_refused_singly(self) -> bool:
+        return bool(self.shown and self.sighting_id)
+
 
 def record_reviews(session: Session, survey_id: str, operator: str, opinions: Sequence[Opinion]) -> list[Review]:
-    """Append the reviews in order, and bring their animals up to date. An opinion on a stale view is left out."""
+    """Append the reviews in order, and bring their animals up to date.
+
+    An opinion on a stale view is left out if it names the sighting that was `shown`. Any other refuses them all.
+    """
     survey = edit_survey(session, survey_id)
     last_id = session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey_id))
     first_number = int(last_id[-NUMBER_DIGITS:], 16) + 1 if last_id else 1
@@ -98,17 +105,29 @@ class _Subjects:
         self.views: dict[str | None, list[str]] = {}
         for view in session.execute(select(Sighting.animal_id, Sighting.id).where(Sighting.animal_id.in_(animal_ids))):
             self.views.setdefault(view.animal_id, []).append(view.id)
-        self._verdicts = standing_verdicts(session, animal_ids if any(one.shown for one in opinions) else ())
+        self._verdicts = standing_verdicts(session, animal_ids)
 
     def has_changed(self, opinion: Opinion, operator: str) -> bool:
-        if opinion.shown is None or opinion.verdict == Verdict.UNDO:
+        if opinion.verdict == Verdict.UNDO:
             return False
-        if opinion.sighting_id not in self._sightings:
+        if opinion.is_refused_singly and opinion.sighting_id not in self._sightings:
             return True
-        sighting = self.sighting(opinion)
-        now = self._verdicts[sighting.animal_id], self.views.get(sighting.animal_id, [])
+        if opinion.blind:
+            return False
+        sighting, shown = self.sighting(opinion), opinion.shown
         said = opinion.verdict, self.species(opinion, sighting), self.class_name(opinion)
-        return not opinion.blind and is_stale(opinion.shown, operator, *said, *now)
+        unknown = overruled(shown, operator, *said, self._verdicts[sighting.animal_id])
+        # An animal's id is that of one of its sightings.
+        doubles = set(shown.apart_from if shown and opinion.verdict == Verdict.REJECT else ())
+        merged = not doubles.isdisjoint(self.views.get(sighting.animal_id, []))
+        if opinion.is_refused_singly or not (unknown or merged):
+            return bool(unknown or merged)
+        if merged:
+            raise ConflictError(f"the animal {sighting.animal_id} has been merged with one that was shown apart")
+        raise ConflictError(
+            f"{unknown[-1].operator} has judged the animal {sighting.animal_id} otherwise; to overrule that, give it "
+            f"a verdict with {', '.join(review.id for review in unknown)} in `shown.review_ids`"
+        )
 
     def sighting(self, opinion: Opinion) -> Sighting:
         named = opinion.sighting_id or opinion.animal_id

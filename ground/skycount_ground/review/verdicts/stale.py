@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from skycount_ground.animals.counts.standing import STATUS_AFTER
+from skycount_ground.animals.counts.verdicts import finding, upheld
 from skycount_ground.base.rest.fields import Body, Id
 from skycount_ground.base.store.tables import Review, Verdict
 
@@ -14,29 +15,33 @@ MAX_SHOWN = 1000
 class Shown(Body):
     """What the operator knew of the animal."""
 
-    review_ids: list[Id] = Field([], max_length=MAX_SHOWN, description="Its reviews that they were shown")
-    amends: bool = Field(False, description="They also know their own reviews of it, and are changing their mind")
-    apart_from: list[Id] = Field([], max_length=MAX_SHOWN, description="Neighbours that were shown as other animals")
+    review_ids: list[Id] = Field(default=[], max_length=MAX_SHOWN, description="Its reviews that they were shown")
+    amends: bool = Field(
+        default=False, description="They also know their own reviews of it, and are changing their mind"
+    )
+    apart_from: list[Id] = Field(
+        default=[], max_length=MAX_SHOWN, description="Neighbours that were shown as other animals"
+    )
 
 
-def is_stale(
-    shown: Shown,
+def overruled(
+    shown: Shown | None,
     operator: str,
     verdict: Verdict,
     species: str | None,
     class_name: str | None,
     standing: Sequence[Review],
-    sighting_ids: Sequence[str],
-) -> bool:
-    """True if the verdict goes against one that was not shown, or rejects a double that has since been merged.
+) -> list[Review]:
+    """Those of an animal's `standing` verdicts that this one goes against, and that the operator did not know of.
 
-    `standing` and `sighting_ids` are the animal's as it is now. An animal's id is that of one of its sightings.
+    One who does not say what was `shown` is taken to know their own, and those that others have overruled already.
     """
-    if verdict == Verdict.REJECT and not set(shown.apart_from).isdisjoint(sighting_ids):
-        return True
-    return any(
-        (STATUS_AFTER[review.verdict], review.species) != (STATUS_AFTER[verdict], species)
-        or (class_name is not None and review.class_name not in (None, class_name))
+    if shown is None:
+        shown, standing = Shown(amends=True), upheld(standing)
+    return [
+        review
         for review in standing
         if review.id not in shown.review_ids and not (shown.amends and review.operator == operator)
-    )
+        if finding(review) != (STATUS_AFTER[verdict], species)
+        or (class_name is not None and review.class_name not in (None, class_name))
+    ]
