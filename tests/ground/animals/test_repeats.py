@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS
-from skycount_ground.base.store.tables import Animal
+from skycount_ground.base.store.tables import Animal, FrameRow
 from skycount_ground.geometry.effort.visits import find_visits, with_scouting_last
 from tests.ground.estimates.site import geojson, rectangle
 from tests.ground.flying import Still, close, opening
@@ -63,12 +63,29 @@ def test_an_animal_that_lay_still_is_no_neighbour_of_itself_in_a_later_visit(air
     assert [one.score for one in make.rows(Animal)] == pytest.approx([alone.score] * 2, abs=0.02)
 
 
-def test_an_overview_from_high_up_does_not_take_the_ground_from_the_survey(aircraft, survey, work, client):
-    record, *pictures = Still(1, east_m=0, time=later(0)).reports()
+@pytest.mark.parametrize("minutes", [0, 4, 10], ids=["before", "in the same visit", "after"])
+def test_an_overview_from_high_up_searches_no_ground(aircraft, survey, work, client, make, minutes):
+    aircraft.fly(survey, [Still(2, SEALS, east_m=0, time=later(5))], flight=2)
+    work(survey)
+    searched_km2 = client.get(f"/surveys/{survey.id}/effort").json()["searched_km2"]
+    record, *pictures = Still(1, east_m=0, time=later(minutes)).reports()
     record.frame.pose.height_m, record.frame.cm_per_px = 150, 12
     aircraft.send(opening(survey=survey.id), record, *pictures, close())
-    aircraft.fly(survey, [Still(2, SEALS, east_m=0, time=later(5))], flight=2)
-    assert (work(survey).repeats, totals_everywhere(client, survey)) == ([], {4})
+    assert (work(survey).scouting_frames, totals_everywhere(client, survey)) == (1, {4})
+    assert client.get(f"/surveys/{survey.id}/effort").json()["searched_km2"] == pytest.approx(searched_km2, rel=0.01)
+
+    [overview] = make.rows(FrameRow, FrameRow.scouting)
+    client.post(f"/frames/{overview.id}/sightings", json={"xyxy_px": [20, 20, 32, 26], "species": "seal"})
+    assert any("1 animal in scouting pictures" in line for line in work(survey).caveats)
+    assert totals_everywhere(client, survey) == {4}
+    assert client.post(f"/surveys/{survey.id}/draws", json={"size": 30}).is_success
+
+
+def test_frames_that_are_all_coarse_are_still_the_surveys(aircraft, survey, work):
+    record, *pictures = Still(1, east_m=0).reports()
+    record.frame.pose.height_m, record.frame.cm_per_px = 150, 12
+    aircraft.send(opening(survey=survey.id), record, *pictures, close())
+    assert work(survey).scouting_frames == 0
 
 
 @pytest.mark.parametrize(

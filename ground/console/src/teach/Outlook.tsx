@@ -93,8 +93,7 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
   }
   if (counting) return <UploadProgress {...counting} />;
   // Each of these is read by itself, and a figure from before the new count must not be shown as its result.
-  const isBehind =
-    count.windows_unverified || count.caveats.some((line) => /being counted|not yet associated/.test(line));
+  const isBehind = count.windows_unverified || count.uploads_counting || (count.linking && !count.link_error);
   if (teaching.counting || (isInUse && isBehind)) {
     return (
       <label class="note">
@@ -112,7 +111,7 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
             by the model {learnt.name} <Provisional when={count.provisional} />
           </p>
           {uploads.map(({ state, notes }) => state === "failed" && <Fault text={notes[0]} />)}
-          {count.caveats.map((caveat) => caveat.includes("screened") && <Fault text={caveat} />)}
+          {!!count.outdated_frames && <Fault text={`${plural(count.outdated_frames, "frame")} not yet screened by it: animals may be missing`} />}
           <a class="button primary" href={`#${path}/review`}>
             Review the count
           </a>

@@ -6,8 +6,15 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from skycount_core.scale import MAX_FACTOR
 from skycount_ground.animals.association.judging import AssociatedAnimals
-from skycount_ground.geometry.effort.visits import find_visits, new_ground, with_mosaics_apart, with_scouting_last
+from skycount_ground.geometry.effort.visits import (
+    find_visits,
+    new_ground,
+    scouting_m_per_px,
+    with_mosaics_apart,
+    with_scouting_last,
+)
 from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings
@@ -52,11 +59,23 @@ def find_repeats(
     return visit, repeat
 
 
+def find_scouting(
+    tags: Tags, placement: Placement, sightings: Sightings, animals: AssociatedAnimals, training_cm_per_px: float
+) -> tuple[Flags, Flags]:
+    """The frames that are too coarse both for the survey and for its model, and the animals that only they show."""
+    m_per_px = _m_per_px(tags, placement)
+    scouting = m_per_px > max(scouting_m_per_px(m_per_px), MAX_FACTOR * training_cm_per_px / 100)
+    return scouting, np.bincount(animals.of_sighting, ~scouting[sightings.frame], len(animals.score)) == 0
+
+
 def _visits(tags: Tags, placement: Placement, footprints: np.ndarray) -> Indices:
     visit = with_mosaics_apart(find_visits(footprints, tags.time_s), footprints, tags.mosaics.of_frame)
+    return with_scouting_last(visit, footprints, _m_per_px(tags, placement))
+
+
+def _m_per_px(tags: Tags, placement: Placement) -> np.ndarray:
     whole = shapely.polygons(as_xy(mapped(placement.to_ground[:, None], tags.corners_px)))
-    m_per_px = np.where(placement.placed, np.sqrt(shapely.area(whole) / tags.size_px.prod(1)), np.nan)
-    return with_scouting_last(visit, footprints, m_per_px)
+    return np.where(placement.placed, np.sqrt(shapely.area(whole) / tags.size_px.prod(1)), np.nan)
 
 
 def _footprints(tags: Tags, placement: Placement) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Association in the store. Each function opens its own transactions, and holds none while it computes."""
 
+import math
 from dataclasses import replace
 from itertools import compress
 
@@ -10,7 +11,7 @@ from skycount_core.scale import is_wrong_scale
 from skycount_ground.animals.association.breaks import find_breaks
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
-from skycount_ground.animals.association.repeats import find_repeats
+from skycount_ground.animals.association.repeats import find_repeats, find_scouting
 from skycount_ground.animals.association.writing import as_rows, frame_changes, update_rows, write_animals
 from skycount_ground.animals.counts.exclusions import apply_exclusions
 from skycount_ground.animals.counts.standing import apply_reviews
@@ -18,7 +19,7 @@ from skycount_ground.animals.decisions.tables import Decision
 from skycount_ground.animals.scoring.service import corrected
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
-from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.base.store.tables import FrameRow, Model, Survey
 from skycount_ground.geometry.frames import read_frames
 from skycount_ground.geometry.joins.service import read_joins, write_breaks
 from skycount_ground.geometry.placement.pipeline import register_frames
@@ -42,6 +43,7 @@ def _associate(station: Station, survey_id: str) -> bool:
         registrar = StoredRegistrar(station, session, survey_id, frames)
         stored, windows = read_sightings(session, survey, frames), read_windows(session, survey, frames)
         decisions, joins = _decisions(session, survey_id), read_joins(session, survey_id, frames)
+        model = fetch(session, Model, survey.model_id).info if survey.model_id else {}
     if not frames.rows:
         return True
     placement, animals = associate_sightings(
@@ -58,8 +60,12 @@ def _associate(station: Station, survey_id: str) -> bool:
     )
     footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
     visit, repeat = find_repeats(frames.tags, placement, stored.sightings, animals)
+    training_cm_per_px = model.get("training_cm_per_px", math.inf)
+    scouting, scouted = find_scouting(frames.tags, placement, stored.sightings, animals, training_cm_per_px)
     visits = [
-        {"row_id": row.id, "visit": n} for row, n in zip(frames.rows, visit.tolist(), strict=True) if row.visit != n
+        {"row_id": row.id, "visit": number, "scouting": is_scouting}
+        for row, number, is_scouting in zip(frames.rows, visit.tolist(), scouting.tolist(), strict=True)
+        if (row.visit, row.scouting) != (number, is_scouting)
     ]
     breaks = find_breaks(frames.tags, placement, stored.sightings.frame, animals.counted[animals.of_sighting])
     with station.write() as session:
@@ -70,7 +76,7 @@ def _associate(station: Station, survey_id: str) -> bool:
         update_rows(session, FrameRow, visits)
         write_breaks(session, survey_id, frames, breaks)
         write_animals(session, survey_id, replace(rows, columns=corrected(session, survey, rows.columns)))
-        apply_exclusions(session, survey_id, list(compress(rows.columns["id"], repeat)))
+        apply_exclusions(session, survey_id, list(compress(rows.columns["id"], repeat | scouted)))
         apply_reviews(session, survey_id)
     return True
 

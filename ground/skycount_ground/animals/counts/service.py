@@ -23,7 +23,8 @@ from skycount_ground.base.store.tables import (
 )
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.joins.tables import Break
-from skycount_ground.intake.uploads.counting import shortfalls
+from skycount_ground.intake.uploads.counting import shortfall, unfinished_uploads
+from skycount_ground.intake.uploads.tables import UploadState
 from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.frames.scales import at_wrong_scale
 from skycount_ground.surveys.frames.windows import count_windows
@@ -50,6 +51,7 @@ class Gap(BaseModel):
 class Repeat(BaseModel):
     time: datetime | None = Field(description="Of its first animal")
     counts: dict[str, int]
+    scouting: bool = Field(default=False, description="They are in scouting pictures, which search no ground")
 
 
 class Count(BaseModel):
@@ -65,10 +67,12 @@ class Count(BaseModel):
     frames: int = Field(description="Gaps included")
     gaps: int
     unplaced_frames: int = Field(description="Searched and counted, but with no place on the map")
+    scouting_frames: int = Field(default=0, description="Too coarse to search, so their ground does not count")
     unchecked_height_frames: int = Field(
         default=0, description="Scaled by a height above take-off that nothing could check"
     )
     wrong_scale_frames: int = Field(default=0, description="Searched at another scale than the one since measured")
+    outdated_frames: int = Field(default=0, description="Not yet screened by the survey's model")
     breaks: int = Field(default=0, description="Pairs of neighbouring frames that could not be joined")
     animals_at_stake: int = Field(default=0, description="The most that those can have doubled")
     first_gaps: list[Gap]
@@ -78,6 +82,8 @@ class Count(BaseModel):
     windows_set_aside: int
     open_flights: int
     linking: bool = Field(description="The animals are behind the sightings")
+    link_error: str | None = Field(default=None, description="Why association last failed, until it succeeds")
+    uploads_counting: int = Field(default=0, description="Uploads and cards that are being counted, or wait to be")
     verdicts_learnt_from: int = Field(default=0, description="They have changed the scores of unreviewed animals")
     caveats: list[str] = Field(default_factory=list, description="The above, in words")
     # Among the caveats, and told with the estimate too:
@@ -93,10 +99,10 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     is_gap, is_unplaced = FrameRow.gap.is_not(None), FrameRow.gap.is_(None) & FrameRow.footprint.is_(None)
     tallies = func.count(), func.count().filter(is_gap), func.count().filter(is_unplaced)
     doubts = func.count().filter(FrameRow.height_unchecked & ~is_gap), func.count().filter(at_wrong_scale())
-    summary = select(*tallies, *doubts, func.count().filter(FrameRow.to_rescreen), func.max(FrameRow.visit)).where(
-        of_survey
-    )
-    frames, gaps, unplaced, unchecked, wrong_scale, outdated, last_visit = session.execute(summary).one()
+    flagged = func.count().filter(FrameRow.to_rescreen), func.count().filter(FrameRow.scouting)
+    summary = select(*tallies, *doubts, *flagged, func.max(FrameRow.visit)).where(of_survey)
+    frames, gaps, unplaced, unchecked, wrong_scale, outdated, scouting, last_visit = session.execute(summary).one()
+    uploads = unfinished_uploads(session, survey_id)
     named = select(FrameRow.name, FrameRow.gap).where(of_survey).order_by(FrameRow.name).limit(MAX_FRAMES_NAMED)
     windows = count_windows(session, survey_id, [WindowState.UNSENT, WindowState.QUEUED, WindowState.SET_ASIDE])
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
@@ -113,6 +119,9 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         frames=frames,
         gaps=gaps,
         unplaced_frames=unplaced,
+        scouting_frames=scouting,
+        outdated_frames=outdated,
+        uploads_counting=sum(upload.state == UploadState.COUNTING for upload in uploads),
         unchecked_height_frames=unchecked,
         wrong_scale_frames=wrong_scale,
         first_gaps=[Gap(name=name, reason=str(gap)) for name, gap in session.execute(named.where(is_gap))]
@@ -124,6 +133,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
         windows_set_aside=windows[WindowState.SET_ASIDE],
         open_flights=session.scalar(flying) or 0,
         linking=survey.revision != survey.linked_revision,
+        link_error=survey.link_error,
         verdicts_learnt_from=session.scalar(learnt.where(Rescoring.model_id == survey.model_id)) or 0,
     )
     breaks = select(func.count(), func.coalesce(func.sum(Break.animals), 0)).where(Break.survey_id == survey_id)
@@ -132,7 +142,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     reviewed = sum(tally.confirmed + tally.rejected for tally in species.values())
     # Finalising ends the reviews, so a sample of the animals then has to do.
     checked = not undecided or (survey.finalised_at and reviewed >= LEAST_ANSWERS)
-    count.unfinished = shortfalls(session, survey_id) + _in_words(
+    count.unfinished = list(map(shortfall, uploads)) + _in_words(
         (wrong_scale, "frame", "searched at a wrong scale; count them again from the card")
     )
     if outdated:
@@ -145,7 +155,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
             f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
         )
     count.weaknesses = _weaknesses(session, survey, count, revisited=bool(last_visit))
-    count.caveats = _caveats(count, undecided, survey.link_error) + count.unfinished
+    count.caveats = _caveats(count, undecided) + count.unfinished
     if checked and not (count.unfinished or count.open_flights or count.windows_unverified or count.linking):
         count.provisional = not misses_sampled(session, survey)
         count.caveats += [MISSES_UNSAMPLED] * count.provisional
@@ -156,6 +166,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
 def _weaknesses(session: Session, survey: Survey, count: Count, revisited: bool) -> list[str]:
     lines = _in_words(
         (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
+        (count.scouting_frames, "frame", "too coarse to search, and left out of the searched ground as scouting"),
         (count.windows_set_aside, "window", "set aside, unverified"),
     )
     lines += band_caveats(session, survey)
@@ -190,15 +201,18 @@ def _excluded(
     session: Session, survey: Survey, conditions: Sequence[ColumnElement[bool]]
 ) -> tuple[list[Repeat], dict[str, int]]:
     """Those that would count if they lay elsewhere."""
-    groups = Animal.excluded, FrameRow.visit, Animal.species
+    groups = Animal.excluded, FrameRow.visit, FrameRow.scouting, Animal.species
     query = select(*groups, func.count(), func.min(Animal.time)).join(FrameRow, FrameRow.id == Animal.frame_id)
     believed = (Animal.status == Status.CONFIRMED) | (Animal.machine_counted & (Animal.status != Status.REJECTED))
     query = query.where(Animal.survey_id == survey.id, Animal.excluded.in_(list(Exclusion)), believed, *conditions)
-    repeats: dict[int, Repeat] = {}
+    repeats: dict[tuple[int, bool], Repeat] = {}
     outside = Counter[str]()
-    for reason, visit, name, animals, time in session.execute(query.group_by(*groups).order_by(func.min(Animal.time))):
+    rows = session.execute(query.group_by(*groups).order_by(func.min(Animal.time)))
+    for reason, visit, scouting, name, animals, time in rows:
         if reason == Exclusion.REPEAT:
-            repeats.setdefault(visit, Repeat(time=time, counts={})).counts[name] = animals
+            repeats.setdefault((visit, scouting), Repeat(time=time, counts={}, scouting=scouting)).counts[name] = (
+                animals
+            )
         else:
             outside[name] += animals
     return list(repeats.values()), dict(outside)
@@ -209,13 +223,16 @@ def left_out(count: Count) -> list[str]:
     amounts = [(sum(count.outside.values()), "outside the area or its transects")]
     for repeat in count.repeats[:MAX_REPEATS_NAMED]:
         when = f" at {repeat.time:%H:%M}" if repeat.time else ""
-        amounts.append((sum(repeat.counts.values()), f"in a repeat count{when} of ground already searched"))
+        where = (
+            f"in scouting pictures{when}" if repeat.scouting else f"in a repeat count{when} of ground already searched"
+        )
+        amounts.append((sum(repeat.counts.values()), where))
     later = count.repeats[MAX_REPEATS_NAMED:]
     amounts.append((sum(sum(repeat.counts.values()) for repeat in later), "in later repeat counts"))
     return [f"{amount:,} animal{'s' * (amount != 1)} {where}, not added" for amount, where in amounts if amount]
 
 
-def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
+def _caveats(count: Count, undecided: int) -> list[str]:
     caveats = _in_words(
         (undecided, "counted animal", "not confirmed by a person"),
         (count.verdicts_learnt_from if undecided else 0, "verdict", "used to score the unreviewed animals again"),
@@ -226,7 +243,8 @@ def _caveats(count: Count, undecided: int, link_error: str | None) -> list[str]:
         (count.windows_unverified, "window", "not yet verified"),
     )
     if count.linking:
-        caveats.append(f"association failed: {link_error}" if link_error else "the latest sightings not yet associated")
+        failure = count.link_error
+        caveats.append(f"association failed: {failure}" if failure else "the latest sightings not yet associated")
     return caveats + left_out(count)
 
 

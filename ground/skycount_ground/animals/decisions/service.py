@@ -49,7 +49,7 @@ def merge_animals(
 
 
 def _check_shown(standing: Iterable[Sequence[Review]], operator: str, shown_review_ids: Sequence[str] | None) -> None:
-    """One who does not say what was shown may merge unless the animals' verdicts differ, and one is another person's."""
+    """Without `shown_review_ids`, the animals' verdicts must agree, or all be the operator's own."""
     if shown_review_ids is not None:
         if unknown := [review for review in chain(*standing) if review.id not in shown_review_ids]:
             raise ConflictError(f"{unknown[0].operator} has just judged one of these; look again before merging")
@@ -59,7 +59,7 @@ def _check_shown(standing: Iterable[Sequence[Review]], operator: str, shown_revi
     classes = {review.class_name for review in verdicts if review.class_name}
     if others and (len(set(map(finding, verdicts))) > 1 or len(classes) > 1):
         raise ConflictError(
-            f"these have different verdicts, one by {others[0]}; to merge them, give their reviews in `shown_review_ids`"
+            f"these have different verdicts, one by {others[0]}; to merge them, list those in `shown_review_ids`"
         )
 
 

@@ -198,7 +198,7 @@ def _from_map(session: Session, placed: Placed, survey_id: str, points: Sequence
     frames = read_footprints(session, survey_id)
     points_m = frames.plane.to_metres(np.array([(one.y1, one.x1) for one in points]))
     best, frame_of, pixels = np.full(len(points), np.inf), np.full(len(points), -1), np.zeros((len(points), 2))
-    for frame, shown, shown_px in frames.showing(points_m, np.flatnonzero(frames.placed)):
+    for frame, shown, shown_px in frames.showing(points_m, np.flatnonzero(frames.placed & ~frames.scouting)):
         rank = frames.visit[frame] + np.abs(shown_px / frames.size_px[frame] - 0.5).max(1, initial=0)
         better = rank < best[shown]
         best[shown[better]], frame_of[shown[better]], pixels[shown[better]] = rank[better], frame, shown_px[better]

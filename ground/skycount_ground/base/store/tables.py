@@ -130,6 +130,7 @@ class FrameRow(Base):
     cm_per_px: Mapped[float | None]  # likewise; None if it is not known
     height_unchecked: Mapped[bool] = mapped_column(default=False)  # `cm_per_px` rests on a height above take-off alone
     visit: Mapped[int] = mapped_column(default=0, server_default="0")  # numbered by association, in order of time
+    scouting: Mapped[bool] = mapped_column(default=False, server_default=false())  # too coarse to search any ground
 
     @property
     def record(self) -> Frame:

@@ -174,7 +174,7 @@ def _points(ground: Ground, person: PersonsCount) -> tuple[Views, np.ndarray]:
     """Those that could count, by the rules for the machine's animals, with their rows among all."""
     frame = np.array([ground.frames.index[frame_id] for frame_id in person.frame_ids], np.intp)
     inside = ground.effort.locate(ground.frames.on_ground(frame, person.centre_px)) != OUTSIDE
-    kept = np.flatnonzero(inside & ~person.repeat)
+    kept = np.flatnonzero(inside & ground.chosen[frame] & ~person.repeat)
     species = np.array(person.species, object)[person.kind[kept]]
     return Views(person.animal[kept], frame[kept], person.centre_px[kept], person.length_px[kept], species), kept
 

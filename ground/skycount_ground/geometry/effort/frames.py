@@ -36,6 +36,7 @@ class Frames:
     corners_m: np.ndarray  # (n, 4, 2); NaN where the frame is not placed
     widening: np.ndarray
     visit: np.ndarray
+    scouting: np.ndarray
     lenses: Lenses
     outlines_px: Mapping[int, Sequence[Sequence[int]]] = field(default_factory=dict)  # of pieces with some no-data
     is_mosaic: bool = False  # all are pieces, so there are no flown lines
@@ -91,7 +92,8 @@ class Frames:
         return new
 
     def between(self, since: datetime | None, until: datetime | None) -> np.ndarray:
-        chosen = np.ones(len(self), bool)
+        """The frames that searched ground in this span of time."""
+        chosen = ~self.scouting
         if since:
             chosen &= self.time_s >= since.timestamp()
         if until:
@@ -123,7 +125,7 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
     """The plane lies among the frames, or is `fallback` while none is placed."""
     columns = FrameRow.flight_id, FrameRow.time, FrameRow.name, FrameRow.width_px, FrameRow.height_px, FrameRow.widening
     optics = FrameRow.focal_px, FrameRow.distortion, FrameRow.ortho
-    query = select(FrameRow.id, FrameRow.footprint, FrameRow.visit, *optics, *columns)
+    query = select(FrameRow.id, FrameRow.footprint, FrameRow.visit, FrameRow.scouting, *optics, *columns)
     query = query.where(FrameRow.survey_id == survey_id)
     rows = sorted(
         session.execute(query.where(FrameRow.gap.is_(None))),
@@ -141,6 +143,7 @@ def read_footprints(session: Session, survey_id: str, fallback: LocalPlane | Non
         corners_m=corners_m,
         widening=np.array([row.widening for row in rows], int),
         visit=np.array([row.visit for row in rows], int),
+        scouting=np.array([row.scouting for row in rows], bool),
         is_mosaic=bool(rows) and all(row.ortho for row in rows),
         outlines_px={n: rings for n, row in enumerate(rows) if row.ortho and (rings := row.ortho["searched_px"])},
         lenses=Lenses(

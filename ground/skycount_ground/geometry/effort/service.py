@@ -43,7 +43,7 @@ class Ground:
 
     area: Area | None
     frames: Frames
-    chosen: np.ndarray  # the frames that the narrowing leaves
+    chosen: np.ndarray  # the frames that the narrowing leaves, scouting pictures aside
     effort: Effort
     _kept: dict[str, Any] = field(default_factory=dict)
 

@@ -66,14 +66,18 @@ def new_ground(footprints: np.ndarray, visit: np.ndarray) -> dict[int, BaseGeome
     return added
 
 
-def with_scouting_last(visit: np.ndarray, footprints: np.ndarray, m_per_px: np.ndarray) -> np.ndarray:
-    """Frames far coarser than the survey's, whose ground a later visit shows finely, become visits after all others.
+def scouting_m_per_px(m_per_px: np.ndarray) -> float:
+    """The resolution beyond which a frame is far coarser than the survey's own. `m_per_px` is NaN where unknown."""
+    if np.isnan(m_per_px).all():
+        return np.inf
+    return SCOUTING_FACTOR * float(np.nanquantile(m_per_px, SURVEY_QUANTILE, method="lower"))
 
-    `m_per_px` is NaN where unknown.
-    """
-    if not visit.any() or np.isnan(m_per_px).all():
+
+def with_scouting_last(visit: np.ndarray, footprints: np.ndarray, m_per_px: np.ndarray) -> np.ndarray:
+    """Frames far coarser than the survey's, whose ground a later visit shows finely, become visits after all others."""
+    if not visit.any():
         return visit
-    limit_m = SCOUTING_FACTOR * np.nanquantile(m_per_px, SURVEY_QUANTILE, method="lower")
+    limit_m = scouting_m_per_px(m_per_px)
     coarse, fine = np.flatnonzero(m_per_px > limit_m), np.flatnonzero(m_per_px <= limit_m)
     above, below = shapely.STRtree(footprints[fine]).query(footprints[coarse], "intersects")
     scouting = np.zeros(len(visit), bool)

@@ -36,3 +36,4 @@ class PastTotal(Base):
     method: Mapped[str]
     count: Mapped[float]
     se: Mapped[float | None]
+    class_name: Mapped[str] = mapped_column(default="", server_default="")  # empty for the whole species

@@ -51,19 +51,23 @@ def queue(upload: Upload, counted_for: str | None = None) -> None:
     upload.frames = upload.gaps = upload.windows = upload.total_windows = 0
 
 
-def shortfalls(session: Session, survey_id: str) -> list[str]:
-    """The survey's uploads that are not counted to their end, in words."""
+def unfinished_uploads(session: Session, survey_id: str) -> list[Upload]:
+    """The survey's uploads that are not counted to their end."""
     unfinished = Upload.state.in_([UploadState.COUNTING, UploadState.STOPPED, UploadState.FAILED])
     for_it = (Upload.counted_for == survey_id) | (Upload.counted_for.is_(None) & feeding(session, survey_id))
     query = select(Upload).where(for_it, unfinished)
     return [
-        f"{upload.name} is still being counted"
-        if upload.state == UploadState.COUNTING
-        else f"{upload.name} was not counted to its end: {_rest(upload)} not searched"
+        upload
         for upload in session.scalars(query.order_by(Upload.created_at))
         if upload.state != UploadState.FAILED or upload.frames > upload.gaps
         if upload.state == UploadState.COUNTING or upload.frames != upload.total_frames
     ]
+
+
+def shortfall(upload: Upload) -> str:
+    if upload.state == UploadState.COUNTING:
+        return f"{upload.name} is still being counted"
+    return f"{upload.name} was not counted to its end: {_rest(upload)} not searched"
 
 
 def _rest(upload: Upload) -> str:

@@ -35,8 +35,9 @@ CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 def has_more_ground(station: Station, session: Session, survey: Survey) -> bool:
     inventory = survey_inventory(session, survey, survey_ground(session, survey))
     flying = session.scalar(select(Flight.id).where(Flight.survey_id == survey.id, Flight.closed_at.is_(None)).limit(1))
-    frames, windows = inventory.ground.frames, inventory.windows
-    in_part = np.arange(len(frames)) if unaudited_flights(inventory) else windows.frame[windows.sent < 1]
+    frames, windows, in_part = inventory.ground.frames, inventory.windows, np.flatnonzero(inventory.ground.chosen)
+    if not unaudited_flights(inventory):
+        in_part = np.intersect1d(in_part, windows.frame[windows.sent < 1])
     # The card's folder may be there with another flight in it, so only a picture that can be read proves anything.
     for frame in [] if flying or not len(in_part) else [in_part.min(), in_part.max()]:
         with suppress(OriginalGoneError):
@@ -53,7 +54,7 @@ def add_ground(station: Station, survey_id: str) -> None:
         model_cm_per_px = fetch(session, Model, survey.model_id or "").info["training_cm_per_px"]
     frames, shown = inventory.ground.frames, _Shown(inventory)
     completed: dict[str, list[dict]] = {}
-    for frame in np.flatnonzero(~shown.complete).tolist():
+    for frame in np.flatnonzero(inventory.ground.chosen & ~shown.complete).tolist():
         row = rows[frames.ids[frame]]
         scale = (row.screened_cm_per_px or row.cm_per_px or model_cm_per_px) / model_cm_per_px
         with suppress(OriginalGoneError):
@@ -92,7 +93,7 @@ class _Shown:
         if not frames.placed[frame]:
             return cells_px if not self._ground.effort.sampled else cells_px[:0]
         near = self._footprints.query(frames.footprints[frame])
-        near = near[self.complete[near] & (frames.visit[near] == frames.visit[frame])]
+        near = near[self.complete[near] & self._ground.chosen[near] & (frames.visit[near] == frames.visit[frame])]
         wanted = frames.footprints[frame] - shapely.union_all(frames.footprints[near])
         wanted &= shapely.clip_by_rect(self._ground.effort.searched, *frames.footprints[frame].bounds).buffer(0)
         if frames.visit.any():
