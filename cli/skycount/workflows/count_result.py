@@ -11,11 +11,11 @@ from skycount_core.frames import split_name
 from skycount_edge.agent import Progress
 from skycount_edge.sources import Source
 from skycount_ground.animals.counts.listing import CountedAnimal, counted_animals, frames_off_the_map
-from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.animals.counts.strata import count_strata
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
+from skycount_ground.review.samples.sufficiency import checked_count
 from skycount_ground.surveys.recordings import frame_names
 from skycount_ground.surveys.sites.finding import site_of
 
@@ -101,7 +101,7 @@ def read_result(station: Station, flown_to: dict[str, int], root: Path, source: 
 
 def _survey_result(station: Station, survey_id: str, source_bytes: int, link_bytes: int) -> CountResult:
     with station.read() as session:
-        count, survey = count_survey(session, survey_id), fetch(session, Survey, survey_id)
+        count, survey = checked_count(session, survey_id), fetch(session, Survey, survey_id)
         animals, off_the_map = counted_animals(session, survey_id), frames_off_the_map(session, survey_id)
         site = site_of(session, survey_id)
         strata, of_strata = count_strata(session, survey)

@@ -1,7 +1,6 @@
 """Every route under /api/v1, wing by wing."""
 
 from skycount_ground.animals.classes.routes import router as classes
-from skycount_ground.animals.counts.routes import router as counts
 from skycount_ground.animals.decisions.routes import router as decisions
 from skycount_ground.animals.maps.routes import router as maps
 from skycount_ground.animals.records.routes import router as records
@@ -28,8 +27,9 @@ from skycount_ground.publishing.exports.routes import router as exports
 from skycount_ground.publishing.programme.routes import router as programme_files
 from skycount_ground.publishing.webhooks.routes import router as webhooks
 from skycount_ground.review.queues.routes import router as queues
+from skycount_ground.review.routes import counts_router as counts
+from skycount_ground.review.routes import router as verdicts
 from skycount_ground.review.samples.routes import router as samples
-from skycount_ground.review.verdicts.routes import router as verdicts
 from skycount_ground.surveys.areas.routes import router as areas
 from skycount_ground.surveys.flights.routes import router as flights
 from skycount_ground.surveys.frames.routes import router as frames

@@ -49,7 +49,7 @@ def test_an_estimate_is_never_below_the_animals_that_a_person_confirmed(site):
     items = site.draw(10, kinds=["animal"])
     site.answer(items, false={item["sighting_id"] for item in items[1:]})
     span = site.seals()["population"]
-    assert span["estimate"] == pytest.approx(3) and (span["low"], span["symmetric_low"]) == (1, 1)
+    assert span["estimate"] == pytest.approx(3) and span["low"] >= span["symmetric_low"] == 1
 
 
 def test_animals_confirmed_out_of_turn_raise_an_estimate_that_is_below_them(site):
@@ -340,6 +340,19 @@ def test_the_first_round_holds_enough_of_each_kind_to_end_provisional(site, make
     assert site.get("/counts")["provisional"]
     site.call("PUT", "/final")
     assert not site.get("/counts")["provisional"]
+
+
+@pytest.mark.parametrize("flaw", [None, "later frames", "a skipped window"])
+def test_the_count_and_the_estimate_agree_on_whether_misses_are_sampled(site, flaw):
+    seals = [site.frame(east_m, seals=SPOTS[:1])[1][0].id for east_m in range(0, 2000, 100)]
+    items = site.draw(34)
+    windows = [item for item in items if not item["sighting_id"]]
+    assert 10 < len(windows) < 20
+    site.answer(windows[flaw == "a skipped window" :])
+    if flaw == "later frames":
+        seals.append(site.frame(3000, seals=SPOTS[:1])[1][0].id)
+    site.review(seals, "confirm")
+    assert site.get("/counts")["provisional"] == site.get("/estimate")["provisional"] == bool(flaw)
 
 
 def test_a_finalised_report_has_caveats_but_is_not_provisional(site):

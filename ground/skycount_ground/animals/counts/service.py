@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.counts.misses import misses_sampled
 from skycount_ground.animals.counts.sources import box_imports
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import (
@@ -21,7 +20,6 @@ from skycount_ground.base.store.tables import (
     Survey,
     WindowState,
 )
-from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.joins.tables import Break
 from skycount_ground.intake.uploads.counting import shortfall, unfinished_uploads
 from skycount_ground.intake.uploads.tables import UploadState
@@ -32,7 +30,6 @@ from skycount_ground.surveys.service import counted_species, model_species
 
 MAX_FRAMES_NAMED = 20
 MAX_REPEATS_NAMED = 3
-MISSES_UNSAMPLED = "too little ground searched by a person to tell what the machine missed; draw reviews"
 
 
 class SpeciesCount(BaseModel):
@@ -87,12 +84,16 @@ class Count(BaseModel):
     verdicts_learnt_from: int = Field(default=0, description="They have changed the scores of unreviewed animals")
     caveats: list[str] = Field(default_factory=list, description="The above, in words")
     # Among the caveats, and told with the estimate too:
+    in_progress: list[str] = Field(default_factory=list, exclude=True)  # work that ends by itself
     unfinished: list[str] = Field(default_factory=list, exclude=True)  # work that is still owed
     weaknesses: list[str] = Field(default_factory=list, exclude=True)  # of the search that was made
 
 
 def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]] = ()) -> Count:
-    """`conditions` narrow the animals. What the count rests on is always the whole survey's."""
+    """`conditions` narrow the animals. What the count rests on is always the whole survey's.
+
+    It is provisional, since only the review wing's `checked_count` can tell that people have sampled enough.
+    """
     survey = fetch(session, Survey, survey_id)
     species = _species_counts(session, survey, conditions)
     of_survey = FrameRow.survey_id == survey_id
@@ -139,9 +140,14 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     breaks = select(func.count(), func.coalesce(func.sum(Break.animals), 0)).where(Break.survey_id == survey_id)
     count.breaks, count.animals_at_stake = session.execute(breaks).one()
     undecided = sum(tally.unreviewed + tally.unsure for tally in species.values())
-    reviewed = sum(tally.confirmed + tally.rejected for tally in species.values())
-    # Finalising ends the reviews, so a sample of the animals then has to do.
-    checked = not undecided or (survey.finalised_at and reviewed >= LEAST_ANSWERS)
+    count.in_progress = _in_words(
+        (count.open_flights, "flight", "still open"), (count.windows_unverified, "window", "not yet verified")
+    )
+    if count.linking:
+        failure = count.link_error
+        count.in_progress.append(
+            f"association failed: {failure}" if failure else "the latest sightings not yet associated"
+        )
     count.unfinished = list(map(shortfall, uploads)) + _in_words(
         (wrong_scale, "frame", "searched at a wrong scale; count them again from the card")
     )
@@ -155,11 +161,9 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
             f"break{'s' * (count.breaks != 1)} between neighbouring frames; join them on the Review page"
         )
     count.weaknesses = _weaknesses(session, survey, count, revisited=bool(last_visit))
-    count.caveats = _caveats(count, undecided) + count.unfinished
-    if checked and not (count.unfinished or count.open_flights or count.windows_unverified or count.linking):
-        count.provisional = not misses_sampled(session, survey)
-        count.caveats += [MISSES_UNSAMPLED] * count.provisional
-    count.caveats += count.weaknesses
+    count.caveats = (
+        _caveats(count, undecided) + count.in_progress + left_out(count) + count.unfinished + count.weaknesses
+    )
     return count
 
 
@@ -233,19 +237,13 @@ def left_out(count: Count) -> list[str]:
 
 
 def _caveats(count: Count, undecided: int) -> list[str]:
-    caveats = _in_words(
+    return _in_words(
         (undecided, "counted animal", "not confirmed by a person"),
         (count.verdicts_learnt_from if undecided else 0, "verdict", "used to score the unreviewed animals again"),
-        (count.open_flights, "flight", "still open"),
         (count.gaps, "frame", "not searched"),
         (count.unplaced_frames, "frame", "searched but not placed on the map"),
         (count.windows_unsent, "window", "not sent by the aircraft"),
-        (count.windows_unverified, "window", "not yet verified"),
     )
-    if count.linking:
-        failure = count.link_error
-        caveats.append(f"association failed: {failure}" if failure else "the latest sightings not yet associated")
-    return caveats + left_out(count)
 
 
 def _in_words(*amounts: tuple[int, str, str]) -> list[str]:

@@ -3,15 +3,14 @@
 import numpy as np
 
 from skycount_ground.animals.classes.tallies import ClassCount
-from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.counts.service import Count, left_out
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.estimates.population.results import ReviewEffort
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
 from skycount_ground.estimates.statistics.wording import counted, lone_transect_note
-from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.effort.summary import EffortSummary
 from skycount_ground.review.samples.draws import Kind
+from skycount_ground.review.samples.sufficiency import unaudited_flights
 
 WHOLE_COVERAGE = 0.99
 KIND_NOUNS = {Kind.ANIMAL: "animal", Kind.CANDIDATE: "candidate window", Kind.AUDIT: "audit window"}
@@ -19,14 +18,6 @@ KIND_NOUNS = {Kind.ANIMAL: "animal", Kind.CANDIDATE: "candidate window", Kind.AU
 
 def as_sentences(caveats: list[str]) -> list[str]:
     return [f"{line[:1].upper()}{line[1:]}." for line in caveats]
-
-
-def work_in_progress(count: Count) -> list[str]:
-    return _true(
-        (count.open_flights, f"{counted(count.open_flights, 'flight')} still open."),
-        (count.windows_unverified, f"{counted(count.windows_unverified, 'window')} not yet verified."),
-        (count.linking, "The latest sightings are not yet associated."),
-    )
 
 
 def doubts(survey: Survey, sample: ReviewSample, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
@@ -79,16 +70,13 @@ def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewE
             "errors are not in the interval. Draw again.",
         )
     )
-    pool = sample.observations.pool
     if not sample.has_interval:
         found.append(f"Too few of the drawn reviews are answered, so {outcome} the machine's errors.")
-    if owed := int(np.count_nonzero(pool.used & ~pool.answered)):
+    if owed := int(np.count_nonzero(sample.owed)):
         found.append(f"The sample lacks {counted(owed, 'answer')}. Draw again, and answer the queue.")
-    lacking = []
-    for kind, noun in KIND_NOUNS.items():
-        tally = getattr(reviews, kind.name.lower())
-        if tally.used < (needed := min(LEAST_ANSWERS, tally.units - tally.certain)):
-            lacking.append(f"{counted(needed, noun)} ({tally.used} so far)")
+    lacking = [
+        f"{counted(needed, KIND_NOUNS[kind])} ({given} so far)" for kind, (needed, given) in sample.too_few().items()
+    ]
     if lacking:
         found.append(f"The drawn sample needs answers for at least {', '.join(lacking)}.")
     return found

@@ -11,7 +11,7 @@ from skycount_ground.animals.classes.tallies import count_classes
 from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.animals.records.inventory import Inventory
 from skycount_ground.base.errors import ConflictError
-from skycount_ground.base.indices import NONE, find
+from skycount_ground.base.indices import find
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.tables import Animal, Status, Survey
@@ -58,7 +58,7 @@ def compute_estimate(session: Session, survey: Survey, narrowing: Narrowing = WH
         return summarise_effort(sample.inventory.ground), _review_effort(sample), each, total
 
     effort, reviews, species, total = sample.inventory.ground.keeps("figures", (sample, given, classing), work_out)
-    doubts = notes.work_in_progress(count) + notes.as_sentences(count.unfinished)
+    doubts = notes.as_sentences(count.in_progress + count.unfinished)
     doubts += notes.doubts(survey, sample, effort, reviews)
     return Estimate(
         survey_id=survey.id,
@@ -111,7 +111,7 @@ def finalise(session: Session, survey_id: str) -> Estimate:
     lock(session, survey_id)
     survey = fetch(session, Survey, survey_id)
     if survey.finalised_at is None:
-        if unfinished := notes.work_in_progress(count_survey(session, survey_id)):
+        if unfinished := notes.as_sentences(count_survey(session, survey_id).in_progress):
             raise ConflictError(f"the survey cannot be finalised yet: {' '.join(unfinished)}")
         survey.finalised_at = now()
         figures = compute_estimate(session, survey).model_dump(mode="json")
@@ -129,11 +129,9 @@ def _review_effort(sample: ReviewSample) -> ReviewEffort:
     pool, inventory, answers = sample.observations.pool, sample.inventory, sample.answers
     proposed, inside = inventory.drawable, inventory.transect != OUTSIDE
     faint, confirmed = inside & ~proposed & (inventory.score > 0), answers.species != ""
-    # The first draw also freezes what people have found so far, but those are told as faint or added.
-    listed = (pool.stratum != NONE) & ((pool.kind != Kind.ANIMAL) | sample.frozen.units.counted)
 
     def tally(kind: Kind) -> KindEffort:
-        own, certain = (pool.kind == kind) & listed, pool.key == 0
+        own, certain = sample.listed(kind), pool.key == 0
         masks = {"units": True, "certain": certain, "drawn": pool.drawn & ~certain, "used": pool.used & ~certain}
         return KindEffort(**{name: int(np.count_nonzero(own & mask)) for name, mask in masks.items()})
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel, Field
 
-from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.estimates.sampling.review_sample import ReviewSample, ground_audited
 from skycount_ground.estimates.statistics.forecast import Forecast
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.review.samples.draws import Kind
+from skycount_ground.review.samples.sufficiency import unaudited_flights
 
 MORE_AUDITS = (
     "Beyond that a person must search ground that the aircraft did not send. Upload the flight's pictures to this "

@@ -1,50 +1,32 @@
 """The machine's opinions, the draw and people's answers, set side by side for the estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.records.inventory import MIDDLE_AND_CORNERS, Inventory, survey_inventory
 from skycount_ground.base.indices import NONE, find
-from skycount_ground.base.store.tables import Drawn, Survey
+from skycount_ground.base.store.tables import Survey
 from skycount_ground.estimates.statistics.difference import Observations
 from skycount_ground.estimates.statistics.expectations import animal_shares
 from skycount_ground.estimates.statistics.findings import Classifications, weigh
 from skycount_ground.geometry.effort.design import LEAST_ANSWERS
 from skycount_ground.geometry.effort.searched import OUTSIDE
 from skycount_ground.geometry.effort.service import WHOLE_SURVEY, Narrowing, survey_ground
-from skycount_ground.review.samples.answers import Answers, answers_version, read_answers
-from skycount_ground.review.samples.draws import Kind, Pool
+from skycount_ground.review.samples.answers import Answers, answers_version
+from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.frozen import Frozen, read_frozen
+from skycount_ground.review.samples.sufficiency import DrawnSample, drawn_sample, unaudited_flights
 from skycount_ground.surveys.service import asks_about, counted_species
 
 
 @dataclass(frozen=True, eq=False)
-class ReviewSample:
+class ReviewSample(DrawnSample):
     species: list[str]
-    inventory: Inventory
-    frozen: Frozen
-    answers: Answers
     observations: Observations
     animals: np.ndarray  # for each of the observations' animals, its place in the inventory
-
-    @property
-    def unfrozen_animals(self) -> np.ndarray:
-        """Those that the next round will freeze.
-
-        The first round also takes what people have found so far. Later finds are never frozen: they come from the
-        drawn windows, and stand for what the undrawn ones hold.
-        """
-        found = (self.answers.species != "") & (self.inventory.transect != OUTSIDE) & (not len(self.frozen.rank))
-        return np.flatnonzero((self.inventory.drawable | found) & (self.frozen.animal_unit == NONE))
-
-    @property
-    def unfrozen_windows(self) -> np.ndarray:
-        return np.flatnonzero((self.inventory.window_stratum != NONE) & (self.frozen.window_unit == NONE))
 
     @property
     def has_interval(self) -> bool:
@@ -75,45 +57,24 @@ def read_sample(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_S
 
 
 def sample_of(session: Session, survey: Survey, inventory: Inventory, frozen: Frozen) -> ReviewSample:
-    version = inventory, answers_version(session, survey.id)
-    answers = inventory.ground.keeps("answers", version, lambda: read_answers(session, survey.id, inventory))
+    drawn = drawn_sample(session, survey.id, inventory, frozen)
+    answers = drawn.answers
     named = {*counted_species(session, survey), *np.unique(answers.species).tolist()} - {""}
     species = sorted(name for name in named if asks_about(survey, name))
-    drawn = session.scalars(select(Drawn.unit).where(Drawn.survey_id == survey.id, Drawn.series == frozen.series))
     names = np.array(species, "U")
-    pool = _pool(inventory, frozen, answers, names).with_drawn(np.array(drawn.all(), int))
+    share, sent = animal_shares(inventory.cover)  # what came down of a unit's ground does not depend on the draw
+    pool = replace(
+        drawn.pool,
+        species=find(names, frozen.units.species),
+        share=np.where(frozen.units.kind == Kind.ANIMAL, np.append(share, 1.0)[frozen.animal], frozen.units.share),
+        sent=frozen.of_units(sent, inventory.windows.sent, 1.0),
+    )
     rows, animals = _animals(inventory, frozen, answers, names)
     findings = weigh(animals, inventory.cover.of(rows), frozen.window_unit)
     observations = Observations(
         pool, animals, findings, inventory.design.transect_strata, len(inventory.design.stratum_areas_m2)
     )
-    return ReviewSample(species, inventory, frozen, answers, observations, rows)
-
-
-def _pool(inventory: Inventory, frozen: Frozen, answers: Answers, names: np.ndarray) -> Pool:
-    """Where a unit lies, and what came down of its ground, are as they are now: neither depends on the draw."""
-    units, is_animal = frozen.units, frozen.units.kind == Kind.ANIMAL
-
-    def now(of_animals: np.ndarray, of_windows: np.ndarray, if_gone: float) -> np.ndarray:
-        of_animals, of_windows = (
-            np.append(values, np.array(if_gone, values.dtype)) for values in (of_animals, of_windows)
-        )
-        return np.where(is_animal, of_animals[frozen.animal], of_windows[frozen.window])
-
-    share, sent = animal_shares(inventory.cover)
-    return Pool(
-        kind=units.kind,
-        stratum=now(inventory.strata_of(inventory.transect), inventory.window_stratum, NONE),
-        species=find(names, units.species),
-        rate=units.rate,
-        share=np.where(is_animal, np.append(share, 1.0)[frozen.animal], units.share),
-        sent=now(sent, inventory.windows.sent, 1.0),
-        size=units.size,
-        key=units.key,
-        late=units.late,
-        drawn=units.key == 0,
-        answered=now(answers.judged, answers.searched, False),
-    )
+    return ReviewSample(inventory, frozen, answers, pool, species, observations, rows)
 
 
 def _animals(

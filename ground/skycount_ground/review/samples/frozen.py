@@ -63,6 +63,11 @@ class Frozen:
         """A series has ended, and nothing has been drawn since."""
         return self.series > 1 and not len(self.rank)
 
+    def of_units(self, of_animals: np.ndarray, of_windows: np.ndarray, if_gone: float) -> np.ndarray:
+        """Each unit's value, from those of the inventory's animals and windows."""
+        animals, windows = (np.append(values, np.array(if_gone, values.dtype)) for values in (of_animals, of_windows))
+        return np.where(self.units.kind == Kind.ANIMAL, animals[self.animal], windows[self.window])
+
 
 def read_frozen(session: Session, survey_id: str, inventory: Inventory) -> Frozen:
     series, rounds = latest_round(session, survey_id)

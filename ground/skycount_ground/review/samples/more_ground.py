@@ -15,13 +15,13 @@ from sqlalchemy.orm import Session
 from skycount_core import pictures
 from skycount_core.frames import Rect, Window, WindowKind
 from skycount_core.tiling import AUDIT_CORE_PX, crop, tile_cores, with_margin
-from skycount_ground.animals.counts.misses import unaudited_flights
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch, insert_new
 from skycount_ground.base.store.tables import Flight, FrameRow, Model, Survey, WindowRow, WindowState
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
+from skycount_ground.review.samples.sufficiency import unaudited_flights
 from skycount_ground.surveys.frames.rows import window_values
 from skycount_ground.surveys.service import edit_survey
 

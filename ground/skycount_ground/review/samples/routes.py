@@ -11,7 +11,7 @@ from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Drawn, FrameRow, Survey
 from skycount_ground.review.samples import queue
 from skycount_ground.review.samples.queue import Item, KindName, Round, kinds_named
-from skycount_ground.review.verdicts.routes import NewSighting
+from skycount_ground.review.verdicts.service import NewSighting
 
 router = APIRouter(tags=["estimates"])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import Session
 
@@ -13,6 +14,7 @@ from skycount_ground.animals.records.marks import read_mark
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.animals.scoring.service import rescore
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
+from skycount_ground.base.rest.fields import Body, Name
 from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id, random_id
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
@@ -22,6 +24,11 @@ from skycount_ground.review.verdicts.tables import Lease, ReviewRequest
 from skycount_ground.surveys.service import edit_survey, spellings, want_association
 
 NUMBER_DIGITS = 8
+
+
+class NewSighting(Body):
+    xyxy_px: tuple[float, float, float, float] = Field(description="In frame pixels")
+    species: Name
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+"""Verdicts, and the count that they settle."""
+
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -6,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.counts.service import Count, count_survey
+from skycount_ground.animals.counts.service import Count
 from skycount_ground.animals.records.service import find_animal
 from skycount_ground.animals.records.views import AnimalView, ReviewView
 from skycount_ground.base.accounts.roles import Caller, Operator, Viewer
@@ -15,11 +17,14 @@ from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
-from skycount_ground.review.verdicts.service import Opinion, add_sighting, once, record_reviews
+from skycount_ground.review.samples.sufficiency import checked_count
+from skycount_ground.review.verdicts.service import NewSighting, Opinion, add_sighting, once, record_reviews
 from skycount_ground.review.verdicts.stale import Shown
 from skycount_ground.surveys.blur import survey_blur
+from skycount_ground.surveys.filters import AnimalFilter
 
 router = APIRouter(tags=["reviews"])
+counts_router = APIRouter(tags=["counts"])
 
 MAX_REVIEWS_PER_REQUEST = 1000
 IdempotencyKey = Annotated[
@@ -46,11 +51,6 @@ class NewReviews(Body):
     reviews: list[BulkReview] = Field(min_length=1, max_length=MAX_REVIEWS_PER_REQUEST)
 
 
-class NewSighting(Body):
-    xyxy_px: tuple[float, float, float, float] = Field(description="In frame pixels")
-    species: Name
-
-
 class NewMissed(NewSighting):
     shown: Shown | None = Field(None, description="Needed to overrule another person's verdict")
 
@@ -60,6 +60,13 @@ class Reviewed(BaseModel):
     animals: list[AnimalView] = Field(description="Those reviewed, as they now stand")
     count: Count
     stale: list[str] = Field(default=[], description="Sightings whose verdicts were refused for what was `shown`")
+
+
+@counts_router.get("/surveys/{survey_id}/counts")
+def get_counts(station: StationDep, _: Viewer, survey_id: Id, conditions: AnimalFilter) -> Count:
+    """The animals found on the searched ground, and what that rests on. Filters narrow the animals alone."""
+    with station.read() as session:
+        return checked_count(session, survey_id, conditions)
 
 
 @router.get("/surveys/{survey_id}/reviews")
@@ -138,5 +145,5 @@ def _record(
         return Reviewed(
             reviews=list(map(ReviewView.model_validate, reviews)),
             animals=[AnimalView.of(animal, blur) for animal in animals],
-            count=count_survey(session, survey_id),
+            count=checked_count(session, survey_id),
         )
