@@ -103,11 +103,15 @@ def test_report_and_export_write_the_latest_survey(tmp_path):
     assert json.loads((tmp_path / "a.geojson").read_text())["provisional"]
     skycount("export", *options, tmp_path / "a.zip")
     assert "animals.csv" in zipfile.ZipFile(tmp_path / "a.zip").namelist()
+    for name, table in [("a.csv", "animals.csv"), ("a.csv", "animals.csv"), ("Estimates.CSV", "estimates.csv")]:
+        skycount("export", *options, tmp_path / name)
+        assert (tmp_path / name).read_bytes() == zipfile.ZipFile(tmp_path / "a.zip").read(table)
     with pytest.raises(SkycountError, match="the latest are North / Spit"):
         skycount("export", "South", *options, tmp_path)
     for command, name, words in [
         ("report", "b.PDF", "name a .html file. For a PDF, print"),
         ("export --format csv", "b.xlsx", "name a .csv.zip file"),
+        ("export --format kml", "b.csv", "name a .kml file"),
         ("export --format kml", "b.geojson", "name a .kml file"),
     ]:
         with pytest.raises(SkycountError, match=words):

@@ -38,7 +38,8 @@ def export(
     from skycount_ground.base.settings import load_settings
     from skycount_ground.publishing.exports.formats import choose_format
 
-    form, settings = choose_format(format_name, out), load_settings(data_dir=data_dir, database_url=database_url)
+    form = choose_format(format_name, None if out and out.suffix.lower() == ".csv" else out)
+    settings = load_settings(data_dir=data_dir, database_url=database_url)
     if every and survey:
         raise SkycountError("name a survey or give --all, not both")
     if every:

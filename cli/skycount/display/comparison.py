@@ -7,7 +7,8 @@ MISSES_LISTED = 10
 
 
 def print_comparison(found: PersonComparison) -> None:
-    rows = [(name, pair.person, pair.machine) for name, pair in found.species.items()]
+    pairs = (found.species | found.classes).items()
+    rows = sorted((name, pair.person, pair.machine) for name, pair in pairs)
     terminal.print_table(["Species", "Person", "Machine"], [*rows, ("All", found.person, found.machine)])
     facts = [
         ("Found by both", f"{found.both:,}, of which {found.other_species:,} as different species"),

@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 OneSpecies = Annotated[
-    str | None, typer.Option("--species", metavar="NAME", help="The species that the counts are of.")
+    str | None,
+    typer.Option(
+        "--species", metavar="NAME", help="The species that the counts are of, or a class of it: 'seal (pup)'."
+    ),
 ]
 Peak = Annotated[bool, typer.Option("--peak", help="Take each season's highest count, not its mean.")]
 FirstMonth = Annotated[

@@ -1,6 +1,7 @@
 """What `report` and `export` share: finding a survey on this machine, and writing it to a file."""
 
 import tempfile
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,13 +22,22 @@ def writing(out: Path | None, usual_name: str, form: Format) -> Iterator[tuple[P
     out = out / usual_name if out.is_dir() else out
     if out.exists() and not out.is_file():
         raise SkycountError(f"{out}: not a plain file; name the file to write")
-    if out.exists() and out.suffix.lower() != Path(usual_name).suffix:
+    is_table = form is FORMATS["csv"] and out.suffix.lower() == ".csv"
+    if out.exists() and not is_table and out.suffix.lower() != Path(usual_name).suffix:
         raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
     check_suffix(form, out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
         yield Path(folder) / "whole", out
-        (Path(folder) / "whole").replace(out)
+        (_one_table(Path(folder) / "whole", out.name) if is_table else Path(folder) / "whole").replace(out)
+
+
+def _one_table(tables: Path, name: str) -> Path:
+    """The table of that name, or else the main one, taken out of the archive."""
+    with zipfile.ZipFile(tables) as archive:
+        table = next(one for one in (name.lower(), "counts.csv", "animals.csv") if one in archive.namelist())
+        terminal.note(f"It holds the table {table.removesuffix('.csv')}. For all the tables, name a .zip file.")
+        return Path(archive.extract(table, tables.parent))
 
 
 def write_all_surveys(settings: Settings, form: Format, out: Path | None, blurred: bool, as_json: bool) -> None:

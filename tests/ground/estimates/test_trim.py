@@ -142,5 +142,13 @@ def test_a_doubtful_row_is_named(row, words):
 
 
 def test_the_parts_of_one_count_are_not_taken_for_repeat_visits():
-    with pytest.raises(TableError, match="line 3: this differs from line 2 by its age"):
-        parse_counts(b"site,year,age,count\nA,2019,pup,5\nA,2019,adult,50\n", "old.csv")
+    with pytest.raises(TableError, match="line 3: this differs from line 2 by its sex"):
+        parse_counts(b"site,year,sex,count\nA,2019,male,5\nA,2019,female,50\n", "old.csv")
+
+
+def test_a_plain_table_gives_the_trend_of_one_class(tmp_path):
+    (path := tmp_path / "old.csv").write_text("site,class,2020,2021\nA,pup,10,20\nB,pup,5,10\nA,all,50,50\n")
+    rates = [table_trend(path, name, "mean", None)[1].rate for name in ("Pup", "all")]
+    assert rates == pytest.approx([np.log(2), 0], abs=1e-6)
+    with pytest.raises(TableError, match="--species: 'pup', 'all'"):
+        table_trend(path, None, "mean", None)

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import update
 
-from skycount_ground.base.store.tables import FrameRow
+from skycount_ground.base.store.tables import Animal, FrameRow
 from skycount_ground.operations.tasks import digesting
 from skycount_ground.surveys.service import want_association
 from tests.ground.programme.visiting import import_totals, table, visit
@@ -32,6 +32,19 @@ def test_it_opens_on_the_most_numerous_of_the_species_that_were_counted_equally_
     client.post("/imports", content=counts, params={"confirm": True, "method": "boat"}).raise_for_status()
     programme = client.get("/programme").json()
     assert (programme["species"], programme["all_species"]) == ("seal", ["seal", "gull", "sheep"])
+
+
+def test_pups_have_a_trend_of_their_own_from_past_totals_and_surveys(make, client):
+    import_totals(client, "site,age,2024,2025\nNorth,Pup,3,4\nNorth,adult,30,40\nNorth,total,35,46\n")
+    survey = visit(make, client, seals=(4, 4), name="North")
+    survey.call("PATCH", "", json={"classes": ["adult", "pup"]})
+    assert table(client, species="seal (pup)") == {"North": [3, 4]}
+    ids = [animal.id for animal in make.rows(Animal)]
+    survey.review(ids[:2], "confirm", class_name="pup")
+    survey.review(ids[2:], "confirm", class_name="adult")
+    assert table(client) == {"North": [35, 46, 8]}
+    assert table(client, species="Seal (pup)") == {"North": [3, 4, pytest.approx(2)]}
+    assert "programme: seal (pup)" in client.get("/programme/report", params={"species": "seal (pup)"}).text
 
 
 def test_a_faulty_file_imports_nothing(client):

@@ -6,13 +6,13 @@ import { withQuery } from "../station/api";
 import { ANIMAL_TOPICS, useResource } from "../station/resource";
 import type { PersonComparison, ImportView } from "../station/types";
 import { useSurvey } from "../surveys/context";
-import { ImportCard } from "./ImportCard";
+import { ImportCard, type Ask } from "./ImportCard";
 import { LoneFinds } from "./LoneFinds";
 
 const FINDS_SHOWN = 48;
-const SPECIES: [string, string, string] = ["species", "Species, if the file's names differ", "pup=seal, adult=seal"];
-const SEARCHED: [string, string, string] = ["searched", "Type “all” if the whole survey was searched", ""];
-const LAYER: [string, string, string] = ["layer", "Layer, in a GIS file with several", ""];
+const SPECIES: Ask = ["species", "Species, if the file's names differ", "pup=seal, adult=seal"];
+const SEARCHED: Ask = ["searched", "The whole survey was searched", { ticked: "all" }];
+const LAYER: Ask = ["layer", "Layer, in a GIS file with several", ""];
 
 export function ComparePage() {
   const { survey, path, mayChange } = useSurvey();
@@ -40,7 +40,7 @@ export function ComparePage() {
             <Card title="Person against machine" beside={picker}>
               <Table
                 columns={["Species", "#Person", "#Machine"]}
-                rows={[...Object.entries(found.species), ["all", found] as const].map(([name, pair]) => [
+                rows={[...Object.entries({ ...found.species, ...found.classes }).toSorted(), ["all", found] as const].map(([name, pair]) => [
                   capital(name),
                   whole(pair.person),
                   whole(pair.machine),

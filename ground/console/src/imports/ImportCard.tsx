@@ -8,13 +8,14 @@ import { useResource } from "../station/resource";
 import { useMayOperate } from "../station/session";
 import type { ImportOutcome, ImportView } from "../station/types";
 
+/** What the user may say of the file: the query's name, a label, and an example or the value of a tick. */
+export type Ask = [string, string, string | { ticked: string }];
 type Props = {
   title: string;
   note: string;
   kind: string;
   surveyId?: string;
-  /** What the user may say of the file: the query's name, a label and an example. */
-  asks: [string, string, string][];
+  asks: Ask[];
 };
 type Shown = { file: File; outcome?: ImportOutcome; fault?: string };
 
@@ -56,7 +57,12 @@ export function ImportCard({ title, note, kind, surveyId, asks }: Props) {
     <Card title={title} note={mayOperate ? note : undefined} wide>
       {mayOperate && (
         <div class="form">
-          {asks.map(([name, label, example]) => (
+          {asks.map(([name, label, example]) => typeof example !== "string" ? (
+            <label key={name} class="check">
+              <input type="checkbox" onChange={(event) => say(name, event.currentTarget.checked ? example.ticked : "")} />
+              {label}
+            </label>
+          ) : (
             <Field key={name} label={label}>
               <input maxLength={200} placeholder={example} onInput={(event) => say(name, event.currentTarget.value)} />
             </Field>

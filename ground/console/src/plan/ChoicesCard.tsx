@@ -16,8 +16,8 @@ const SAMPLE: NumberChoice[] = [
   ["animals", "Animals expected", ""],
 ];
 const NUMBERS: NumberChoice[] = [
-  ["height_m", "Height (m)", "By the animals"],
-  ["heading_deg", "Heading (°)", "By the area"],
+  ["height_m", "Height (m)", "Auto"],
+  ["heading_deg", "Heading (°)", "Auto"],
   ["speed_m_s", "Speed (m/s)", "8"],
   ["battery_minutes", "Battery (minutes)", "25"],
   ["length_m", "Animal's length (m)", "By the model"],

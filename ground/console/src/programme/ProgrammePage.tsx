@@ -92,7 +92,7 @@ export function ProgrammePage() {
         )}
         <ImportCard
           title="Past totals"
-          note="A CSV file with site, year or date, and count, or with a column for each year. It may also have species, method, se, lat and lon. You are shown what it will do first."
+          note="A CSV file with site, year or date, and count, or with a column for each year. It may also have species, class, method, se, lat and lon. You are shown what it will do first."
           kind="totals"
           asks={[
             ["species", "Species, if the file does not say", "seal"],

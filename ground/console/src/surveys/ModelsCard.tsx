@@ -3,6 +3,7 @@ import { Card } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { API, call } from "../station/api";
 import { useList } from "../station/resource";
+import { useMe } from "../station/session";
 import type { Model } from "../station/types";
 import { speciesNames } from "./ModelChoice";
 
@@ -11,7 +12,12 @@ function rename({ id, name }: Model) {
   if (typed && typed !== name) attempt(() => call("PATCH", `/models/${id}`, { name: typed }));
 }
 
+function remove({ id, name }: Model) {
+  if (confirm(`This deletes the model ${name} for good.`)) attempt(() => call("DELETE", `/models/${id}`));
+}
+
 export function ModelsCard() {
+  const isAdmin = useMe().role === "admin";
   const models = useList<Model>("/models", { topics: ["survey"] }).data ?? [];
   return (
     <Card title="Models" note="Choose one under a survey's Set-up, or make one under its Teach.">
@@ -27,6 +33,7 @@ export function ModelsCard() {
             <a class="button" href={`${API}/models/${model.id}/file`} download={`${model.name}.onnx`}>
               Download
             </a>
+            {isAdmin && <button onClick={() => remove(model)}>Delete</button>}
           </div>
         </div>
       ))}

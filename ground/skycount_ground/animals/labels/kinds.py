@@ -17,7 +17,7 @@ from skycount_ground.intake.imports.point_files import read_point_file
 from skycount_ground.intake.imports.service import Kind, Offer, Plan
 from skycount_ground.intake.imports.tables import Import
 from skycount_ground.surveys.frames.sightings import renew_sightings
-from skycount_ground.surveys.frames.tables import ImportedFrame
+from skycount_ground.surveys.frames.tables import ImportedFrame, imported_boxes
 from skycount_ground.surveys.series import end_series, has_drawn_sample
 from skycount_ground.surveys.service import changing_species, model_species, spellings, want_association
 
@@ -44,7 +44,7 @@ def _plan_points(session: Session, offer: Offer, content: Labels) -> Plan:
     if near_m:
         placed.warnings.append(
             f"A map's points do not say what was searched, so only ground within {near_m:g} m of one is compared. "
-            "If the person searched the whole survey, say that 'all' was searched."
+            "If the person searched all of the survey, say so."
         )
     digest = placed.digest(near_m)
 
@@ -113,7 +113,7 @@ def _outside_windows(session: Session, survey_id: str, placed: Placed, threshold
 
 def _undo_boxes(session: Session, row: Import) -> None:
     survey = fetch(session, Survey, str(row.survey_id))
-    still = session.scalar(select(ImportedFrame.frame_id).where(ImportedFrame.survey_id == survey.id).limit(1))
+    still = session.scalar(imported_boxes(survey.id).limit(1))
     if survey.species == row.details.get("species_after") and not still:
         survey.species = row.details["species_before"]
     _search_again(session, survey.id, row.details["frames"])

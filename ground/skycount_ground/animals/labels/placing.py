@@ -23,7 +23,7 @@ from skycount_ground.surveys.service import spellings
 
 NOT_ANIMALS = frozenset({"person", "human", "vehicle"})  # MegaDetector's other categories
 SHAPE_SLACK = 0.02  # a smaller copy of a picture keeps its shape to within rounding
-NAMES_LISTED = 3
+NAMES_LISTED, CLASSES_LISTED = 3, 6
 
 
 @dataclass
@@ -76,9 +76,19 @@ def place(session: Session, offer: Offer, content: Labels, any_species: bool = F
         placed.labels = {frame_id: placed.labels.get(frame_id, []) for frame_id in placed.frames}
     elif content.unsearched:
         placed.warnings.append(f"Not taken as searched, as the file does not show it: {_some(content.unsearched)}.")
+
+    def class_of(label: Label) -> str:
+        """A file with one column of names may have the survey's classes there."""
+        return _key(label.class_name)[:100] or (_key(label.name) if _key(label.name) in survey.classes else "")
+
     for frame_id, labels in placed.labels.items():
         kept = (label for label in labels if label.name in names)
-        placed.labels[frame_id] = sorted({label._replace(name=names[label.name]) for label in kept})
+        named = (label._replace(name=names[label.name], class_name=class_of(label)) for label in kept)
+        placed.labels[frame_id] = sorted({label[:6]: label for label in named}.values())
+    if classes := Counter(one.class_name for labels in placed.labels.values() for one in labels if one.class_name):
+        placed.notes.append(
+            f"Classes: {', '.join(f'{n:,} {name}' for name, n in classes.most_common(CLASSES_LISTED))}."
+        )
     return placed
 
 
@@ -181,7 +191,7 @@ def _into_frames(placed: Placed, picture: Picture, frames: list[FrameRow], sourc
         own = ((boxes[inside] - near) * size / (far - near)).clip(0, size).reshape(-1, 4).round(2).tolist()
         rest = (picture.labels[index] for index in np.flatnonzero(inside).tolist())
         placed.labels.setdefault(frame.id, []).extend(
-            Label(x1, y1, x2, y2, label.score, label.name) for (x1, y1, x2, y2), label in zip(own, rest, strict=True)
+            Label._make([*xyxy, *label[4:]]) for xyxy, label in zip(own, rest, strict=True)
         )
         taken |= inside
     if not taken.all():
@@ -204,7 +214,7 @@ def _from_map(session: Session, placed: Placed, survey_id: str, points: Sequence
         best[shown[better]], frame_of[shown[better]], pixels[shown[better]] = rank[better], frame, shown_px[better]
     for one, frame, (x, y) in zip(points, frame_of.tolist(), pixels.round(2).tolist(), strict=True):
         if frame >= 0:
-            placed.labels.setdefault(frames.ids[frame], []).append(point(x, y, one.name))
+            placed.labels.setdefault(frames.ids[frame], []).append(point(x, y, one.name, one.class_name))
     if outside := np.count_nonzero(frame_of < 0):
         placed.warnings.append(f"Left out: {outside:,} of the points, which lie in none of the survey's frames.")
     if not all(frame.ortho for frame in placed.frames.values()):

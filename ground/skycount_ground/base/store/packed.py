@@ -33,17 +33,21 @@ class PackedPictures(FolderPictures):
                 pack.executemany(_INSERT_OR_MEND, small.items())
 
     def get(self, key: str) -> bytes:
-        packed = self._select(key.split("/")[0], "SELECT content FROM pictures WHERE key = ?", key)
+        packed = self._query(key.split("/")[0], "SELECT content FROM pictures WHERE key = ?", key)
         return packed[0] if packed else super().get(key)
+
+    def delete(self, key: str) -> None:
+        self._query(key.split("/")[0], "DELETE FROM pictures WHERE key = ?", key)
+        super().delete(key)
 
     def keys(self) -> list[str]:
         keys = super().keys()
         for path in self.root.glob(f"*/{PACK_FILE}"):
             with suppress(OSError):  # a damaged pack must not hide the others
-                keys += self._select(path.parent.name, "SELECT key FROM pictures")
+                keys += self._query(path.parent.name, "SELECT key FROM pictures")
         return keys
 
-    def _select(self, group: str, query: str, *values: str) -> list:
+    def _query(self, group: str, query: str, *values: str) -> list:
         if not (self.root / group / PACK_FILE).exists():
             return []
         with self._pack(group) as pack:

@@ -42,6 +42,9 @@ class Pictures(ABC):
     def keys(self) -> list[str]: ...
 
     @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
     def delete_group(self, group: str) -> None: ...
 
 
@@ -72,6 +75,9 @@ class FolderPictures(Pictures):
 
     def keys(self) -> list[str]:
         return [f"{path.parts[-3]}/{path.name}" for path in self.root.glob("*/?/*") if not path.suffix]
+
+    def delete(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
 
     def delete_group(self, group: str) -> None:
         if (self.root / group).exists():
@@ -124,6 +130,9 @@ class BucketPictures(Pictures):
     def keys(self) -> list[str]:
         names = (path.removeprefix(f"{self.root}/") for path in self.files.find(self.root))
         return [name for name in names if name.count("/") == 1]  # uploads wait deeper down
+
+    def delete(self, key: str) -> None:
+        self.files.rm_file(f"{self.root}/{key}")
 
     def delete_group(self, group: str) -> None:
         if paths := self.files.find(f"{self.root}/{group}"):

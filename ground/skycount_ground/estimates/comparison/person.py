@@ -32,6 +32,7 @@ class PersonsCount:
     searched: list[str]  # frames
     species: list[str]
     keys: list[str]  # each names a point for good: its frame, and its place among that frame's points
+    classes: list[str]  # empty where the person gave none
     frame_ids: list[str]
     centre_px: Floats
     length_px: Floats
@@ -54,12 +55,13 @@ def _associated(station: Station, survey: Survey, row: Import) -> PersonsCount:
         registrar, joins = StoredRegistrar(station, session, survey.id, frames), read_joins(session, survey.id, frames)
         held = session.scalars(select(ImportedFrame).where(ImportedFrame.import_id == row.id)).all()
     labels, names = {one.frame_id: one.labels for one in held}, held[0].species if held else []
-    keys, values = [], []
+    keys, classes, values = [], [], []
     for index, frame in enumerate(frames.rows):
-        for number, (x, y, *_, name) in enumerate(labels.get(frame.id, ())):
+        for number, (x, y, _, _, _, name, class_name) in enumerate(labels.get(frame.id, ())):
             scaled = name in known and frame.cm_per_px
             length_px = 100 * known[name].length_m / (frame.cm_per_px or 1) if scaled else USUAL_LENGTH_PX
             keys.append(f"{frame.id}{number:06x}")
+            classes.append(class_name)
             values.append((index, names.index(name), x, y, length_px))
     table = np.reshape(values, (-1, 5))
     frame_of, kind = table[:, :2].astype(np.intp).T
@@ -74,4 +76,4 @@ def _associated(station: Station, survey: Survey, row: Import) -> PersonsCount:
         animal = animals.of_sighting
         repeat = find_repeats(frames.tags, placement, points, animals)[1][animal]
     frame_ids = [frames.rows[index].id for index in frame_of.tolist()]
-    return PersonsCount(list(labels), names, keys, frame_ids, centre_px, table[:, 4], kind, animal, repeat)
+    return PersonsCount(list(labels), names, keys, classes, frame_ids, centre_px, table[:, 4], kind, animal, repeat)

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.classes.service import animal_classes
 from skycount_ground.animals.counts.verdicts import standing_verdicts
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.station import Station
@@ -25,6 +26,7 @@ from skycount_ground.geometry.effort.service import Ground, survey_ground
 from skycount_ground.intake.imports.tables import Import
 from skycount_ground.surveys.frames.tables import ImportedFrame
 from skycount_ground.surveys.service import edit_survey
+from skycount_ground.surveys.sites.names import series_name
 
 SETTLED = Status.CONFIRMED, Status.REJECTED
 
@@ -61,17 +63,22 @@ def compare(
         names = dict(session.execute(select(FrameRow.id, FrameRow.name).where(FrameRow.survey_id == survey_id)).all())
         judged = [one.id for one in animals if one.status != Status.UNREVIEWED]
         verdicts = {one: own for ids in in_chunks(judged) for one, own in standing_verdicts(session, ids).items()}
+        ids = [one.id for one in animals]
+        class_of = {one: name for one, (name, _) in zip(ids, animal_classes(session, survey, ids), strict=True)}
     frames, finds = ground.frames, _Finds(ground.frames, names, verdicts)
     points, kept = _points(ground, person)
     seen = _views(frames, animals, sightings)
     partner = pair_animals(frames, points, seen, np.array([one.machine_counted for one in animals], bool)[seen.animal])
 
     species = defaultdict(CountPair, {name: CountPair() for name in person.species})
+    classes = defaultdict[str, CountPair](CountPair)
     shared, other_species, person_finds = [], 0, []
     rejected = set(person.animal[np.isin(person.keys, row.details.get("rejected", []))].tolist())
     for own, index in _clearest(frames, points).items():
         name, animal = str(points.species[index]), animals[partner[own]] if own in partner else None
         species[name].person += 1
+        if class_name := person.classes[kept[index]]:
+            classes[series_name(name, class_name)].person += 1
         if animal and animal.machine_counted:
             shared.append(animal)
             other_species += animal.machine_species != name
@@ -91,8 +98,11 @@ def compare(
         for one in alone
         if (view := best.get(one.sighting_id))
     ]
+    any_classed = bool(classes)
     for animal in (*shared, *alone):
         species[animal.machine_species].machine += 1
+        if any_classed and (class_name := class_of[animal.id] or ""):
+            classes[series_name(animal.machine_species, class_name)].machine += 1
 
     caveats = []
     if survey.revision != survey.linked_revision:
@@ -101,6 +111,10 @@ def compare(
         caveats.append(f"only ground within {row.details['near_m']:g} m of the person's points is compared")
     elif len(person.searched) < len(frames):
         caveats.append(f"only the {len(person.searched):,} frames that the person searched are compared")
+    if any_classed and (unclassed := sum(class_of[one.id] is None for one in (*shared, *alone))):
+        caveats.append(
+            f"{unclassed:,} of the machine's animals have no class; set classes under Set-up, and review some"
+        )
     figures = _figures(shared, person_finds, machine_finds)
     if figures["unsettled"]:
         caveats.append(
@@ -111,6 +125,7 @@ def compare(
         import_id=row.id,
         name=row.name,
         species=dict(sorted(species.items())),
+        classes=dict(sorted(classes.items())),
         other_species=other_species,
         caveats=caveats,
         person_finds=_first(person_finds, most_finds),

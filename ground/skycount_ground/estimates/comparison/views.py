@@ -38,6 +38,7 @@ class PersonComparison(BaseModel):
     person: int
     machine: int = Field(description="Its own opinion, whatever reviews say")
     species: dict[str, CountPair]
+    classes: dict[str, CountPair] = Field(description="Named as in 'seal (pup)'; empty if the person gave none")
     both: int
     other_species: int = Field(description="Found by both, but named differently")
     person_alone: int

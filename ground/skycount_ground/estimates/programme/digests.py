@@ -20,6 +20,7 @@ from skycount_ground.estimates.trends.ground import survey_outline
 from skycount_ground.estimates.trends.versions import survey_versions
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.surveys.areas.shapes import to_degrees, to_metres
+from skycount_ground.surveys.sites.names import series_name
 from skycount_ground.surveys.sites.tables import FieldRecord
 
 ANIMALS_SAMPLED = 200
@@ -61,6 +62,10 @@ def _store_digest(station: Station, survey_id: str, current: str) -> None:
 def _figures(session: Session, survey: Survey) -> dict[str, Any]:
     estimate = survey_estimate(session, survey.id)
     effort = estimate.effort
+    in_sight = {str(one.species): one.in_sight for one in estimate.species}
+    in_sight |= {
+        series_name(str(one.species), part.name): part.in_sight for one in estimate.species for part in one.classes
+    }
     searched = FrameRow.survey_id == survey.id, FrameRow.gap.is_(None)
     return {
         "pictures": session.scalar(select(func.min(FrameRow.content_id)).where(*searched)),  # stands for them all
@@ -68,7 +73,7 @@ def _figures(session: Session, survey: Survey) -> dict[str, Any]:
         "provisional": estimate.provisional,
         "sampled": effort.sampled,
         "searched": bool(effort.frames_used or effort.frames_unplaced),
-        "species": {str(one.species): [one.in_sight.estimate, one.in_sight.se] for one in estimate.species},
+        "species": {name: [span.estimate, span.se] for name, span in in_sight.items()},
     }
 
 

@@ -11,7 +11,9 @@ router = APIRouter(tags=["programme"])
 
 
 def _choice(
-    species: Annotated[Name | None, Query(description="The default is the one counted most often")] = None,
+    species: Annotated[
+        Name | None, Query(description="Or a class, as in 'seal (pup)'. The default is the commonest")
+    ] = None,
     summary: Annotated[Summary, Query(description="Of the visits to a site in one season")] = "mean",
     first_month: Annotated[int | None, Query(ge=1, le=12, description="Of a season. Found from the dates")] = None,
     months: Annotated[int, Query(ge=1, le=12, description="Of a season. Visits outside it are passed over")] = 12,

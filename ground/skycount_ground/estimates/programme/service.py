@@ -37,7 +37,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Visit:
-    """One species' count on one visit: a survey's animals in sight, or a past total."""
+    """The count of a species, or of one class of it, on one visit: a survey's animals in sight, or a past total."""
 
     site_id: str | None
     species: str
@@ -54,7 +54,9 @@ class Visit:
 
 class Programme(BaseModel):
     species: str | None
-    all_species: list[str] = Field(description="Those of which any were counted, the most often counted first")
+    all_species: list[str] = Field(
+        description="Those that were found, with classes as in 'seal (pup)', the most often counted first"
+    )
     summary: seasons.Summary
     first_month: int
     months: int

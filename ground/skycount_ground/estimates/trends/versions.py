@@ -21,6 +21,7 @@ def survey_versions(session: Session, *conditions: ColumnElement[bool]) -> dict[
     query = select(
         Survey.id,
         *own,
+        Survey.classes,
         Survey.finalised_at,
         of(SurveyArea, SurveyArea.set_at),
         of(Review, func.max(Review.id)),

@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 
 from skycount_core.pictures import PictureError, decode
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.database import in_chunks, insert_new
+from skycount_ground.base.store.database import fetch, in_chunks, insert_new, lock
 from skycount_ground.base.store.ids import derived_id
+from skycount_ground.base.store.tables import Survey
 from skycount_ground.geometry.frames import StoredFrames
 from skycount_ground.geometry.placement.pipeline import OverviewRegistrar
 from skycount_ground.geometry.placement.placement import Pair
@@ -47,6 +48,8 @@ class StoredRegistrar:
                 for (first, second, inputs), ties in found.items()
             ]
             with self._station.write() as session:
+                lock(session, self._survey_id)
+                fetch(session, Survey, self._survey_id)  # it may have been deleted meanwhile
                 insert_new(session, Registration, rows)
             self._known |= found
         return {pair: np.frombuffer(self._known[key], "<f4").reshape(-1, 4) for pair, key in keys.items()}

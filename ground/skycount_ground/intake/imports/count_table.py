@@ -10,11 +10,12 @@ from skycount_ground.surveys.sites.names import name_key, tidy_name
 MAX_BYTES, MAX_ROWS = 16 << 20, 200_000
 FIRST_YEAR, LAST_YEAR = 0, 2200  # years may also be numbered from the first of the study
 MAX_COUNT = 1e9
-PARTS = "class", "age", "age_class", "sex", "stage", "stratum", "sector", "block", "transect", "subsite", "sub_site"
+PARTS = "age", "age_class", "sex", "stage", "stratum", "sector", "block", "transect", "subsite", "sub_site"
 ALIASES = {
     "site": ("site name", "site id", "colony", "location", "haul out", "haulout"),
     "year": ("season",),
     "count": ("counts", "total", "number", "estimate", "animals"),
+    "class": ("class name", "age class", "age", "stage"),
     "se": ("standard error",),
     "lat": ("latitude",),
     "lon": ("longitude", "long", "lng"),
@@ -31,6 +32,7 @@ class CountRow:
     count: float
     se: float | None
     species: str
+    class_name: str  # empty for a count of the whole species
     method: str
     lat: float | None
     lon: float | None
@@ -46,7 +48,8 @@ def parse_counts(data: bytes, name: str) -> list[CountRow]:
     counts = _numbers(table, "count", 0, MAX_COUNT)
     days = table.optional_dates("date") if table.has("date") else [None] * len(table)
     columns = _names(table, "site"), _years(table), days, counts, _numbers(table, "se", 0, MAX_COUNT)
-    others = _names(table, "species"), _names(table, "method")
+    classes = ["" if column_key(name) in (*TOTALS, "all") else name.lower() for name in _names(table, "class")]
+    others = _names(table, "species"), classes, _names(table, "method")
     position = _numbers(table, "lat", -90, 90), _numbers(table, "lon", -180, 180)
     sums = {name for name in set(columns[0]) if column_key(name) in TOTALS}
     parts = {column: _names(table, column) for column in PARTS if table.has(column)}
@@ -62,7 +65,7 @@ def parse_counts(data: bytes, name: str) -> list[CountRow]:
             raise table.error(row, "the count has no year or date")
         if (one.lat is None) != (one.lon is None):
             raise table.error(row, "give both lat and lon, or neither")
-        first = first_row.setdefault((one.site, one.year, one.day, one.species), row)
+        first = first_row.setdefault((one.site, one.year, one.day, one.species, one.class_name), row)
         if column := next((column for column, part in parts.items() if part[row] != part[first]), None):
             advice = "add the parts up, or keep one; rows of one site and year are taken as repeat visits"
             raise table.error(row, f"this differs from line {table.lines[first]} by its {column}; {advice}")
@@ -82,7 +85,8 @@ def _long(table: Table) -> Table:
         raise TableError(f"{table.name}: no column named {lacking}; it has {has}")
     if len(years) * len(table) > 10 * MAX_ROWS:
         raise TableError(f"{table.name}: a table may have at most {MAX_ROWS:,} counts")
-    kept = [at for at, name in enumerate(table.columns) if name in ("site", "species", "method", "lat", "lon", *PARTS)]
+    of_rows = "site", "species", "class", "method", "lat", "lon", *PARTS
+    kept = [at for at, name in enumerate(table.columns) if name in of_rows]
     padded = [row + [""] * (len(table.columns) - len(row)) for row in table.rows]
     rows = [[*(row[at] for at in kept), table.columns[year][:4], row[year]] for row in padded for year in years]
     columns = [*(table.columns[at] for at in kept), "year", "count"]

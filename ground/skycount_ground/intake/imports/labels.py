@@ -23,6 +23,7 @@ class Label(NamedTuple):
     y2: float
     score: float
     name: str  # empty if the file gives none
+    class_name: str = ""
 
 
 @dataclass
@@ -48,8 +49,8 @@ class Labels:
             raise StationError(f"a file may hold at most {MAX_LABELS:,} points or boxes")
 
 
-def point(x: float, y: float, name: str) -> Label:
-    return Label(x, y, x, y, 1.0, name)
+def point(x: float, y: float, name: str, class_name: str = "") -> Label:
+    return Label(x, y, x, y, 1.0, name, class_name)
 
 
 def read_json(data: bytes, name: str) -> Any:

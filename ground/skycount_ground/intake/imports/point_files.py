@@ -48,14 +48,22 @@ def _table(data: bytes, name: str) -> Table:
         raise
 
 
+def _texts(table: Table, column: str) -> list[str]:
+    return table.texts(column) if table.has(column) else [""] * len(table)
+
+
 def _pixels(table: Table) -> Labels:
-    pictures = [Picture(file, [point(*one) for one in points]) for file, points in points_by_file(table).items()]
+    classes = _texts(table, "class")
+    pictures = [
+        Picture(file, [point(*one, classes[row]) for one, row in points.items()])
+        for file, points in points_by_file(table).items()
+    ]
     return Labels(sorted({label.name for picture in pictures for label in picture.labels}), pictures)
 
 
 def _positions(table: Table) -> Labels:
-    names = table.texts("species") if table.has("species") else [""] * len(table)
-    points = [point(*row) for row in zip(table.numbers("lon"), table.numbers("lat"), names, strict=True)]
+    names, classes = _texts(table, "species"), _texts(table, "class")
+    points = [point(*row) for row in zip(table.numbers("lon"), table.numbers("lat"), names, classes, strict=True)]
     for row, one in enumerate(points):
         if abs(one.x1) > 180 or abs(one.y1) > 90:
             raise table.error(row, f"{one.y1:g}, {one.x1:g} is no latitude and longitude in degrees")
@@ -90,9 +98,13 @@ def _layer(files: dict[str, bytes], name: str, wanted: str | None) -> Labels:
     columns = {column_key(column): values for column, values in features.columns.items()}
     if any(animals not in (None, 1, "1") for column in TALLY_COLUMNS for animals in columns.get(column, ())):
         raise StationError(f"{name}: some of its points stand for groups, but each must be one animal")
-    written = next((columns[column] for column in NAME_COLUMNS if column in columns), None)
     places, feature = shapely.get_coordinates(features.geometries, return_index=True)
-    names = ["" if written is None or written[one] is None else str(written[one]) for one in feature.tolist()]
+
+    def texts(column: str) -> list[str]:
+        written = columns.pop(column, None)
+        return ["" if written is None or written[one] is None else str(written[one]) for one in feature.tolist()]
+
+    names, classes = texts(next((column for column in NAME_COLUMNS if column in columns), "")), texts("class")
     lon_lat = to_lon_lat(features.crs)(places).tolist()
-    points = [point(lon, lat, one) for (lon, lat), one in zip(lon_lat, names, strict=True)]
+    points = [point(lon, lat, *said) for (lon, lat), *said in zip(lon_lat, names, classes, strict=True)]
     return Labels(sorted(set(names)), positions=points)

@@ -32,8 +32,7 @@ class PastTotal(Base):
     site_id: Mapped[str] = mapped_column(ForeignKey("sites.id"), index=True)
     year: Mapped[int | None]
     day: Mapped[str | None]  # like 2026-04-12. It or the year is known
-    species: Mapped[str]
+    species: Mapped[str]  # or a class of one, as `series_name` writes it
     method: Mapped[str]
     count: Mapped[float]
     se: Mapped[float | None]
-    class_name: Mapped[str] = mapped_column(default="", server_default="")  # empty for the whole species

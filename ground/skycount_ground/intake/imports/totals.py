@@ -14,7 +14,7 @@ from skycount_ground.intake.imports.count_table import CountRow, parse_counts
 from skycount_ground.intake.imports.service import Kind, Offer, Plan
 from skycount_ground.intake.imports.tables import Import, PastTotal
 from skycount_ground.surveys.sites.finding import SAMPLE_KM, apart_km, sites_near
-from skycount_ground.surveys.sites.names import name_key, tidy_name
+from skycount_ground.surveys.sites.names import name_key, series_name, tidy_name
 from skycount_ground.surveys.sites.service import create_site, is_in_use, locate_site
 from skycount_ground.surveys.sites.tables import FieldRecord, Site
 
@@ -60,7 +60,7 @@ def _read(offer: Offer) -> list[CountRow]:
         raise TableError(f"{offer.name}: a table may name at most {MAX_SITES:,} sites")
     if len(methods := dict.fromkeys(row.method for row in rows)) > MAX_METHODS:
         raise TableError(f"{offer.name}: a table may name at most {MAX_METHODS} methods; it has {_listed(methods)}")
-    return rows
+    return [replace(row, species=series_name(row.species, row.class_name)) for row in rows]
 
 
 def _plan(session: Session, offer: Offer, rows: list[CountRow]) -> Plan:
@@ -88,6 +88,9 @@ def _plan(session: Session, offer: Offer, rows: list[CountRow]) -> Plan:
         f"{_counts(len(rows))} at {len(known):,} site{'s' * (len(known) > 1)}, {span}, "
         f"summing to {sum(row.count for row in rows):,.0f}.": True,
         f"Species: {_listed(row.species for row in rows)}. Methods: {_listed(row.method for row in rows)}.": True,
+        "Each class has its own trend, and is not added to its species, whose total has the class 'all'.": (
+            any(row.class_name for row in rows)
+        ),
         f"Rows of one site and year are repeat visits, and are not added up ({len(rows) - len(visits):,} here).": (
             len(rows) > len(visits)
         ),

@@ -81,7 +81,7 @@ def _overlaid(boxes: list[Box], layer: ImportedFrame, species: Mapping[str, Spec
     Its odds are scaled so that its threshold falls on the species' own, by which everything counts.
     """
     own, theirs = [], layer.threshold or 0.5
-    for x1, y1, x2, y2, score, name in layer.labels:
+    for x1, y1, x2, y2, score, name, *_ in layer.labels:
         ours = species[name].threshold if name in species else 0.5
         odds_for, odds_against = score * ours * (1 - theirs), (1 - score) * (1 - ours) * theirs
         own.append(Box(x1, y1, x2, y2, odds_for / (odds_for + odds_against), name, ""))

@@ -16,7 +16,7 @@ class ImportedFrame(Base):
     frame_id: Mapped[str] = owned_by("frames.id", primary_key=True, index=True)
     survey_id: Mapped[str] = owned_by("surveys.id", index=True)
     species: Mapped[list[str]]  # that were looked for
-    labels: Mapped[list[Any]]  # x1, y1, x2 and y2 in frame pixels, a score and a species. A point's corners coincide
+    labels: Mapped[list[Any]]  # xyxy in frame pixels, a score, a species and a class. A point's corners coincide
     threshold: Mapped[float | None]  # from which a model's boxes count; None for a person's points
     created_at: Mapped[datetime] = mapped_column(default=now)
 

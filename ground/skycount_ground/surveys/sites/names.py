@@ -14,3 +14,8 @@ def tidy_name(name: str) -> str:
 def name_key(name: str) -> str:
     """Names that differ only in letter case, spacing, a last full stop or the shape of an apostrophe are one name."""
     return unicodedata.normalize("NFKC", tidy_name(name)).casefold().replace("\u2019", "'").removesuffix(".")
+
+
+def series_name(species: str, class_name: str) -> str:
+    """A class has counts and a trend of its own beside its species', under a name such as "seal (pup)"."""
+    return f"{species} ({class_name})" if species and class_name else species or class_name

@@ -37,6 +37,28 @@ def counted(station, source, folder):
     return count_source(station, open_recording(job), job).survey_id
 
 
+@pytest.mark.parametrize(("header", "species"), [("species,class", "seal,"), ("class", "")])
+def test_a_persons_classes_are_counted_beside_the_surveys(shore, client, header, species):
+    client.patch(shore.path, json={"classes": ["adult", "pup"]}).raise_for_status()
+    rows = (f"{at:04}.jpg,{x},{y},{species}{'Pup' if y < 600 else 'adult'}\n" for at, x, y in views(SEALS_PX[:4]))
+    assert (
+        "Classes: 6 adult, 2 pup."
+        in shore.bring("points", f"file,x,y,{header}\n{''.join(rows)}", species="seal")["summary"]
+    )
+    seal = next(one for one in shore.animals() if one.views == 2)
+    review = client.post(f"/animals/{seal.id}/reviews", json={"verdict": "confirm", "class_name": "adult"})
+    found = shore.comparison()
+    assert found["classes"] == {"seal (adult)": {"person": 3, "machine": 1}, "seal (pup)": {"person": 1, "machine": 0}}
+    assert review.is_success and "3 of the machine's animals have no class" in str(found["caveats"])
+
+
+def test_a_survey_that_is_deleted_and_counted_again_has_none_of_its_old_imports(shore, client, make):
+    shore.bring("points", table(SEALS_PX))
+    client.delete(shore.path).raise_for_status()
+    make.survey(id=shore.survey.id)
+    assert client.get("/imports").json() == []
+
+
 def test_a_persons_count_is_compared_settled_and_undone(shore, client):
     before = shore.counts()
     made = shore.bring("points", table(SEALS_PX[1:]))

@@ -14,6 +14,18 @@ def upload(client, tmp_path):
     return upload
 
 
+def test_a_model_is_deleted_with_its_file_unless_it_is_in_use(survey, station, client, client_as, upload):
+    usual, path = survey.model_id, f"/surveys/{survey.id}/verification"
+    new = upload(toy_models.write_detector, "gull").json()["id"]
+    client.put(path, json={"model_id": new}).raise_for_status()
+    assert "the survey 'Sandbank' uses" in client.delete(f"/models/{new}").text
+    assert "new surveys use" in client.delete(f"/models/{usual}").text
+    client.put(path, json={"model_id": usual}).raise_for_status()
+    assert client_as("operator").delete(f"/models/{new}").status_code == 403
+    assert [client.delete(f"/models/{new}").status_code for _ in range(2)] == [204, 404]
+    assert len(station.pictures.keys()) == 1 and client.get(f"/models/{usual}/file").is_success
+
+
 def test_another_verifier_keeps_every_review(aircraft, survey, work, client, make, upload):
     aircraft.fly(survey, [Still(1, [(60, 60), (160, 160), (330, 60, "gull"), (430, 160, "gull")])])
     work(survey)
