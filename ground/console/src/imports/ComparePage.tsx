@@ -40,11 +40,10 @@ export function ComparePage() {
             <Card title="Person against machine" beside={picker}>
               <Table
                 columns={["Species", "#Person", "#Machine"]}
-                rows={[...Object.entries({ ...found.species, ...found.classes }).toSorted(), ["all", found] as const].map(([name, pair]) => [
-                  capital(name),
-                  whole(pair.person),
-                  whole(pair.machine),
-                ])}
+                rows={[
+                  ...Object.entries({ ...found.species, ...found.classes }).toSorted(),
+                  ["all", found] as const,
+                ].map(([name, pair]) => [capital(name), whole(pair.person), whole(pair.machine)])}
               />
             </Card>
             <Agreement found={found} />

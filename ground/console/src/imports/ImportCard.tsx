@@ -57,16 +57,25 @@ export function ImportCard({ title, note, kind, surveyId, asks }: Props) {
     <Card title={title} note={mayOperate ? note : undefined} wide>
       {mayOperate && (
         <div class="form">
-          {asks.map(([name, label, example]) => typeof example !== "string" ? (
-            <label key={name} class="check">
-              <input type="checkbox" onChange={(event) => say(name, event.currentTarget.checked ? example.ticked : "")} />
-              {label}
-            </label>
-          ) : (
-            <Field key={name} label={label}>
-              <input maxLength={200} placeholder={example} onInput={(event) => say(name, event.currentTarget.value)} />
-            </Field>
-          ))}
+          {asks.map(([name, label, example]) =>
+            typeof example !== "string" ? (
+              <label key={name} class="check">
+                <input
+                  type="checkbox"
+                  onChange={(event) => say(name, event.currentTarget.checked ? example.ticked : "")}
+                />
+                {label}
+              </label>
+            ) : (
+              <Field key={name} label={label}>
+                <input
+                  maxLength={200}
+                  placeholder={example}
+                  onInput={(event) => say(name, event.currentTarget.value)}
+                />
+              </Field>
+            ),
+          )}
           <FilePicker label="Choose a file" onPick={([file]) => preview(file)} />
         </div>
       )}

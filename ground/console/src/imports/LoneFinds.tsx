@@ -25,7 +25,8 @@ export function LoneFinds({ title, found, of }: { title: string; found: PersonCo
   async function settle(find: LoneFind, isAnimal: boolean) {
     const { point_id, animal_id, frame_id, xyxy_px, species, review_ids } = find;
     const review = isAnimal ? { verdict: "confirm", species } : { verdict: "reject" };
-    if (animal_id) await call("POST", `/animals/${animal_id}/reviews`, { ...review, shown: { review_ids, amends: true } });
+    if (animal_id)
+      await call("POST", `/animals/${animal_id}/reviews`, { ...review, shown: { review_ids, amends: true } });
     else if (isAnimal) await call("POST", `/frames/${frame_id}/sightings`, { xyxy_px, species });
     if (point_id)
       await call("PUT", `${path}/comparison/${found.import_id}/points/${point_id}`, { rejected: !isAnimal });

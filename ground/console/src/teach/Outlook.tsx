@@ -111,7 +111,9 @@ function Counting({ teaching, short, isReady }: { teaching: TeachingView; short?
             by the model {learnt.name} <Provisional when={count.provisional} />
           </p>
           {uploads.map(({ state, notes }) => state === "failed" && <Fault text={notes[0]} />)}
-          {!!count.outdated_frames && <Fault text={`${plural(count.outdated_frames, "frame")} not yet screened by it: animals may be missing`} />}
+          {!!count.outdated_frames && (
+            <Fault text={`${plural(count.outdated_frames, "frame")} not yet screened by it: animals may be missing`} />
+          )}
           <a class="button primary" href={`#${path}/review`}>
             Review the count
           </a>
