@@ -31,7 +31,7 @@ LEAST_ROLES = {
         undo_import judge_point""",
     Role.ADMIN: """delete_survey reopen_survey revoke_device upload_model list_accounts create_account change_account
         create_sign_in_link list_webhooks create_webhook delete_webhook
-        delete_site""",
+        delete_site delete_model""",
 }
 
 
