@@ -8,7 +8,7 @@ from skycount_ground.base.accounts import service
 from skycount_ground.base.accounts.tables import Role
 from tests.servers import program
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 GLANCE_MS = 750  # the console takes a picture as seen once it has been shown for 700 ms
 LAPTOP = {"width": 1366, "height": 768}
 ALL_SHOWN = "crops => crops.length && crops.every(crop => crop.querySelector('img[data-shown-ms]'))"

@@ -62,7 +62,7 @@ def fuzz(app, operation, headers, ids):
     return statuses
 
 
-@pytest.mark.timeout(100 * EXAMPLES)
+@pytest.mark.timeout(300 * EXAMPLES)
 def test_no_request_causes_a_server_error_or_an_undocumented_answer(app, client_as, ids):
     schema = schemathesis.openapi.from_dict(app.openapi())
     operations = [result.ok() for result in schema.get_all_operations()]

@@ -14,7 +14,9 @@ def test_an_operator_joins_two_frames_with_four_clicks_and_can_undo_it(make, con
     for place_px in PLACES_PX[:2]:
         expect(join).to_be_disabled()
         for frame, (x, y) in zip(frames, (place_px, place_px + SHIFT_PX), strict=True):
-            box = page.get_by_role("figure", name=frame.name).locator("img").first.bounding_box()
+            picture = page.get_by_role("figure", name=frame.name).locator("img").first
+            expect(picture).to_have_js_property("complete", True)
+            box = picture.bounding_box()
             page.mouse.click(
                 box["x"] + box["width"] * x / frame.width_px, box["y"] + box["height"] * y / frame.height_px
             )

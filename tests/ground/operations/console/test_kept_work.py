@@ -162,11 +162,15 @@ def test_the_grid_holds_still_under_the_banner_and_a_double_tap_confirms_one_pag
     assert console.crops.last.bounding_box() == place
     console.set_offline(False)
 
+    # The page's clock is held, so that the taps are 300 ms apart on it however slow the machine is.
     console.page.evaluate("""async () => {
-        for (const _ of [1, 2]) {
+        const first = performance.now();
+        for (const later of [0, 300]) {
+            performance.now = () => first + later;
             document.querySelector('.action-bar .primary').click();
             await new Promise(resume => setTimeout(resume, 300));
         }
+        delete performance.now;
     }""")
     console.settle()
     assert judged(make, survey, Status.CONFIRMED) == set(first_page[1:])
