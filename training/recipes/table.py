@@ -26,7 +26,7 @@ from skycount_training.train.run import Job, train_model
 
 RECIPE = Recipe(crops=32_000)
 # A few minutes of one CPU core for each network. Pasting, mining and calibrating in full would take longer than that.
-BRIEF = Recipe(crops=20_000, batch=16, sides_px=(128, 192), learning_rate=1e-3, paste_share=0, mine_negatives=False)
+BRIEF = Recipe(crops=20_000, batch=16, sides_px=(128, 192), learning_rate=1e-3, paste_share=0, mined_at=())
 BRIEF_VALIDATION_TILES = 40
 TIMED_SHAPE = (1, 512, 512, 3)
 PAPERS = [NetworkSpec(name, 3) for name in ARCHITECTURES]

@@ -16,7 +16,7 @@ from tests.toy_models import CM_PER_PX, paint
 from tests.toy_shore import SIDE_PX, toy_shore
 
 TILE_PX = 64
-TOY = Recipe(crops=1600, batch=8, sides_px=(64,), learning_rate=2e-2, paste_share=0, mine_negatives=False)
+TOY = Recipe(crops=1600, batch=8, sides_px=(64,), learning_rate=2e-2, paste_share=0, mined_at=())
 
 
 def shore_tiles(count):

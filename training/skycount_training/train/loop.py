@@ -29,7 +29,6 @@ from skycount_training.train.recipe import Recipe, rate_share
 
 AVERAGED_SHARE = 0.08  # the weights are averaged over about this last share of the steps so far
 BATCHES_MADE_TOGETHER = 4  # on a GPU, where augmenting costs launches rather than arithmetic
-MINING_ROUNDS = 6
 CHECKPOINT_EVERY_S = 60
 REPORT_EVERY_S = 0.5
 MAX_GRADIENT_NORM = 10.0
@@ -81,8 +80,8 @@ class Trainer:
                 loss = self._step()
                 state.seconds = self.process_group.broadcast(time.monotonic() - started)
                 state.progress = self.recipe.progress(state.crops, state.seconds)
-                if self.recipe.mine_negatives and mined < int(state.progress * MINING_ROUNDS) < MINING_ROUNDS:
-                    mined = int(state.progress * MINING_ROUNDS)
+                if mined < (due := sum(share <= state.progress < 1 for share in self.recipe.mined_at)):
+                    mined = due
                     mine_negatives(self.crops, self._alarms, self.recipe.batch)
                 if state.seconds - reported_s > REPORT_EVERY_S or state.progress == 1:
                     state.loss, reported_s = loss.item(), state.seconds
