@@ -1,3 +1,4 @@
+import os
 import sys
 from importlib.util import find_spec
 
@@ -14,6 +15,7 @@ collect_ignore = [] if find_spec("torch") else ["training"]  # it has no wheels 
 
 
 def pytest_configure(config):
+    os.environ["SKYCOUNT_CACHE_DIR"] = str(config.rootpath / "build/cache")
     config.addinivalue_line("markers", "linux: needs Linux's signals, permissions, links or /proc")
 
 

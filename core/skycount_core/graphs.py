@@ -8,19 +8,25 @@ from numpy.typing import ArrayLike, NDArray
 
 from skycount_core.onnx_messages import AttributeProto, ModelProto, NodeProto, TensorProto
 
-_TYPES: dict[Any, int] = {"<f4": TensorProto.FLOAT, "<i8": TensorProto.INT64, "|u1": TensorProto.UINT8}
+_TYPES: dict[Any, int] = {
+    "<f4": TensorProto.FLOAT,
+    "<i8": TensorProto.INT64,
+    "|u1": TensorProto.UINT8,
+    "|i1": TensorProto.INT8,
+}
 
 
 def to_tensor(name: str, values: ArrayLike) -> TensorProto:
     """Floats become float32, and whole numbers other than bytes int64."""
     array = np.asarray(values)
-    code = "<f4" if array.dtype.kind == "f" else "|u1" if array.dtype == np.uint8 else "<i8"
+    code = "<f4" if array.dtype.kind == "f" else array.dtype.str if array.itemsize == 1 else "<i8"
     return TensorProto(name=name, data_type=_TYPES[code], dims=array.shape, raw_data=array.astype(code).tobytes())
 
 
 def to_floats(tensor: TensorProto) -> NDArray[np.float32]:
     """Raises ValueError if the tensor does not hold as many as its shape says."""
-    return np.frombuffer(tensor.raw_data, "<f4").reshape(tensor.dims)
+    code = "<f2" if tensor.data_type == TensorProto.FLOAT16 else "<f4"
+    return np.frombuffer(tensor.raw_data, code).reshape(tensor.dims).astype(np.float32, copy=False)
 
 
 class Graph:

@@ -20,7 +20,7 @@ Heat = NDArray[np.float32]  # (rows, columns)
 GATE_MARGIN_PX = 64
 GATE_TILE_PX = MAX_SIDE_PX - 2 * GATE_MARGIN_PX
 DETECTOR_CELL_PX = 16
-STEADY_PICTURES = 100  # of one size in a row, by when preparing for that size would have paid for itself
+STEADY_PICTURES = 10  # of one size in a row, after which it pays to prepare for that size
 
 
 class GateHeat:

@@ -11,6 +11,7 @@ import numpy as np
 from skycount_core.model_file import ModelFile
 from skycount_core.pictures import Pixels
 from skycount_core.runtimes import REFERENCE_RUNTIME, RUNTIMES, RuntimeUnavailableError, is_present, open_session
+from skycount_core.runtimes.int8_graph import input_range
 from skycount_core.runtimes.session import Outputs, Session
 from skycount_core.tiling import padded_batch
 
@@ -35,6 +36,7 @@ def check_runtimes(model: ModelFile, picture: Pixels, runtimes: tuple[str, ...] 
     """`picture` is at the model's scale, and should hold animals."""
     batch = padded_batch([picture])
     expected = open_session(model, REFERENCE_RUNTIME).run(batch)
+    precision = "int8" if any(map(input_range, model.onnx.graph.node)) else model.info.precision
     for runtime in runtimes:
         if runtime in RUNTIMES and not is_present(runtime):
             yield Check(runtime, "not installed")
@@ -45,7 +47,7 @@ def check_runtimes(model: ModelFile, picture: Pixels, runtimes: tuple[str, ...] 
             yield Check(runtime, "cannot start", cause=str(error))
             continue
         score_gap, box_gap_px = output_gaps(expected, session.run(batch))
-        agrees = score_gap <= MAX_SCORE_GAP[model.info.precision] and (box_gap_px or 0) <= MAX_BOX_GAP_PX
+        agrees = score_gap <= MAX_SCORE_GAP[precision] and (box_gap_px or 0) <= MAX_BOX_GAP_PX
         yield Check(runtime, "ok" if agrees else "wrong output", _pace(session, batch), score_gap, box_gap_px)
 
 

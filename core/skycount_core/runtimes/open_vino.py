@@ -1,9 +1,11 @@
 """OpenVINO on the CPU."""
 
+import hashlib
+import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock
 from typing import Any
@@ -12,8 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycount_core.model_file import ModelFile
-from skycount_core.runtimes.channel_norm import without_norm_transposes
-from skycount_core.runtimes.session import CPU_BATCH_PIXELS, Outputs, Shape, cpu_count, cpu_workers, load_failure
+from skycount_core.runtimes import channel_norm, int8_graph
+from skycount_core.runtimes.compiled_cache import cached
+from skycount_core.runtimes.session import (
+    CPU_BATCH_PIXELS,
+    Outputs,
+    Shape,
+    cpu_count,
+    cpu_workers,
+    load_failure,
+)
 
 _starting = Lock()
 
@@ -52,22 +62,21 @@ class OpenVinoSession:
 
     def __init__(self, model: ModelFile) -> None:
         self.workers = cpu_workers()
+        self._onnx = model.onnx
+        self._digest = hashlib.sha256(model.onnx.SerializeToString()).hexdigest()
         self._names = [output.name for output in model.onnx.graph.output]
         try:
             with _starting:
                 self._core = _started_core()
-                self._graph = self._core.read_model(without_norm_transposes(model.onnx).SerializeToString())
-            self._any_shape = self._compile(self._graph)
-        except (ImportError, RuntimeError) as error:
+            self._any_shape = self._requests()
+        except (ImportError, KeyError, RuntimeError, ValueError) as error:
             raise load_failure(self.runtime, model, error) from None
         self._prepared: dict[Shape, SimpleQueue[Any]] = {}
 
     def prepare(self, shape: Shape) -> None:
         """With a fixed shape, the first convolution reads the pixels where they lie."""
         if shape not in self._prepared:
-            graph = self._graph.clone()
-            graph.reshape(list(shape))
-            self._prepared = {shape: self._compile(graph)}
+            self._prepared = {shape: self._requests(shape)}
 
     def run(self, pixels: NDArray[np.uint8]) -> Outputs:
         idle = self._prepared.get(pixels.shape, self._any_shape)
@@ -78,11 +87,26 @@ class OpenVinoSession:
         finally:
             idle.put(request)
 
-    def _compile(self, graph: Any) -> SimpleQueue[Any]:
+    def _requests(self, shape: Shape | None = None) -> SimpleQueue[Any]:
         """A queue of idle requests, one for each worker."""
-        settings = _settings()
+        key = repr((self._digest, shape, _settings(), _compiler(self._core)))
+        compiled = cached(self.runtime, key, lambda: self._compile(shape))
         idle: SimpleQueue[Any] = SimpleQueue()
-        with ThreadPoolExecutor(self.workers) as pool:
-            for compiled in pool.map(lambda _: self._core.compile_model(graph, "CPU", settings), range(self.workers)):
-                idle.put(compiled.create_infer_request())
+        for _ in range(self.workers):
+            idle.put(self._core.import_model(compiled, "CPU", _settings()).create_infer_request())
         return idle
+
+    def _compile(self, shape: Shape | None) -> bytes:
+        rewritten = channel_norm.without_norm_transposes(int8_graph.with_8_bit_convolutions(self._onnx))
+        with _starting:
+            graph = self._core.read_model(rewritten.SerializeToString())
+        if shape:
+            graph.reshape(list(shape))
+        return bytes(self._core.compile_model(graph, "CPU", _settings()).export_model().getvalue())
+
+
+def _compiler(core: Any) -> tuple[object, ...]:
+    """All that a compiled network depends on, beside its graph and settings."""
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    rewriting = [Path(str(module.__file__)).read_bytes() for module in (channel_norm, int8_graph)]
+    return core.get_versions("CPU")["CPU"].build_number, processor, os.environ.get("ONEDNN_MAX_CPU_ISA"), rewriting

@@ -39,7 +39,7 @@ def quantise(model: ModelProto, batches: Iterable[np.ndarray]) -> ModelProto:
                 target,
                 _Batches(batches),
                 op_types_to_quantize=list(QUANTISED_OPERATIONS),
-                nodes_to_exclude=_after_the_features(model),
+                nodes_to_exclude=after_the_features(model),
                 per_channel=True,
                 reduce_range=True,  # 8-bit weights can overflow on x86 processors without VNNI
                 activation_type=quantization.QuantType.QUInt8,
@@ -51,7 +51,7 @@ def quantise(model: ModelProto, batches: Iterable[np.ndarray]) -> ModelProto:
         logging.disable(logging.NOTSET)
 
 
-def _after_the_features(model: ModelProto) -> list[str]:
+def after_the_features(model: ModelProto) -> list[str]:
     """The last convolutions and all that follows them: logits and box coordinates need more than 256 levels."""
     feeds_a_conv: set[str] = set()
     names = []
