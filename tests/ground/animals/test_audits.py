@@ -79,6 +79,15 @@ def test_a_screener_is_sound_only_on_many_sightings_in_many_places(sightings, mi
     assert AuditTally(50, sightings, missed, occupied).screener_is_sound == sound
 
 
+@pytest.mark.parametrize(
+    ("missed", "spares", "per_audit", "futile"),
+    [(0, 300, 0.05, True), (1, 300, 0.05, False), (0, 300, 0.02, False), (0, 300, 0.1, False)],
+    ids=["nothing to learn", "a hint of failure", "it may be blind", "a verdict is in reach"],
+)
+def test_more_audits_are_futile_only_if_they_could_show_nothing(missed, spares, per_audit, futile):
+    assert AuditTally(80, 4, missed, 2).more_is_futile(spares, per_audit) == futile
+
+
 @pytest.mark.parametrize("database_url", [None])
 @pytest.mark.parametrize(
     ("animals", "candidates", "verified", "widening"),
@@ -102,3 +111,17 @@ def test_spare_audits_are_verified_only_while_the_screener_is_in_doubt(
         states = count_windows(session, survey.id)
         assert (states[WindowState.VERIFIED], states[WindowState.SPARE]) == (verified, 24 - verified)
         assert session.get(Flight, flight_id).widening == widening
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_spares_are_left_where_too_few_animals_live_for_a_verdict(aircraft, survey, work, station):
+    stills = [Still(number, HERD[:1], [window(LEFT, "audit", 1.0), window(LEFT)]) for number in range(24)]
+    aircraft.fly(survey, stills)
+    with station.read() as session:
+        flight_id = session.scalars(select(Flight.id)).one()
+    work(survey)
+    while not judge_audits(station, flight_id):
+        work(survey)
+
+    with station.read() as session:
+        assert count_windows(session, survey.id)[WindowState.SPARE] == 24 - 4

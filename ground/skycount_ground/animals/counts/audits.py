@@ -1,14 +1,15 @@
 """Asks an aircraft to widen its screening when the verifier finds animals in audits that no candidate covers.
 
-Audits beyond a small share are spare. The verifier takes more of those only while the screener is in doubt.
+Audits beyond a small share are spare. The verifier takes more of those only while they can still change the verdict.
 """
 
 import math
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, exists, func, select, update
+from sqlalchemy import ColumnElement, Row, Select, and_, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from skycount_core.counting import counts, impossible
@@ -30,6 +31,8 @@ SIGNIFICANCE = 0.02
 # A screener that misses a quarter of the animals passes as sound on this many about once in a hundred flights.
 SOUND_SIGHTINGS = 30
 SOUND_OCCUPIED_AUDITS = 10  # one herd on one kind of ground proves little
+# Where so many would be expected and none is missed, the screener finds more than it misses: the rule of three.
+LEAST_EXPECTED_SIGHTINGS = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,11 @@ class AuditTally:
         enough = self.sightings >= SOUND_SIGHTINGS and self.occupied_audits >= SOUND_OCCUPIED_AUDITS
         return enough and self.missed <= self.tolerated
 
+    def more_is_futile(self, spares: int, sightings_per_audit: float) -> bool:
+        """Whether a screener that is not grossly blind could be proved neither sound nor failing by all the spares."""
+        expected, at_most = (sightings_per_audit * audits for audits in (self.audits, self.audits + spares))
+        return self.missed <= self.tolerated and expected >= LEAST_EXPECTED_SIGHTINGS and at_most < SOUND_SIGHTINGS
+
 
 def _chance_of_at_least(count: int, mean: float) -> float:
     """Poisson's tail."""
@@ -67,7 +75,10 @@ def judge_audits(station: Station, flight_id: str) -> bool:
         flight = fetch(session, Flight, flight_id)
         if flight.widening >= MAX_WIDENING or (tally := tally_audits(session, flight)).screener_is_sound:
             return True
-        wanted = [] if tally.screener_is_failing else _next_spares(session, flight, max(tally.audits, 1))
+        spares = [] if tally.screener_is_failing else _spares_in_turn(session, flight)
+        if spares and tally.more_is_futile(len(spares), _sightings_per_audit(session, flight)):
+            return True
+    wanted = spares[: max(tally.audits, 1)]
     if tally.screener_is_failing:
         with station.write() as session:
             unchanged = update(Flight).where(Flight.id == flight_id, Flight.widening == flight.widening)
@@ -77,13 +88,13 @@ def judge_audits(station: Station, flight_id: str) -> bool:
         with station.write() as session:
             lock(session, flight.survey_id)
             for chunk in in_chunks(wanted):
-                spares = update(WindowRow).where(WindowRow.id.in_(chunk), WindowRow.state == WindowState.SPARE)
-                session.execute(spares.values(state=WindowState.QUEUED, queued_at=now()))
+                spare = update(WindowRow).where(WindowRow.id.in_(chunk), WindowRow.state == WindowState.SPARE)
+                session.execute(spare.values(state=WindowState.QUEUED, queued_at=now()))
         station.changes.publish(flight.survey_id, "frames")
     return not wanted
 
 
-def _next_spares(session: Session, flight: Flight, most: int) -> list[str]:
+def _spares_in_turn(session: Session, flight: Flight) -> list[str]:
     spares = (
         select(FrameRow.content_id, WindowRow)
         .join(WindowRow, WindowRow.frame_id == FrameRow.id)
@@ -91,32 +102,46 @@ def _next_spares(session: Session, flight: Flight, most: int) -> list[str]:
         .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
     )
     in_turn = sorted((audit_turn(content_id, row.record), row.id) for content_id, row in session.execute(spares))
-    return [window_id for _, window_id in in_turn[:most]]
+    return [window_id for _, window_id in in_turn]
+
+
+def _sightings_per_audit(session: Session, flight: Flight) -> float:
+    """What an audit would hold on average, if the sightings found so far were all that there are."""
+    audits = _audits(flight, WindowRow).with_only_columns(func.sum(1 / WindowRow.probability))
+    found = _screened(flight).join(Sighting, Sighting.frame_id == FrameRow.id)
+    return len(_counted(session, flight, found)) / (session.scalar(audits) or math.inf)
 
 
 def tally_audits(session: Session, flight: Flight) -> AuditTally:
     """A candidate that is still unsent covers its animals: the link is at fault there, not the screener."""
     audit, candidate = aliased(WindowRow), aliased(WindowRow)
-    audits = (
-        select(func.count())
-        .select_from(FrameRow)
-        .join(audit, audit.frame_id == FrameRow.id)
-        .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
-        .where(audit.kind == WindowKind.AUDIT, audit.boxes.is_not(None), at_wrong_scale().is_not(True))
-        .where(~FrameRow.to_rescreen)
-    )
-    species = counted_species(session, fetch(session, Survey, flight.survey_id))
+    audits = _audits(flight, audit).where(audit.boxes.is_not(None))
     covered = exists().where(candidate.kind == WindowKind.CANDIDATE, _centred_in(candidate))
-    sides_px = Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1
-    found = audits.join(Sighting, _centred_in(audit)).where(Sighting.species.in_(species))
-    columns = audit.id, Sighting.species, Sighting.score, covered, FrameRow.screened_cm_per_px, *sides_px
-    rows = session.execute(found.with_only_columns(*columns)).all()
+    found = _counted(session, flight, audits.join(Sighting, _centred_in(audit)), audit.id, covered.label("covered"))
+    missed, occupied = sum(not row.covered for row in found), {row.id for row in found}
+    return AuditTally(session.scalar(audits) or 0, len(found), missed, len(occupied))
+
+
+def _screened(flight: Flight) -> Select[Any]:
+    """Counts the frames that were screened rightly, at the flight's present level."""
+    frames = select(func.count()).select_from(FrameRow).where(FrameRow.flight_id == flight.id, ~FrameRow.to_rescreen)
+    return frames.where(FrameRow.widening >= flight.widening, at_wrong_scale().is_not(True))
+
+
+def _audits(flight: Flight, window: type[WindowRow]) -> Select[Any]:
+    return _screened(flight).join(window, window.frame_id == FrameRow.id).where(window.kind == WindowKind.AUDIT)
+
+
+def _counted(session: Session, flight: Flight, sightings: Select[Any], *columns: Any) -> list[Row[Any]]:
+    """These columns of the sightings that the machine would count by themselves."""
+    species = counted_species(session, fetch(session, Survey, flight.survey_id))
+    measures = Sighting.score, FrameRow.screened_cm_per_px, Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1
+    query = sightings.where(Sighting.species.in_(species)).with_only_columns(*measures, Sighting.species, *columns)
+    rows = session.execute(query).all()
     known, kind = list(species.values()), np.array([list(species).index(row.species) for row in rows], np.intp)
-    score, is_covered, cm_per_px, *sides = np.array([row[2:] for row in rows], float).reshape(-1, 5).T
+    score, cm_per_px, *sides = np.array([row[:4] for row in rows], float).reshape(-1, 4).T
     counted = counts(known, kind, score) & ~impossible(known, kind, np.maximum(*sides) * cm_per_px / 100, cut=False)
-    occupied = {row.id for row in compress(rows, counted)}
-    missed = counted & (is_covered == 0)
-    return AuditTally(session.scalar(audits) or 0, int(counted.sum()), int(missed.sum()), len(occupied))
+    return list(compress(rows, counted))
 
 
 def _centred_in(window: type[WindowRow]) -> ColumnElement[bool]:
