@@ -58,6 +58,8 @@ class Backbone(nn.Module):
             attention: list[nn.Module] = [nn.Identity() for _ in channels]  # it lies inside the stages
         else:
             self.trunk, channels = timm_trunk(spec.backbone, spec.strides, pretrained)
+            if spec.last_hidden_units:
+                _narrow_last_stage(self.trunk, spec.last_hidden_units)
             attention = [_attention(spec, width, shallow=level == 0) for level, width in enumerate(channels)]
         self.attention = nn.ModuleList(attention)
         self.context, context_channels = _context(spec, channels[-1])
@@ -87,6 +89,15 @@ def timm_trunk(name: str, strides: Sequence[int], pretrained: bool) -> tuple[nn.
     if isinstance(trunk, (EfficientNetFeatures, MobileNetV3Features)):  # timm cuts the others short itself
         trunk.blocks = trunk.blocks[: trunk.feature_info.get("stage", indices[-1])]
     return trunk, trunk.feature_info.channels()
+
+
+def _narrow_last_stage(trunk: Any, units: int) -> None:
+    """Keeps the first units of each block."""
+    for block in trunk.stages_3.blocks:
+        first, second = block.mlp.fc1, block.mlp.fc2
+        first.weight, first.bias = nn.Parameter(first.weight[:units].clone()), nn.Parameter(first.bias[:units].clone())
+        second.weight = nn.Parameter(second.weight[:, :units].clone())
+        first.out_channels = second.in_channels = units
 
 
 def _attention(spec: NetworkSpec, channels: int, shallow: bool) -> nn.Module:

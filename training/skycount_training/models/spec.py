@@ -58,6 +58,7 @@ class NetworkSpec:
     width: float = 1.0
     without: tuple[str, ...] = ()
     anchors_px: tuple[tuple[float, float], ...] = ()  # width and height, by area, three for each stride
+    last_hidden_units: int | None = None  # in each block of a ConvNeXt's last stage, which small animals need little
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
