@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from skycount_core.errors import SkycountError
 
 if TYPE_CHECKING:
-    from skycount.api import CountedAnimal, CountResult, LearnResult, count, learn
+    from skycount.api import CountedAnimal, CountResult, count
+    from skycount.learning_api import LearnResult, learn
     from skycount.options.source import SourceOptions
 
 __all__ = ["CountResult", "CountedAnimal", "LearnResult", "SkycountError", "SourceOptions", "count", "learn"]
@@ -18,7 +19,8 @@ __all__ = ["CountResult", "CountedAnimal", "LearnResult", "SkycountError", "Sour
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("skycount.api"), name)
+    module = "learning_api" if name in ("LearnResult", "learn") else "api"
+    return getattr(importlib.import_module(f"skycount.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,12 +1,11 @@
-"""The Python API."""
+"""The Python API for counting."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from skycount.options.common import split_names
 from skycount.workflows.count_job import CountJob
 from skycount.workflows.count_result import CountProgress, CountResult
-from skycount.workflows.learning import LearnResult, learn_pictures
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount_core.frames import Band
 from skycount_core.model_file import read_model
@@ -18,7 +17,7 @@ from skycount_ground.detection.verification.names import is_model_file
 from skycount_ground.operations.opening import open_station
 from skycount_ground.surveys.areas.reading import read_area_file
 
-__all__ = ["CountResult", "CountedAnimal", "LearnResult", "SourceOptions", "count", "learn"]
+__all__ = ["CountResult", "CountedAnimal", "SourceOptions", "count"]
 
 
 def count(
@@ -65,19 +64,3 @@ def count(
         if (needed := (not model and survey_band(station, survey)) or usual) != band:
             source = open_recording(job, needed)
         return count_source(station, source, job, on_progress)
-
-
-def learn(
-    pictures: str | Path,
-    points: str | Path,
-    *,
-    length_px: float | Mapping[str, float] | None = None,
-    out: str | Path,
-    keep: str | Path | None = None,
-    cm_per_px: float | None = None,
-) -> LearnResult:
-    """Learn a model from a table of marks and write it to `out`, as `skycount learn PICTURES --points` does.
-
-    `count(..., model=out)` then finds those species. Raises SkycountError for a fault in what was given.
-    """
-    return learn_pictures(Path(pictures), Path(points), length_px, Path(out), keep, cm_per_px)

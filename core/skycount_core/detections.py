@@ -55,7 +55,7 @@ class Detections:
 
     def moved(self, offset_xy: ArrayLike = (0, 0), scale_xy: ArrayLike = (1, 1)) -> "Detections":
         """Scaled about the origin, then shifted."""
-        return self.with_boxes(self.xyxy_px * np.tile(scale_xy, 2) + np.tile(offset_xy, 2))
+        return self.with_boxes((self.xyxy_px.reshape(-1, 2, 2) * scale_xy + offset_xy).reshape(-1, 4))
 
     def transposed(self) -> "Detections":
         return self.with_boxes(self.xyxy_px[:, [1, 0, 3, 2]])
@@ -132,6 +132,8 @@ def nms(detections: Detections, max_iou: float, voting_iou: float = 1.0) -> Dete
     Boxes that overlap it by more than `voting_iou` share in its edges, by their squared scores (box voting, Gidaris and
     Komodakis 2015).
     """
+    if len(detections) < 2:
+        return detections
     ranked = detections[np.lexsort((*detections.xyxy_px.T, -detections.scores))]
     better, worse = touching_pairs(ranked.xyxy_px)
     boxes, weights = ranked.xyxy_px, ranked.scores.astype(float) ** 2 + 1e-12

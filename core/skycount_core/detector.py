@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,7 +79,7 @@ class Detector:
     def _detect_tiles(self, tiles: Sequence[Pixels], min_score: float) -> list[Detections]:
         """Runtimes spend long on each shape that is new to them, so tall tiles go in on their side."""
         tall = [round_up(tile.shape[0]) > round_up(tile.shape[1]) for tile in tiles]
-        tiles = [tile.swapaxes(0, 1) if is_tall else tile for tile, is_tall in zip(tiles, tall, strict=True)]
+        tiles = [np.asarray(cv2.transpose(tile)) if tall[k] else tile for k, tile in enumerate(tiles)]
         batches = list(self._batches(tiles))
         results = self._pool.map(lambda batch: self._detect_batch([tiles[k] for k in batch], min_score), batches)
         found: dict[int, Detections] = {}

@@ -21,7 +21,7 @@ from skycount_ground.base.store.tables import (
     WindowState,
 )
 from skycount_ground.geometry.joins.tables import Break
-from skycount_ground.intake.uploads.counting import shortfall, unfinished_uploads
+from skycount_ground.intake.uploads.shortfalls import shortfall, unfinished_uploads
 from skycount_ground.intake.uploads.tables import UploadState
 from skycount_ground.surveys.frames.bands import band_caveats
 from skycount_ground.surveys.frames.scales import at_wrong_scale

@@ -1,7 +1,8 @@
 """The embedded station's pictures. A file and a sync for each window would cost more than screening it."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from skycount_ground.base.store.database import BUSY_TIMEOUT_S
@@ -33,8 +34,16 @@ class PackedPictures(FolderPictures):
                 pack.executemany(_INSERT_OR_MEND, small.items())
 
     def get(self, key: str) -> bytes:
-        packed = self._query(key.split("/")[0], "SELECT content FROM pictures WHERE key = ?", key)
-        return packed[0] if packed else super().get(key)
+        return packed[key] if (packed := self._packed([key])) else super().get(key)
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        packed = self._packed(keys)
+        return packed | super().get_many([key for key in keys if key not in packed])
+
+    def _packed(self, keys: Sequence[str]) -> dict[str, bytes]:
+        query = "SELECT key, content FROM pictures WHERE key IN (SELECT value FROM json_each(?))"
+        groups = {key.split("/")[0] for key in keys}
+        return dict(row for group in groups for row in self._query(group, query, json.dumps(keys)))
 
     def delete(self, key: str) -> None:
         self._query(key.split("/")[0], "DELETE FROM pictures WHERE key = ?", key)
@@ -44,7 +53,7 @@ class PackedPictures(FolderPictures):
         keys = super().keys()
         for path in self.root.glob(f"*/{PACK_FILE}"):
             with suppress(OSError):  # a damaged pack must not hide the others
-                keys += self._query(path.parent.name, "SELECT key FROM pictures")
+                keys += [key for (key,) in self._query(path.parent.name, "SELECT key FROM pictures")]
         return keys
 
     def _query(self, group: str, query: str, *values: str) -> list:
@@ -52,7 +61,7 @@ class PackedPictures(FolderPictures):
             return []
         with self._pack(group) as pack:
             has_table = pack.execute("SELECT 1 FROM sqlite_master").fetchone()  # not until its first commit
-            return [value for (value,) in pack.execute(query, values)] if has_table else []
+            return pack.execute(query, values).fetchall() if has_table else []
 
     @contextmanager
     def _pack(self, group: str) -> Iterator[sqlite3.Connection]:

@@ -8,6 +8,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
@@ -37,6 +38,14 @@ class Pictures(ABC):
     @abstractmethod
     def get(self, key: str) -> bytes:
         """Raises FileNotFoundError."""
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        """Those that are missing are left out."""
+        found = {}
+        for key in keys:
+            with suppress(FileNotFoundError):
+                found[key] = self.get(key)
+        return found
 
     @abstractmethod
     def keys(self) -> list[str]: ...

@@ -54,22 +54,23 @@ class Verifier:
         """For each job its boxes, or why it cannot be verified. Faults that are not a window's own are raised."""
         detector = self.detector(model_id)
         outcomes: dict[str, list[Box] | str] = {}
-        readable = []
+        readable, stored = [], self.station.pictures.get_many([job.picture for job in jobs])
         for job in jobs:
             try:
-                readable.append((job, self._pixels(job, detector)))
+                readable.append((job, _pixels(job, stored.get(job.picture), detector)))
             except PictureError as error:
                 outcomes[job.window_id] = str(error)
-            except FileNotFoundError:
-                outcomes[job.window_id] = "its picture is missing from the store"
         outcomes.update(zip((job.window_id for job, _ in readable), _find_each(detector, readable), strict=True))
         return [outcomes[job.window_id] for job in jobs]
 
-    def _pixels(self, job: Job, detector: Detector) -> Pixels:
-        x1, y1, x2, y2 = job.context_xyxy_px
-        if (x2 - x1) * (y2 - y1) * _factor(job, detector) ** 2 > MAX_WINDOW_PIXELS:
-            raise PictureError(f"a window may cover at most {MAX_WINDOW_PIXELS / 1e6:g} megapixels")
-        return pictures.decode(self.station.pictures.get(job.picture), max_pixels=MAX_WINDOW_PIXELS)
+
+def _pixels(job: Job, stored: bytes | None, detector: Detector) -> Pixels:
+    x1, y1, x2, y2 = job.context_xyxy_px
+    if (x2 - x1) * (y2 - y1) * _factor(job, detector) ** 2 > MAX_WINDOW_PIXELS:
+        raise PictureError(f"a window may cover at most {MAX_WINDOW_PIXELS / 1e6:g} megapixels")
+    if stored is None:
+        raise PictureError("its picture is missing from the store")
+    return pictures.decode(stored, max_pixels=MAX_WINDOW_PIXELS)
 
 
 def try_on_blank(detector: Detector) -> None:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -107,6 +106,8 @@ class Frames:
     def showing(self, points_m: np.ndarray, frames: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each of `frames`: itself, the points that it shows, and their pixels."""
         known = np.flatnonzero(np.isfinite(points_m).all(1))
+        from scipy.spatial import KDTree  # SciPy is slow to import, and a count can begin without it
+
         tree = KDTree(points_m[known], balanced_tree=False)
         centres_m = self.corners_m.mean(1)
         reach_m = np.linalg.norm(self.corners_m - centres_m[:, None], axis=2).max(1)

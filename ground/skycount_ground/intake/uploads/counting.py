@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, func, select, update
-from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.repeating import repeating
@@ -19,7 +18,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand, feeding
+from skycount_ground.intake.uploads.originals import absence, at_hand
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from skycount_ground.surveys.splitting import family_of
 
@@ -49,31 +48,6 @@ class _StoppedError(Exception):
 def queue(upload: Upload, counted_for: str | None = None) -> None:
     upload.state, upload.run, upload.notes, upload.counted_for = UploadState.COUNTING, upload.run + 1, [], counted_for
     upload.frames = upload.gaps = upload.windows = upload.total_windows = 0
-
-
-def unfinished_uploads(session: Session, survey_id: str) -> list[Upload]:
-    """The survey's uploads that are not counted to their end."""
-    unfinished = Upload.state.in_([UploadState.COUNTING, UploadState.STOPPED, UploadState.FAILED])
-    for_it = (Upload.counted_for == survey_id) | (Upload.counted_for.is_(None) & feeding(session, survey_id))
-    query = select(Upload).where(for_it, unfinished)
-    return [
-        upload
-        for upload in session.scalars(query.order_by(Upload.created_at))
-        if upload.state != UploadState.FAILED or upload.frames > upload.gaps
-        if upload.state == UploadState.COUNTING or upload.frames != upload.total_frames
-    ]
-
-
-def shortfall(upload: Upload) -> str:
-    if upload.state == UploadState.COUNTING:
-        return f"{upload.name} is still being counted"
-    return f"{upload.name} was not counted to its end: {_rest(upload)} not searched"
-
-
-def _rest(upload: Upload) -> str:
-    if upload.total_frames is None:
-        return f"all after its first {upload.frames:,} frames was" if upload.frames else "it was"
-    return f"{upload.total_frames - upload.frames:,} of its {upload.total_frames:,} frames were"
 
 
 @contextmanager
