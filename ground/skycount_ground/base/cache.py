@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy.orm import Session
 
@@ -15,20 +16,25 @@ class Cache:
 
     def __init__(self) -> None:
         self._kinds: dict[str, OrderedDict[Hashable, tuple[object, Any]]] = defaultdict(OrderedDict)
+        self._making: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def get(self, kind: str, key: Hashable, version: object, make: Callable[[], Made], keep: int = 2) -> Made:
-        """What `make` gave last time, if that was for an equal `version`."""
+        """What `make` gave last time, if that was for an equal `version`.
+
+        A page sends several requests at once, so a thread waits for an entry that another is making.
+        """
         with self._lock:
-            entries = self._kinds[kind]
+            entries, making = self._kinds[kind], self._making.setdefault((kind, key), threading.RLock())
+        with making:
             entry = entries.get(key)
-        if entry is None or entry[0] != version:
-            entry = version, make()
-        with self._lock:
-            entries[key] = entry
-            entries.move_to_end(key)
-            while len(entries) > keep:
-                entries.popitem(last=False)
+            if entry is None or entry[0] != version:
+                entry = version, make()
+            with self._lock:
+                entries[key] = entry
+                entries.move_to_end(key)
+                while len(entries) > keep:
+                    entries.popitem(last=False)
         return entry[1]
 
 

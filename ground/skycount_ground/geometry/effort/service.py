@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from skycount_ground.base.cache import cache_of
+from skycount_ground.base.cache import Cache, cache_of
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, SurveyKind, WindowRow
 from skycount_ground.geometry.effort.frames import Frames, read_footprints
 from skycount_ground.geometry.effort.searched import Effort, sample_effort, total_effort, with_unplaced
@@ -45,14 +45,11 @@ class Ground:
     frames: Frames
     chosen: np.ndarray  # the frames that the narrowing leaves, scouting pictures aside
     effort: Effort
-    _kept: dict[str, Any] = field(default_factory=dict)
+    _kept: Cache = field(default_factory=Cache)
 
     def keeps(self, name: str, version: object, make: Callable[[], Made]) -> Made:
         """What `make` gave last time, if that was for an equal `version`."""
-        kept = self._kept.get(name)
-        if kept is None or kept[0] != version:
-            kept = self._kept[name] = version, make()
-        return kept[1]
+        return self._kept.get(name, None, version, make)
 
 
 def survey_ground(session: Session, survey: Survey, narrowing: Narrowing = WHOLE_SURVEY) -> Ground:
