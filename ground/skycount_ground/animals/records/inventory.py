@@ -1,6 +1,6 @@
 """What the machine made of a survey, as arrays. Reviews change it only by adding sightings or by teaching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,10 +65,22 @@ class Inventory:
 
 
 def survey_inventory(session: Session, survey: Survey, ground: Ground) -> Inventory:
+    """Each page of verdicts scores the animals again, but moves none, so only the scores are then read afresh."""
     rescored = session.scalar(select(Rescoring.revision).where(Rescoring.survey_id == survey.id))
-    return ground.keeps(
-        "inventory", (survey.model_id, rescored, *survey.species), lambda: _read_inventory(session, survey, ground)
+    rescored_then, first = ground.keeps(
+        "inventory", (survey.model_id, *survey.species), lambda: (rescored, _read_inventory(session, survey, ground))
     )
+    if rescored == rescored_then:
+        return first
+    return ground.keeps("scores", (first, rescored), lambda: _with_present_scores(session, survey, first))
+
+
+def _with_present_scores(session: Session, survey: Survey, inventory: Inventory) -> Inventory:
+    query = select(Animal.id, Animal.score, Animal.machine_counted).where(Animal.survey_id == survey.id)
+    animal_ids, score, counted = read_columns(session, query, "S", float, bool)
+    if not np.array_equal(animal_ids, inventory.animal_ids):
+        return _read_inventory(session, survey, inventory.ground)
+    return replace(inventory, score=score, counted=counted)
 
 
 def _read_inventory(session: Session, survey: Survey, ground: Ground) -> Inventory:

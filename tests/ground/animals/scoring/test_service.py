@@ -5,9 +5,11 @@ import pytest
 from sqlalchemy import update
 
 from skycount_ground.animals.association.service import associate_survey
+from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.animals.scoring import service
 from skycount_ground.base.store.database import insert_new
 from skycount_ground.base.store.tables import Animal, Model, Sighting, Survey
+from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.surveys.service import want_association
 
 SEALS, STONES = 30, 30
@@ -60,6 +62,21 @@ def test_a_page_of_verdicts_scores_the_rest_and_association_keeps_that(station, 
     learnt = opinions(make)
     associate_survey(station, survey.id)
     assert opinions(make) == learnt
+
+
+def test_a_page_of_verdicts_changes_the_inventorys_scores_and_reads_no_sighting_again(station, make, shore, review):
+    survey, seals, stones = shore
+
+    def inventory():
+        with station.read() as session:
+            return survey_inventory(session, now := session.get(Survey, survey.id), survey_ground(session, now))
+
+    before = inventory()
+    review(seals[:5], stones[:5])
+    after = inventory()
+    assert after.views is before.views and inventory() is after
+    assert list(zip(after.score, after.drawable, strict=True)) == [one[:2] for one in opinions(make)]
+    assert before.drawable.all() and not after.drawable[-1]
 
 
 def test_undoing_the_page_gives_the_old_scores_back(make, shore, review):
