@@ -111,6 +111,19 @@ def test_density_is_over_searched_ground_and_coarse_for_viewers(make, client, cl
     assert sum(cell["properties"]["count"] for cell in coarse) == 3
 
 
+@pytest.mark.parametrize(("species", "animals"), [({}, 8), ({"species": "SEAL"}, 7), ({"species": "yak"}, 0)])
+def test_the_density_of_a_whole_survey_is_that_of_a_span_which_holds_it_all(make, client, species, animals):
+    site = strips(make, client, [3, 0, 6])
+    site.frame(400, 215, [(30, 0)])  # in transit, and outside
+    site.set_area(rectangle(-200, 0, 1000, 200, "Flats"))
+    inside = [animal["sighting_id"] for animal in site.get("/animals", counted=True)["items"]]
+    site.review(inside[:1], "reject")
+    site.review(inside[1:2], "change_species", species="gull")
+    whole = site.get("/density", **species)
+    assert whole == site.get("/density", since="2000-01-01T00:00:00Z", **species)
+    assert sum(cell["properties"]["count"] for cell in whole["features"]) == animals
+
+
 @pytest.mark.parametrize("kind", ["total", "sample"])
 def test_a_survey_with_no_frames_answers_everywhere(make, client, kind):
     site = Site(make, client, kind=kind)

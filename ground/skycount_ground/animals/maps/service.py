@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from skycount_core.frames import piece_rect
+from skycount_ground.base.store.columns import read_columns
 from skycount_ground.base.store.tables import Animal, FrameRow, Status
 from skycount_ground.surveys.blur import survey_blur
 
@@ -82,6 +83,15 @@ def exact_map(
         )
         layers["animals"] = [{**row._asdict(), "at": (row.lat, row.lon)} for row in rows]
     return SurveyMap.model_validate(layers)
+
+
+def counted_positions(session: Session, survey_id: str, species: str | None) -> np.ndarray:
+    """The latitude and longitude of each counted animal that has them. `species` may be in any letter case."""
+    query = select(Animal.lat, Animal.lon).where(*_placed(survey_id))
+    if species:
+        names = session.scalars(select(Animal.species).where(Animal.survey_id == survey_id).distinct())
+        query = query.where(Animal.species.in_([name for name in names if name.casefold() == species.casefold()]))
+    return np.column_stack(read_columns(session, query, float, float))
 
 
 def clusters_of(lat_lon: np.ndarray) -> list[Cluster]:

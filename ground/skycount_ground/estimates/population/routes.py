@@ -4,6 +4,7 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from skycount_ground.animals.maps.density import blurred_density_grid, density_grid
+from skycount_ground.animals.maps.service import counted_positions
 from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
 from skycount_ground.base.errors import NotFoundError
@@ -13,7 +14,7 @@ from skycount_ground.base.store.tables import Survey
 from skycount_ground.estimates.population import service
 from skycount_ground.estimates.population.results import Availability, Estimate
 from skycount_ground.geometry.effort.routes import NarrowingDep
-from skycount_ground.geometry.effort.service import survey_ground
+from skycount_ground.geometry.effort.service import WHOLE_SURVEY, survey_ground
 from skycount_ground.surveys.areas.routes import FeatureCollection
 from skycount_ground.surveys.blur import survey_blur
 from skycount_ground.surveys.service import asks_about, model_species
@@ -53,16 +54,17 @@ def get_density(
     """Squares of searched ground, each with `count`, `searched_km2` and `density_per_km2`, not corrected."""
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
-        inventory = survey_inventory(session, survey, survey_ground(session, survey, narrowing))
-        counted = service.counted_on_ground(session, survey_id, inventory)
-        blur = survey_blur(session, survey_id, caller.blurred)
-    wanted = [name.casefold() == species.casefold() for name in counted.species] if species else slice(None)
-    points_m = inventory.position_m[counted.animals[wanted]]
+        ground, blur = survey_ground(session, survey, narrowing), survey_blur(session, survey_id, caller.blurred)
+        if narrowing == WHOLE_SURVEY:  # the count holds just these animals, so no sighting need be read
+            points_m = ground.frames.plane.to_metres(counted_positions(session, survey_id, species))
+        else:
+            inventory = survey_inventory(session, survey, ground)
+            counted = service.counted_on_ground(session, survey_id, inventory)
+            wanted = [name.casefold() == species.casefold() for name in counted.species] if species else slice(None)
+            points_m = inventory.position_m[counted.animals[wanted]]
     points_m = points_m[np.isfinite(points_m[:, 0])]
     grid = (
-        blurred_density_grid(inventory.ground, len(points_m), blur)
-        if caller.blurred
-        else density_grid(inventory.ground, points_m, cell_m)
+        blurred_density_grid(ground, len(points_m), blur) if caller.blurred else density_grid(ground, points_m, cell_m)
     )
     return FeatureCollection.of(grid, blurred=False)
 
