@@ -27,6 +27,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+_UNGROUPED = {mark: str.maketrans(mark, ".", f"{group} '") for mark, group in (".,", ",.")}
 _TIME = re.compile(
     r"(?P<date>\w{1,9}[-/.: ]\w{1,9}[-/.:, ]{1,2}\d{1,4})[T ,]{1,3}"
     r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?"
@@ -82,26 +83,25 @@ class Table:
         """None for a blank or `NA`."""
         cells = [_plain(cell) for cell in self.texts(column)]
         mark = _decimal_mark(cells) or self._mark_elsewhere(column, cells)
-        numbers: list[float | None] = []
-        for row, cell in enumerate(cells):
-            number = _number(cell, mark)
+        numbers = {cell: _number(cell, mark) for cell in dict.fromkeys(cells)}
+        for cell, number in numbers.items():
             if number is None and cell.lower() not in MISSING:
-                raise self.error(row, f"{column} is {cell[:40]!r}, which is not a number like 1234{mark}5")
-            numbers.append(number)
-        return numbers
+                problem = f"{column} is {cell[:40]!r}, which is not a number like 1234{mark}5"
+                raise self.error(cells.index(cell), problem)
+        return [numbers[cell] for cell in cells]
 
     def _mark_elsewhere(self, column: str, cells: list[str]) -> str:
         """For a column whose cells, like 1,234, do not show whether the comma or the point is the decimal mark."""
-        doubtful = [row for row, cell in enumerate(cells) if _number(cell, ".") != _number(cell, ",")]
+        doubtful = [cell for cell in filter(_has_mark, cells) if _number(cell, ".") != _number(cell, ",")]
         if not doubtful:
             return "."
         if mark := _decimal_mark([_plain(cell) for row in self.rows for cell in row]):
             return mark
-        if self.separator != ";" and not any("," in cells[row] for row in doubtful):
+        if self.separator != ";" and not any("," in cell for cell in doubtful):
             return "."
         raise self.error(
-            doubtful[0],
-            f"{column} is {cells[doubtful[0]]!r}, where the mark may be for decimals or for thousands; "
+            cells.index(doubtful[0]),
+            f"{column} is {doubtful[0]!r}, where the mark may be for decimals or for thousands; "
             "remove thousands marks, or show another decimal place",
         )
 
@@ -166,7 +166,7 @@ def parse_table(
                 table.lines.append(line)
                 if any(row[len(columns) :]):
                     raise table.error(-1, f"more values than columns; is there a {separator!r} inside one?")
-                if any(cell.count("\n") and cell.count(separator) >= max(1, len(columns) - 1) for cell in row):
+                if any("\n" in cell and cell.count(separator) >= max(1, len(columns) - 1) for cell in row):
                     raise table.error(-1, "a quotation mark is not closed")
             line = header_line + reader.line_num + 1
     except csv.Error as error:
@@ -221,13 +221,17 @@ def _plain(cell: str) -> str:
 def _number(cell: str, mark: str) -> float | None:
     if len(cell) > 64 or not _NUMBER[mark].fullmatch(cell):
         return None
-    number = float(re.sub(rf"[^\deE+{mark}-]", "", cell).replace(",", "."))
+    number = float(cell.translate(_UNGROUPED[mark]))
     return number if math.isfinite(number) else None
+
+
+def _has_mark(cell: str) -> bool:
+    return "." in cell or "," in cell
 
 
 def _decimal_mark(cells: list[str]) -> str | None:
     """By the first cell that is a number under one mark only."""
-    for cell in cells:
+    for cell in filter(_has_mark, cells):
         marks = [mark for mark in ".," if _number(cell, mark) is not None]
         if len(marks) == 1:
             return marks[0]

@@ -8,6 +8,7 @@ from skycount_ground.estimates.programme.service import Choice, read_programme
 from skycount_ground.operations.backup.backup import back_up
 from skycount_ground.operations.backup.restore import restore
 from skycount_ground.operations.opening import open_station
+from skycount_ground.surveys.sites.finding import sites_near
 from skycount_ground.surveys.sites.service import create_site, locate_site
 from skycount_ground.surveys.splitting import survey_for
 from tests.ground.estimates.site import geojson, rectangle
@@ -101,3 +102,15 @@ def test_sites_and_past_totals_travel_into_a_station_that_is_in_use(make, client
         names[one.site]: [c for c, v in zip(one.counts, one.visits, strict=True) if v] for one in programme.trend.sites
     }
     assert counted == {"SANDBANK": [9, 4], "Site 2": [3], "Skerry": [1]}
+
+
+@pytest.mark.parametrize(
+    ("lat", "lon", "near"),
+    [(70, 179.99, ["West", "East"]), (70, -179.99, ["East", "West"]), (70, 179.93, ["West"]), (90, 0, ["Pole"])],
+)
+def test_sites_are_near_across_the_antimeridian_and_the_pole(station, lat, lon, near):
+    places = {"West": (70, 179.98), "East": (70, -179.98), "Far": (70, 179.5), "Pole": (89.99, 120)}
+    with station.write() as session:
+        for name, place in places.items():
+            locate_site(session, create_site(session, name), *place)
+        assert [site.name for site in sites_near(session, lat, lon)] == near

@@ -1,10 +1,11 @@
 """Which site a position belongs to."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import shapely
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skycount_core.geometry import LocalPlane
@@ -37,7 +38,9 @@ def apart_km(site: Site, lat: float, lon: float) -> float:
 def sites_near(session: Session, lat: float, lon: float, reach_km: float = SITE_KM) -> list[Site]:
     """The nearest first."""
     north = reach_km / KM_PER_DEGREE
-    sites = session.scalars(select(Site).where(Site.lat.between(lat - north, lat + north)).order_by(Site.id))
+    east, off = north / math.cos(math.radians(lat)), func.abs(Site.lon - lon)
+    around = Site.lat.between(lat - north, lat + north), (off <= east) | (off >= 360 - east)
+    sites = session.scalars(select(Site).where(*around).order_by(Site.id))
     return sorted(
         (one for one in sites if apart_km(one, lat, lon) <= reach_km), key=lambda one: apart_km(one, lat, lon)
     )
