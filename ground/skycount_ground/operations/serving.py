@@ -19,7 +19,7 @@ from skycount_ground.detection.verification.verifier import Verifier
 from skycount_ground.intake.enrolment.devices import add_device
 from skycount_ground.intake.link.server import link_server
 from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
-from skycount_ground.operations.tasks.digesting import digest_backlog
+from skycount_ground.operations.tasks.digesting import Digester
 from skycount_ground.operations.tasks.leases import end_leases
 from skycount_ground.surveys.areas.shapes import Area
 from skycount_ground.surveys.frames.windows import waiting_windows
@@ -45,7 +45,7 @@ def serving(station: Station) -> Iterator[Serving]:
     with ExitStack() as stack:
         stack.enter_context(repeating(station, Sender(station).send_due, "animals"))
         stack.enter_context(repeating(station, lambda: teach_next(station), "survey"))
-        stack.enter_context(repeating(station, lambda: digest_backlog(station)))
+        stack.enter_context(repeating(station, Digester(station)))
         if station.settings.redis_url:
             from skycount_ground.operations.fleet.dispatch import dispatching
 

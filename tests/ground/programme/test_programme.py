@@ -1,9 +1,15 @@
-import pytest
-from sqlalchemy import update
+import io
+import zipfile
 
+import pytest
+from sqlalchemy import select, update
+
+from skycount_core.geometry import LocalPlane
 from skycount_ground.base.store.tables import Animal, FrameRow
+from skycount_ground.estimates.programme.tables import SurveyDigest
 from skycount_ground.operations.tasks import digesting
 from skycount_ground.surveys.service import want_association
+from tests.ground.estimates.site import Site, rectangle
 from tests.ground.programme.visiting import import_totals, table, visit
 
 OLD = "site,year,count\nNorth,2023,10\nnorth,2024,12\nSouth,2023,20\nSouth,2024,\n"
@@ -86,12 +92,35 @@ def test_the_same_pictures_counted_again_are_no_replicate(make, client):
     assert table(client) == {"Site 1": [1]}
 
 
-def test_a_backlog_of_surveys_is_digested_in_steps(make, client, station, monkeypatch):
-    monkeypatch.setattr(digesting, "LEFT_TO_THE_PAGE", 1)
-    for year in range(4):
+def test_surveys_are_digested_at_the_start_and_then_once_they_have_come_to_rest(make, client, station, monkeypatch):
+    def digested():
+        with station.read() as session:
+            return sorted(figures["species"]["seal"][0] for figures in session.scalars(select(SurveyDigest.figures)))
+
+    for year in range(2):
         visit(make, client, 365 * year, seals=(year + 1,))
-    assert [digesting.digest_backlog(station) for _ in range(3)] == [True, True, False]
-    assert table(client) == {"Site 1": [1, 2, 3, 4]}
+    digest = digesting.Digester(station)
+    assert ([digest() for _ in range(3)], digested()) == ([True, True, False], [1, 2])
+    latest = visit(make, client, 730, seals=(4,))
+    assert not digest() and not digest()
+    monkeypatch.setattr(digesting, "REST_S", 0)
+    assert not digest()
+    latest.review([latest.get("/animals")["items"][0]["sighting_id"]], "reject")
+    assert ([digest() for _ in range(3)], digested()) == ([False, True, False], [1, 2, 3])
+    assert table(client) == {"Site 1": [1, 2, 3]}
+
+
+def test_a_survey_whose_area_is_far_from_its_frames_is_left_out(make, client):
+    visit(make, client, 0, seals=(2,))
+    wrong = Site(make, client)
+    wrong.set_area(rectangle(0, 0, 100, 100, plane=LocalPlane(8.1, 53.5)))
+    wrong.frame(seals=[(0, 0)])
+    assert table(client) == {"Site 1": [2]}
+    [left_out] = client.get("/programme").json()["left_out"]
+    assert left_out["survey_id"] == wrong.survey.id and "area" in left_out["reason"]
+    with zipfile.ZipFile(io.BytesIO(client.get("/programme/export").content)) as archive:
+        assert wrong.survey.id in archive.read("left_out.csv").decode()
+        assert len(archive.read("animals.csv").splitlines()) == 1 + 2
 
 
 def test_a_survey_without_a_date_joins_the_programme_once_its_field_record_gives_one(make, client, station):

@@ -1,5 +1,6 @@
 """Each survey's figures, kept in the store so that a programme of thousands of surveys opens at once."""
 
+import threading
 from collections import defaultdict
 from typing import Any
 
@@ -8,55 +9,67 @@ import shapely
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from skycount_ground.animals.counts.service import count_survey
 from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.database import lock
+from skycount_ground.base.store.database import fetch, lock
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import FrameRow, Survey
 from skycount_ground.estimates.population.service import counted_on_ground, survey_estimate
-from skycount_ground.estimates.programme.tables import RELEASE, SurveyDigest
+from skycount_ground.estimates.programme.tables import SurveyDigest
 from skycount_ground.estimates.programme.usual_ground import Searched, mismatches
+from skycount_ground.estimates.programme.versions import digest_versions
 from skycount_ground.estimates.trends.ground import survey_outline
-from skycount_ground.estimates.trends.versions import survey_versions
 from skycount_ground.geometry.effort.service import survey_ground
-from skycount_ground.surveys.areas.shapes import to_degrees, to_metres
+from skycount_ground.surveys.areas.shapes import AreaError, to_degrees, to_metres
 from skycount_ground.surveys.sites.names import series_name
 from skycount_ground.surveys.sites.tables import FieldRecord
 
 ANIMALS_SAMPLED = 200
 MARGIN_M = 3.0  # positions from tags differ by this much from day to day
+_DIGESTING = threading.Lock()  # a page and the background task then share a backlog, and do not each make all of it
 
 
-def refresh_digests(station: Station, most: int | None = None) -> None:
-    """Only those that are out of date are made again, and of them no more than `most`."""
+def refresh_digests(station: Station) -> None:
+    """Only those that are out of date are made again."""
     with station.read() as session:
-        wanted = {survey_id: f"{RELEASE} {own}" for survey_id, own in survey_versions(session).items()}
+        wanted = digest_versions(session)
         columns = SurveyDigest.survey_id, SurveyDigest.version, SurveyDigest.peers
         held = {row.survey_id: row for row in session.connection().execute(select(*columns))}
         of_site = defaultdict(list)
         visits = select(FieldRecord.survey_id, FieldRecord.site_id).where(FieldRecord.in_programme.is_not(False))
         for survey_id, site_id in session.connection().execute(visits.where(FieldRecord.site_id.is_not(None))):
             of_site[site_id].append(survey_id)
-    stale = [one for one, current in wanted.items() if one not in held or held[one].version != current]
-    for survey_id in stale[:most]:
-        _store_digest(station, survey_id, wanted[survey_id])
-    if stale[:most] != stale:
-        return
+    for survey_id, current in wanted.items():
+        if survey_id not in held or held[survey_id].version != current:
+            refresh_digest(station, survey_id)
     for survey_ids in of_site.values():
         peers = derived_id("", *sorted(wanted[one] for one in survey_ids))
         if any(one not in held or held[one].peers != peers for one in survey_ids):
             _store_mismatches(station, survey_ids, peers)
 
 
-def _store_digest(station: Station, survey_id: str, current: str) -> None:
-    with station.read() as session:
-        if (survey := session.get(Survey, survey_id)) is None:
-            return
-        made = {"version": current, "figures": _figures(session, survey), "ground": _ground(session, survey)}
-    with station.write() as session:
-        lock(session, survey_id)
-        if session.get(Survey, survey_id):
-            session.merge(SurveyDigest(survey_id=survey_id, peers="", mismatch=None, **made))
+def refresh_digest(station: Station, survey_id: str) -> None:
+    with _DIGESTING:
+        with station.read() as session:
+            held = session.scalar(select(SurveyDigest.version).filter_by(survey_id=survey_id))
+            if (current := digest_versions(session, Survey.id == survey_id).get(survey_id)) in (None, held):
+                return
+            made = {"version": current, **_digest(session, fetch(session, Survey, survey_id))}
+        with station.write() as session:
+            lock(session, survey_id)
+            if session.get(Survey, survey_id):
+                session.merge(SurveyDigest(survey_id=survey_id, peers="", mismatch=None, **made))
+
+
+def _digest(session: Session, survey: Survey) -> dict[str, Any]:
+    """A survey whose area cannot be used has no estimate. It is named as left out, and holds up no other."""
+    try:
+        return {"figures": _figures(session, survey), "ground": _ground(session, survey)}
+    except AreaError as error:
+        species = {name: [count, None] for name, count in count_survey(session, survey.id).counts.items()}
+        unknown = {"pictures": None, "day": None, "provisional": True, "sampled": False, "searched": True}
+        return {"figures": unknown | {"species": species, "fault": f"It has no estimate: {error}"}, "ground": None}
 
 
 def _figures(session: Session, survey: Survey) -> dict[str, Any]:

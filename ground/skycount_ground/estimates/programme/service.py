@@ -141,6 +141,7 @@ def all_visits(session: Session) -> Iterator[Visit]:
         why = None if ruling else "Its field record leaves it out." if ruling is False else mismatch
         why = why if day else "Its frames have no date. Give one in its field record."
         why = why if site_id else "It has no site yet. Name one in its field record."
+        why = figures.get("fault", why)
         method, provisional = METHODS[figures["sampled"]], figures["provisional"]
         for species, (count, se) in figures["species"].items():
             visit = Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)

@@ -1,11 +1,8 @@
-from importlib.metadata import version
 from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skycount_ground.base.store.base import Base, owned_by
-
-RELEASE = version("skycount")  # it begins each version, since another release may estimate otherwise
 
 
 class SurveyDigest(Base):

@@ -1,22 +1,41 @@
-"""After an upgrade or a restore, a served station digests its surveys before anybody opens the programme."""
+"""A served station digests each survey once it has come to rest, so that the programme opens at once."""
 
-from sqlalchemy import func, select
+import time
+
+from sqlalchemy import select
 
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import Survey
-from skycount_ground.estimates.programme.tables import RELEASE, SurveyDigest
+from skycount_ground.estimates.programme.tables import SurveyDigest
+from skycount_ground.estimates.programme.versions import digest_versions
 
-LEFT_TO_THE_PAGE = 20  # so few take under a second, and the newest are still changing
+REST_S = 30.0  # a survey that is being flown or reviewed changes more often than this
 
 
-def digest_backlog(station: Station) -> bool:
-    """Whether there was any to work on."""
-    surveys = select(func.count()).select_from(Survey).scalar_subquery()
-    with station.read() as session:
-        left = session.scalar(select(surveys - func.count()).where(SurveyDigest.version.startswith(f"{RELEASE} ")))
-    if (left or 0) <= LEFT_TO_THE_PAGE:
-        return False
-    from skycount_ground.estimates.programme.digests import refresh_digests  # SciPy is slow to import
+class Digester:
+    """Call it for as long as it finds work. At the start, every survey is taken to be at rest."""
 
-    refresh_digests(station, most=2 * LEFT_TO_THE_PAGE)
-    return True
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._seen: dict[str, str] | None = None
+        self._due: list[str] = []
+        self._looked_s = 0.0
+
+    def __call__(self) -> bool:
+        if not self._due and (self._seen is None or time.monotonic() - self._looked_s >= REST_S):
+            self._look()
+        if not self._due:
+            return False
+        from skycount_ground.estimates.programme.digests import refresh_digest  # SciPy is slow to import
+
+        refresh_digest(self._station, self._due.pop())
+        return True
+
+    def _look(self) -> None:
+        """The newest survey goes last, so that its ground stays in the cache for whoever opens it."""
+        query = select(Survey.id, SurveyDigest.version).outerjoin(SurveyDigest).order_by(Survey.created_at.desc())
+        with self._station.read() as session:
+            versions, held = digest_versions(session), session.execute(query).all()
+        before = versions if self._seen is None else self._seen
+        self._due = [one for one, version in held if before.get(one) == versions[one] != version]
+        self._seen, self._looked_s = versions, time.monotonic()

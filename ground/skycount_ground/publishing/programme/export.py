@@ -16,6 +16,7 @@ from skycount_ground.estimates.programme.digests import refresh_digests
 from skycount_ground.estimates.programme.service import all_visits, sites_by_name
 from skycount_ground.publishing.exports import sheets
 from skycount_ground.publishing.source import Source
+from skycount_ground.surveys.areas.shapes import AreaError
 from skycount_ground.surveys.blur import BLURRED_NOTE
 from skycount_ground.surveys.sites.tables import FieldRecord
 
@@ -85,7 +86,10 @@ def _tables(session: Session, blurred: bool) -> sheets.Tables:
     yield "left_out", dict.fromkeys((*keys, one.left_out) for keys, one in visits if one.left_out)
     for survey in session.scalars(select(Survey).order_by(Survey.created_at, Survey.id)).all():
         source, record = Source(session, survey, blurred), session.get(FieldRecord, survey.id)
-        began = source.estimate.effort.first_time
+        try:
+            began = source.estimate.effort.first_time
+        except AreaError:
+            continue  # `left_out` gives the reason
         day = (record and record.day) or (began and began.date())
         keys = names.get(record.site_id if record else None), day, survey.name, survey.id
         for table, rows in _of_survey(source, record):
