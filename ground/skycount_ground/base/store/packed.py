@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from skycount_ground.base.store.database import BUSY_TIMEOUT_S
+from skycount_ground.base.store.database import BUSY_TIMEOUT_S, in_chunks
 from skycount_ground.base.store.pictures import FolderPictures
 
 PACK_FILE = "pictures.db"
 MAX_PACKED_BYTES = 1 << 20
+PICTURES_PER_READ = 64
 _INSERT_OR_MEND = (
     "INSERT INTO pictures VALUES (?, ?) "
     "ON CONFLICT (key) DO UPDATE SET content = excluded.content WHERE content IS NOT excluded.content"
@@ -40,6 +41,14 @@ class PackedPictures(FolderPictures):
         packed = self._packed(keys)
         return packed | super().get_many([key for key in keys if key not in packed])
 
+    def get_each(self, keys: Sequence[str]) -> Iterator[bytes | None]:
+        """Opening a pack costs many times as much as reading a picture, so several are read at a time."""
+        for some in in_chunks(keys, PICTURES_PER_READ):
+            packed = {}
+            with suppress(OSError):  # they are then tried one by one, so that a damaged picture costs only itself
+                packed = self._packed(some)
+            yield from (packed[key] if key in packed else self._get_if_readable(key) for key in some)
+
     def _packed(self, keys: Sequence[str]) -> dict[str, bytes]:
         query = "SELECT key, content FROM pictures WHERE key IN (SELECT value FROM json_each(?))"
         groups = {key.split("/")[0] for key in keys}
@@ -56,7 +65,7 @@ class PackedPictures(FolderPictures):
                 keys += [key for (key,) in self._query(path.parent.name, "SELECT key FROM pictures")]
         return keys
 
-    def _query(self, group: str, query: str, *values: str) -> list:
+    def _query(self, group: str, query: str, *values: str) -> list[tuple]:
         if not (self.root / group / PACK_FILE).exists():
             return []
         with self._pack(group) as pack:

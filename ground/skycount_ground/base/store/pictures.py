@@ -6,15 +6,16 @@ import os
 import secrets
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from skycount_core.errors import SkycountError
+from skycount_core.overlap import overlapped
 from skycount_ground.base.errors import DiskFullError
 
-SYNC_THREADS = 8
+SYNC_THREADS = READ_THREADS = 8
 
 
 def picture_key(group: str, content: bytes) -> str:
@@ -46,6 +47,15 @@ class Pictures(ABC):
             with suppress(FileNotFoundError):
                 found[key] = self.get(key)
         return found
+
+    def get_each(self, keys: Sequence[str]) -> Iterator[bytes | None]:
+        """In order, with None for one that is missing or cannot be read."""
+        return overlapped(self._get_if_readable, keys, READ_THREADS)
+
+    def _get_if_readable(self, key: str) -> bytes | None:
+        with suppress(OSError):
+            return self.get(key)
+        return None
 
     @abstractmethod
     def keys(self) -> list[str]: ...

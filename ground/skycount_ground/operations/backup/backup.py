@@ -5,14 +5,12 @@ import os
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from skycount_core.overlap import overlapped
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.pictures import picture_key
@@ -32,7 +30,6 @@ from skycount_ground.operations.schema.migrating import known_versions
 from skycount_ground.operations.schema.tables import all_tables
 
 ROWS_PER_MEMBER = 2000
-READ_THREADS = 8
 
 
 @dataclass
@@ -115,8 +112,8 @@ def _members(station: Station, copied: Copied) -> Iterator[tuple[str, bytes]]:
 
     # A picture is stored before any row names it, so these include all that the rows above name.
     keys, unreadable = sorted({*station.pictures.keys(), *lost}), set[str]()
-    for key, picture in overlapped(lambda key: (key, _whole_picture(station, key)), keys, READ_THREADS):
-        if picture is None:
+    for key, picture in zip(keys, station.pictures.get_each(keys), strict=True):
+        if picture is None or picture_key(key.split("/")[0], picture) != key:
             unreadable.add(key)
         else:
             copied.pictures += 1
@@ -127,10 +124,3 @@ def _members(station: Station, copied: Copied) -> Iterator[tuple[str, bytes]]:
         if copied.surveys.keys() - survey_names(session).keys():
             raise BackupError("a survey was deleted during the backup; run it again")
     yield END, b""
-
-
-def _whole_picture(station: Station, key: str) -> bytes | None:
-    with suppress(OSError):
-        if picture_key(key.split("/")[0], content := station.pictures.get(key)) == key:
-            return content
-    return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from skycount_core import pictures
 from skycount_ground.base.accounts.roles import ForbiddenError
@@ -19,6 +19,10 @@ from skycount_ground.publishing.source import Source
 
 VAL_SHARE = 0.2
 LEAST_SHOWN = 0.25  # of a box that the picture's edge cuts, for it to be labelled
+_CONTEXT = WindowRow.context_x1, WindowRow.context_y1, WindowRow.context_x2, WindowRow.context_y2
+_SEARCHED_WINDOWS = select(WindowRow.id, WindowRow.picture, *_CONTEXT).where(
+    WindowRow.frame_id == bindparam("frame_id"), WindowRow.state == WindowState.VERIFIED, WindowRow.picture.is_not(None)
+)
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,11 @@ def write_yolo(source: Source, path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         names = json.dumps(species_names(source))
         archive.writestr("data.yaml", f"# {DESCRIPTION}\ntrain: images/train\nval: images/val\nnames: {names}\n")
-        for part, one in _split(list(_examples(source))):
+        examples = list(_split(list(_examples(source))))
+        contents = source.pictures.get_each([one.picture for _, one in examples])
+        for (part, one), read in zip(examples, contents, strict=True):
             with suppress(FileNotFoundError):
-                content = source.pictures.get(one.picture)
+                content = read or source.pictures.get(one.picture)  # which names the damage, if that is the cause
                 suffix = pictures.media_type(content).removeprefix("image/").replace("jpeg", "jpg")
                 archive.writestr(f"images/{part}/{one.window_id}.{suffix}", content, zipfile.ZIP_STORED)
                 archive.writestr(f"labels/{part}/{one.window_id}.txt", one.labels)
@@ -61,13 +67,13 @@ def _examples(source: Source) -> Iterator[Example]:
         boxed = np.array([row.animal_id for row in one.sightings if row.status != Status.UNSURE], "S")
         seen = inventory.views.in_frame(frame)
         unboxed_px = seen.px[real[seen.point] & ~np.isin(inventory.animal_ids[seen.point], boxed)]
-        searched = WindowRow.state == WindowState.VERIFIED, WindowRow.picture.is_not(None)
-        for window in source.session.scalars(select(WindowRow).filter_by(frame_id=one.frame_id).where(*searched)):
-            near, far = np.reshape(window.context_xyxy_px, (2, 2))
-            if not ((unboxed_px >= near) & (unboxed_px < far)).all(1).any():
-                place = frames.on_ground(np.array([frame]), (near + far)[None] / 2)[0]
-                place = place if frames.placed[frame] else np.array([frame, 0.0])
-                yield Example(window.id, str(window.picture), *_labels(one, near, far), place)
+        windows = source.session.connection().execute(_SEARCHED_WINDOWS, {"frame_id": one.frame_id}).all()
+        near, far = np.reshape([window[2:] for window in windows], (-1, 2, 2)).swapaxes(0, 1)
+        usable = ~((unboxed_px >= near[:, None]) & (unboxed_px < far[:, None])).all(2).any(1)
+        places = frames.on_ground(np.full(len(windows), frame), (near + far) / 2)
+        for n in np.flatnonzero(usable).tolist():
+            place = places[n] if frames.placed[frame] else np.array([frame, 0.0])
+            yield Example(*windows[n][:2], *_labels(one, near[n], far[n]), place)
 
 
 def _labels(frame: Labelled, near: np.ndarray, far: np.ndarray) -> tuple[str, frozenset[str]]:

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skycount_ground.base.store.packed import MAX_PACKED_BYTES, PACK_FILE, PackedPictures
+from skycount_ground.base.store.packed import MAX_PACKED_BYTES, PACK_FILE, PICTURES_PER_READ, PackedPictures
 from skycount_ground.base.store.pictures import FolderPictures, picture_key
 
 
@@ -24,6 +24,14 @@ def test_pictures_are_kept_once_by_content_until_their_group_goes(pictures):
     for key in (keys[1], picture_key("b", b"never stored")):
         with pytest.raises(FileNotFoundError):
             pictures.get(key)
+
+
+def test_many_pictures_are_read_in_the_order_asked_with_none_for_one_that_is_missing(pictures):
+    contents = [b"", bytes(MAX_PACKED_BYTES + 1), *(b"%d" % number for number in range(2 * PICTURES_PER_READ))]
+    keys = [*pictures.put_many("a", contents), pictures.put("b", b"other"), picture_key("c", b"never stored")]
+
+    assert list(pictures.get_each([])) == []
+    assert list(pictures.get_each([*keys, keys[2], keys[2]])) == [*contents, b"other", None, b"0", b"0"]
 
 
 def test_writers_and_readers_work_side_by_side(pictures):
