@@ -7,7 +7,7 @@ from benchmarks.real_data import real_data
 from benchmarks.scorers import score_boxes
 from skycount_training.evaluate.metrics import Scores
 
-TARGETS = {"verifier": (0.89, 0.52, 0.65, 0.05), "ff-yolov10": (None, None, None, None)}
+TARGETS = {"verifier": (0.915, 0.52, 0.65, 0.05), "ff-yolov10": (None, None, None, None)}
 
 
 def measure(seed: int) -> Iterator[Figure]:

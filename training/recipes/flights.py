@@ -3,10 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from sites import Tile, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
+from sites import Tile, for_training, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
 
 from benchmarks.patchwork.flight import Plan, write_flight
-from skycount_training import datasets
 from skycount_training.datasets.reading import list_pictures
 
 # Each flight's lines, stills a line, metres between stills and between lines, share of ground that is occupied,
@@ -28,15 +27,9 @@ def lay_out(data: Path, name: str, work: Path, seed: int) -> Path:
     stills, seed = work / name / "stills", seed * len(FLIGHTS) + list(FLIGHTS).index(name)
     if not (stills / "truth.json").exists():
         species = list_pictures(data / "tiles", ["val"]).species
-        tiles = [_labelled(tile) for tile in _tiles(data, is_new, np.random.default_rng(seed))]
+        tiles = [for_training(tile) for tile in _tiles(data, is_new, np.random.default_rng(seed))]
         write_flight(Plan(*plan), species, tiles, stills, seed)
     return stills
-
-
-def _labelled(tile: Tile) -> datasets.Tile:
-    centres, sizes = tile.labels[:, 1:3], tile.labels[:, 3:]
-    xyxy_px = np.hstack([centres - sizes / 2, centres + sizes / 2]) * np.tile(tile.pixels.shape[1::-1], 2)
-    return datasets.Tile("", tile.pixels, xyxy_px.astype(np.float32), tile.labels[:, 0].astype(np.int64), "")
 
 
 def _tiles(data: Path, is_new: bool, rng: np.random.Generator) -> list[Tile]:

@@ -1,6 +1,6 @@
-"""Give the shipped verifier its embeddings and its weights for scoring animals: `make scoring`.
+"""Give the shipped verifier its ranges for INT8, its embeddings and its weights for scoring animals: `make scoring`.
 
-The embeddings are fitted on training tiles, and the weights on flights laid out from validation tiles.
+The ranges and embeddings come from training tiles, and the weights on flights laid out from validation tiles.
 Whatever is in the work folder already is used again.
 """
 
@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from crops import typical_crops
 from embedding import fit_projection, gather, with_embeddings
 from flights import FLIGHTS, lay_out
 from scipy.optimize import linear_sum_assignment
@@ -29,6 +30,7 @@ from skycount_ground.geometry.frames import read_frames
 from skycount_ground.geometry.placement.service import StoredRegistrar
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.operations.opening import open_station
+from skycount_training.export.ranges import note_input_ranges
 
 PENALTY = 0.5
 HERD_PX = 900  # a tile's diagonal, in a still
@@ -116,11 +118,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds tiles/ and ground/")
     parser.add_argument("--work", type=Path, default=Path(".bench/scoring"))
+    parser.add_argument("--verifier", default="verifier", help="the model file to begin from")
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR / "verifier.onnx")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    model, boxes, embedded = read_model("verifier"), args.work / "boxes.npz", args.work / "embedded.onnx"
+    model, boxes, embedded = read_model(args.verifier), args.work / "boxes.npz", args.work / "embedded.onnx"
+    note_input_ranges(model, typical_crops(args.data, np.random.default_rng(args.seed)))
     if not boxes.exists():
         np.savez(boxes, **gather(model, args.data, args.seed))
     model = with_embeddings(model, *fit_projection(dict(np.load(boxes))))

@@ -6,6 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from skycount_training import datasets
+
 SIDE_PX = 320
 
 
@@ -69,3 +71,9 @@ def other_camera(tile: Tile, rng: np.random.Generator) -> Tile:
     pixels = mean + (grey + (pixels - grey) * rng.uniform(0.3, 1.3) - mean) * rng.uniform(0.6, 1.6)
     pixels = cv2.GaussianBlur(pixels * rng.uniform(0.7, 1.2) * rng.uniform(0.9, 1.1, 3), (0, 0), rng.uniform(0.2, 1))
     return replace(tile, pixels=pixels.clip(0, 255).astype(np.uint8))
+
+
+def for_training(tile: Tile, name: str = "") -> datasets.Tile:
+    centres, sizes = tile.labels[:, 1:3], tile.labels[:, 3:]
+    xyxy_px = np.hstack([centres - sizes / 2, centres + sizes / 2]) * np.tile(tile.pixels.shape[1::-1], 2)
+    return datasets.Tile(name, tile.pixels, xyxy_px.astype(np.float32), tile.labels[:, 0].astype(np.int64), name)

@@ -54,7 +54,7 @@ def covariates(histories: Histories) -> dict[str, Floats]:
 
     log_length = np.log(histories.length_m)
     usual_log_length = species_mean(log_length, belief + 1e-3).round(1)
-    herd, overlap = _neighbourhood(histories, belief, np.exp(usual_log_length))
+    herd, clutter, overlap = _neighbourhood(histories, belief, np.exp(usual_log_length))
     # A screener that is blind to a species or a site doubts its surest animals too, and then its doubt says nothing.
     usual_screened = species_mean(histories.screened, is_sure, USUAL_SCREENED, USUAL_SCREENED_ANIMALS)
     # On ground that it does not know, the verifier is sure of few even of the clear animals in herds.
@@ -70,19 +70,26 @@ def covariates(histories: Histories) -> dict[str, Floats]:
         "novelty": np.full(len(margin), np.clip(unsure, *NOVELTY_RANGE).round(2)),
         "excess_length": (log_length - usual_log_length).clip(0),
         "herd": herd,
+        "clutter": clutter,
         "overlap": overlap,
     }
 
 
-def _neighbourhood(histories: Histories, belief: Floats, usual_length_m: Floats) -> tuple[Floats, Floats]:
-    """The chance that an animal has one of its kind nearby, and that it is a second box on a likelier one."""
+def _neighbourhood(histories: Histories, belief: Floats, usual_length_m: Floats) -> tuple[Floats, ...]:
+    """Each animal's `herd`, `clutter` and `overlap`.
+
+    Those are the chance that one of its kind is near, the logarithm of one more than the look-alikes that are near, and
+    the chance that it is a second box on a likelier animal.
+    """
     if len(belief) < 2:
-        return np.zeros(len(belief)), np.zeros(len(belief))
+        return tuple(np.zeros((3, len(belief))))
     ranks = np.arange(1, min(NEIGHBOURS + 1, len(belief)) + 1)
     apart_m, other = KDTree(histories.spots_m).query(histories.spots_m, ranks)
-    others = belief[other] * (other != np.arange(len(belief))[:, None])
+    is_other = other != np.arange(len(belief))[:, None]
+    others, look_alikes = belief[other] * is_other, (1 - belief[other]) * is_other
     of_its_kind = histories.species[other] == histories.species[:, None]
     near = np.exp(-0.5 * (apart_m / (HERD_LENGTHS * usual_length_m[:, None])) ** 2)
     longer_m = np.maximum(histories.length_m[other], histories.length_m[:, None])
     upon = np.exp(-0.5 * (apart_m / (OVERLAP_LENGTHS * longer_m)) ** 2) * (others > belief[:, None])
-    return -np.expm1(-(others * of_its_kind * near).sum(1)), (others * upon).max(1)
+    herd = -np.expm1(-(others * of_its_kind * near).sum(1))
+    return herd, np.log1p((look_alikes * near).sum(1)), (others * upon).max(1)

@@ -34,6 +34,14 @@ def test_a_herd_is_near_and_of_one_kind(apart_m, species, in_herd):
     assert herd[0] > 0.4 if in_herd else herd[0] < 0.001
 
 
+def test_clutter_is_the_doubtful_things_nearby_whatever_their_kind():
+    among_animals, among_stones, far_from_stones = (
+        covariates(histories(east_m, [3, margin, margin], species=[0, 1, 1]))["clutter"][0]
+        for east_m, margin in (([0, 2, 4], 9), ([0, 2, 4], -4), ([0, 90, 92], -4))
+    )
+    assert max(among_animals, far_from_stones) < 0.05 < 1 < among_stones
+
+
 def test_only_the_fainter_of_two_boxes_on_one_spot_overlaps():
     assert covariates(histories([0, 0, 2], [9, 0, 0]))["overlap"] == pytest.approx([0, 1, 0], abs=0.01)
 
