@@ -15,7 +15,9 @@ from skycount_ground.estimates.sampling.review_sample import ReviewSample, read_
 from skycount_ground.estimates.statistics import expectations
 from skycount_ground.estimates.statistics.difference import correct
 from skycount_ground.estimates.statistics.forecast import Forecast, forecast
-from skycount_ground.geometry.effort.views import Views, cover_of, views_of
+from skycount_ground.geometry.effort.cover import Cover
+from skycount_ground.geometry.effort.service import Ground
+from skycount_ground.geometry.effort.views import Views, Windows, cover_of, views_of
 from skycount_ground.review.samples.draws import Kind, freeze, upcoming
 from skycount_ground.review.samples.frozen import Units, place
 from skycount_ground.surveys.service import edit_survey
@@ -156,15 +158,17 @@ def _freeze(sample: ReviewSample, rng: np.random.Generator) -> Units:
 
 
 def _window_rates(inventory: Inventory) -> tuple[np.ndarray, np.ndarray]:
-    windows, frames = inventory.windows, inventory.ground.frames
-    probes_px = windows.points_px(expectations.PROBES).reshape(-1, 2)
-    probe, frame = np.arange(len(probes_px)), np.repeat(windows.frame, len(expectations.PROBES))
-    views = views_of(
-        frames, inventory.ground.chosen, frames.on_ground(frame, probes_px), Views(probe, frame, probes_px, probe)
-    )
+    windows, ground = inventory.windows, inventory.ground
+    probes = ground.keeps("probes", windows, lambda: _cover_of_probes(ground, windows))
     area_px = windows.areas_px
     for kind in (windows.audit, ~windows.audit):
         area_px[kind] /= area_px[kind].mean() if kind.any() else 1
-    return expectations.window_rates(
-        inventory.cover, inventory.score, inventory.threshold, cover_of(views, windows, len(probe)), area_px
-    )
+    return expectations.window_rates(inventory.cover, inventory.score, inventory.threshold, probes, area_px)
+
+
+def _cover_of_probes(ground: Ground, windows: Windows) -> Cover:
+    probes_px = windows.points_px(expectations.PROBES).reshape(-1, 2)
+    probe, frame = np.arange(len(probes_px)), np.repeat(windows.frame, len(expectations.PROBES))
+    points_m = ground.frames.on_ground(frame, probes_px)
+    views = views_of(ground.frames, ground.chosen, points_m, Views(probe, frame, probes_px, probe))
+    return cover_of(views, windows, len(probe))

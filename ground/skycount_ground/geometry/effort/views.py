@@ -35,7 +35,7 @@ class Views:
         return self[slice(*np.searchsorted(self.frame, [frame, frame + 1]))]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Windows:
     """Those that the station holds and the verifier is not about to search, in the order of their ids."""
 
