@@ -117,6 +117,7 @@ def test_the_density_of_a_whole_survey_is_that_of_a_span_which_holds_it_all(make
     site.frame(400, 215, [(30, 0)])  # in transit, and outside
     site.set_area(rectangle(-200, 0, 1000, 200, "Flats"))
     inside = [animal["sighting_id"] for animal in site.get("/animals", counted=True)["items"]]
+    assert sum(cell["properties"]["count"] for cell in site.get("/density", **species)["features"]) == 9 * (animals > 0)
     site.review(inside[:1], "reject")
     site.review(inside[1:2], "change_species", species="gull")
     whole = site.get("/density", **species)

@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 
 from skycount_core.frames import piece_rect
 from skycount_ground.base.store.columns import read_columns
-from skycount_ground.base.store.tables import Animal, FrameRow, Status
+from skycount_ground.base.store.tables import Animal, FrameRow, Review, Status, Survey
+from skycount_ground.geometry.effort.service import Ground
 from skycount_ground.surveys.blur import survey_blur
 
 MAX_ANIMALS, MAX_FRAMES, MAX_TRACK_POINTS = 2000, 400, 5000
@@ -85,13 +86,18 @@ def exact_map(
     return SurveyMap.model_validate(layers)
 
 
-def counted_positions(session: Session, survey_id: str, species: str | None) -> np.ndarray:
-    """The latitude and longitude of each counted animal that has them. `species` may be in any letter case."""
-    query = select(Animal.lat, Animal.lon).where(*_placed(survey_id))
-    if species:
-        names = session.scalars(select(Animal.species).where(Animal.survey_id == survey_id).distinct())
-        query = query.where(Animal.species.in_([name for name in names if name.casefold() == species.casefold()]))
-    return np.column_stack(read_columns(session, query, float, float))
+def counted_positions_m(session: Session, survey: Survey, ground: Ground, species: str | None) -> np.ndarray:
+    """Of each counted animal that has one. `species` may be in any letter case."""
+
+    def read() -> np.ndarray:
+        query = select(Animal.lat, Animal.lon).where(*_placed(survey.id))
+        if species:
+            names = session.scalars(select(Animal.species).where(Animal.survey_id == survey.id).distinct())
+            query = query.where(Animal.species.in_([name for name in names if name.casefold() == species.casefold()]))
+        return ground.frames.plane.to_metres(np.column_stack(read_columns(session, query, float, float)))
+
+    latest_review = session.scalar(select(func.max(Review.id)).where(Review.survey_id == survey.id))
+    return ground.keeps("counted", (species, latest_review, survey.model_id, *survey.species), read)
 
 
 def clusters_of(lat_lon: np.ndarray) -> list[Cluster]:

@@ -4,7 +4,7 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from skycount_ground.animals.maps.density import blurred_density_grid, density_grid
-from skycount_ground.animals.maps.service import counted_positions
+from skycount_ground.animals.maps.service import counted_positions_m
 from skycount_ground.animals.records.inventory import survey_inventory
 from skycount_ground.base.accounts.roles import Admin, Operator, Viewer
 from skycount_ground.base.errors import NotFoundError
@@ -56,7 +56,7 @@ def get_density(
         survey = fetch(session, Survey, survey_id)
         ground, blur = survey_ground(session, survey, narrowing), survey_blur(session, survey_id, caller.blurred)
         if narrowing == WHOLE_SURVEY:  # the count holds just these animals, so no sighting need be read
-            points_m = ground.frames.plane.to_metres(counted_positions(session, survey_id, species))
+            points_m = counted_positions_m(session, survey, ground, species)
         else:
             inventory = survey_inventory(session, survey, ground)
             counted = service.counted_on_ground(session, survey_id, inventory)

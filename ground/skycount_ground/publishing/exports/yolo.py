@@ -73,7 +73,7 @@ def _examples(source: Source) -> Iterator[Example]:
         places = frames.on_ground(np.full(len(windows), frame), (near + far) / 2)
         for n in np.flatnonzero(usable).tolist():
             place = places[n] if frames.placed[frame] else np.array([frame, 0.0])
-            yield Example(*windows[n][:2], *_labels(one, near[n], far[n]), place)
+            yield Example(windows[n].id, str(windows[n].picture), *_labels(one, near[n], far[n]), place)
 
 
 def _labels(frame: Labelled, near: np.ndarray, far: np.ndarray) -> tuple[str, frozenset[str]]:
