@@ -22,8 +22,11 @@ from skycount_core.model_file import described, read_model, write_model
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Animal, FrameRow, Survey, Verdict, WindowRow
+from skycount_ground.estimates.population.service import finalise
+from skycount_ground.geometry.placement.service import StoredRegistrar
 from skycount_ground.operations.opening import open_station
 from skycount_ground.review.verdicts.service import Opinion, record_reviews
+from skycount_ground.surveys.service import delete_survey
 from tests.ground.estimates.site import geojson, rectangle
 from tests.toy_models import red_head, write_detector, write_gate
 from tests.toy_shore import toy_shore
@@ -145,6 +148,51 @@ def test_a_card_of_two_sites_is_two_surveys(command, count, card, made, settings
     assert sum(one["link_bytes"] for one in result["surveys"]) == result["link_bytes"]
     assert [one.survey_id for one in count(card).surveys] == [one["survey_id"] for one in result["surveys"]]
     assert survey_names(settings) == ["Sandbank", "Sandbank, 2026-01-15"]
+
+
+@pytest.fixture
+def two_days(card, monkeypatch):
+    monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
+    write_stills(toy_shore(seed=1)[0], card / "next")
+    return card
+
+
+@pytest.mark.parametrize("day", [0, 1])
+def test_a_card_is_counted_again_though_one_of_its_days_is_finalised(count, two_days, settings, day):
+    before = count(two_days).surveys
+    ids = [one.survey_id for one in before]
+    with open_station(Settings(data_dir=settings["data_dir"])) as station:
+
+        def windows():
+            return [len(rows(station, WindowRow, WindowRow.survey_id == one)) for one in ids]
+
+        with station.write() as session:
+            finalise(session, ids[day])
+        held, again = windows(), count(two_days, audit_share=1).surveys
+        assert [(one.survey_id, one.counts) for one in again] == [(one.survey_id, one.counts) for one in before]
+        assert windows()[day] == held[day] and windows()[1 - day] > held[1 - day]
+        with station.write() as session:
+            finalise(session, ids[1 - day])
+    with pytest.raises(SkycountError, match="is finalised"):
+        count(two_days)
+
+
+@pytest.mark.parametrize("day", [0, 1])
+def test_deleting_one_day_while_it_is_registered_leaves_the_other_to_be_counted(
+    count, two_days, made, monkeypatch, day
+):
+    ties, met = StoredRegistrar.ties, []
+
+    def deleting(registrar, wanted):
+        if registrar._survey_id not in met:
+            met.append(registrar._survey_id)
+            if len(met) == day + 1:
+                delete_survey(registrar._station, met[day])
+        return ties(registrar, wanted)
+
+    monkeypatch.setattr(StoredRegistrar, "ties", deleting)
+    result = count(two_days)
+    assert (result.survey_id, result.counts) == (met[1 - day], made.truth if day else toy_shore(seed=1)[1])
 
 
 @pytest.mark.parametrize("finalised", [False, True])

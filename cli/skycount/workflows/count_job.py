@@ -25,7 +25,7 @@ class CountJob:
     screener: str | None = None  # the one that the survey's model carries, or else the shipped gate
     scale: float | None = None
     source_options: SourceOptions = field(default_factory=SourceOptions)
-    on_record: bool = False  # the station knows already where these files are
+    upload_id: str | None = None  # if the station knows already where these files are
 
     @property
     def root(self) -> Path:

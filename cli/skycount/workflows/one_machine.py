@@ -23,7 +23,7 @@ from skycount_ground.intake.uploads.originals import remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
-from skycount_ground.surveys.recordings import finalised_frames, frame_names, held_frames, open_survey, surveys_flown
+from skycount_ground.surveys.recordings import FinalisedFrames, frame_names, held_frames, open_survey, surveys_flown
 from skycount_ground.surveys.service import delete_survey
 from skycount_ground.surveys.sites.service import give_site
 from skycount_ground.surveys.splitting import family_of, was_flown_at
@@ -51,18 +51,19 @@ def count_source(
     usual_share = UNLIMITED_AUDIT_SHARE if job.link_kbps is None else DEFAULT_AUDIT_SHARE
     audit_share = usual_share if job.audit_share is None else job.audit_share
     options = FlightOptions(job.flight_name, location=str(job.root), link_kbps=job.link_kbps, simulate_link=True)
-    with counting(station, verify=verify, area=job.area) as ground:
+    with counting(station, verify=verify, area=job.area, upload_id=job.upload_id) as ground:
         asked = read_model(job.screener) if job.screener else None  # a fault in it must leave no empty survey
         check_options(job.scale, audit_share)
         wanted = job.survey or job.recording()
         with station.write() as session:
             survey_id = open_survey(session, wanted, job.species, ground.model_id).id
             source.sampled_before = held_frames(session, survey_id)
-            frozen = finalised_frames(session, survey_id) if job.survey else set()
+            frozen = FinalisedFrames(session, survey_id)
         # Otherwise the survey keeps the verifier that it has, which a count of known files is there to apply.
-        if verify and "model" in station.settings.model_fields_set and not job.on_record:
+        if verify and "model" in station.settings.model_fields_set and not job.upload_id:
             verify_with(station, survey_id, ground.model_id)
-            source.skip = frozen.__contains__
+        if not job.upload_id:  # an upload's counter leaves them out itself
+            source.skip = frozen.skip
         chosen = asked or survey_screener(station, survey_id)
         screener = Screener(chosen, station.settings.runtime, scale=job.scale, audit_share=audit_share)
 
@@ -79,10 +80,12 @@ def count_source(
             flown_to = surveys_flown(session, survey_id, flown.flight_id)
         for one in flown_to:
             ground.finish(one)
+    with station.read() as session:  # one of them may have been deleted meanwhile
+        flown_to = surveys_flown(session, survey_id, flown.flight_id, frozen.met)
     if job.area and flown.frames > flown.gaps:
         with station.read() as session:  # the card's other sites would count nothing inside it
             there = [one for one in flown_to if was_flown_at(session, one, job.area)]
-        give_area(station, there or list(flown_to), job.area)
+        give_area(station, [one for one in there or flown_to if one not in frozen.met], job.area)
     if job.site and flown.frames > flown.gaps:
         give_site(station, list(flown_to), job.site, job.area)
     result = read_result(station, flown_to, job.root, source, flown)
@@ -96,9 +99,12 @@ def count_source(
         raise SkycountError(
             f"{job.path}: nothing could be searched" + (" ({name}: {reason})".format(**first) if first else "")
         )
-    if not job.on_record:
+    if not job.upload_id:
         tallies = {"frames": flown.frames, "total_frames": flown.frames, "gaps": flown.gaps}
-        remember_card(station, survey_id, job.flight_name, job.root, options=job.given_options, **tallies)
+        holder = survey_id if survey_id in flown_to else next(iter(flown_to))
+        remember_card(
+            station, holder, job.flight_name, job.root, str(flown.flight_id), options=job.given_options, **tallies
+        )
     return result
 
 

@@ -31,7 +31,7 @@ def count_upload(
     if upload.path is None:
         options = replace(options, telemetry=_log(folder, options.telemetry))
     survey_id = upload.counted_for or upload.survey_id
-    job = CountJob(str(folder), survey=survey_id, name=upload.name, source_options=options, on_record=True)
+    job = CountJob(str(folder), survey=survey_id, name=upload.name, source_options=options, upload_id=upload.id)
     job = replace(job, screener=screener) if screener else job
     source = open_recording(job, survey_band(station, survey_id) or usual_band(station))
     is_foreign, foreign = foreign_frames(station, upload), set[bool]()

@@ -18,6 +18,7 @@ from skycount_ground.detection.verification.models import add_model
 from skycount_ground.detection.verification.verifier import Verifier
 from skycount_ground.intake.enrolment.devices import add_device
 from skycount_ground.intake.link.server import link_server
+from skycount_ground.intake.uploads.counting import note_count
 from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
 from skycount_ground.operations.tasks.digesting import Digester
 from skycount_ground.operations.tasks.leases import end_leases
@@ -87,7 +88,9 @@ class Counting:
 
 
 @contextmanager
-def counting(station: Station, *, verify: bool = True, area: Area | None = None) -> Iterator[Counting]:
+def counting(
+    station: Station, *, verify: bool = True, area: Area | None = None, upload_id: str | None = None
+) -> Iterator[Counting]:
     """Enough for an agent in this process: a private link, and a verifier. Association waits for `finish`.
 
     Pass `verify=False` where the station is being served, which verifies already. `area` is as for `survey_for`.
@@ -107,6 +110,8 @@ def counting(station: Station, *, verify: bool = True, area: Area | None = None)
             yield Counting(station, Enrolment("127.0.0.1", port, token), model_id, failures)
     finally:
         with station.write() as session:
+            if upload_id:
+                note_count(session, upload_id, device.id)
             session.execute(delete(Device).where(Device.id == device.id))
 
 

@@ -1,7 +1,7 @@
 """The survey that a recording goes into, when it is counted on the station's own machine."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
@@ -31,11 +31,16 @@ class Recording:
 
 
 def open_survey(session: Session, wanted: Recording | str, species: Sequence[str], model_id: str) -> Survey:
-    """A recording's own survey, or the one with this id or name. A survey that exists keeps its verifier."""
+    """A recording's own survey, or the one with this id or name. A survey that exists keeps its verifier.
+
+    If a recording's own is finalised, another of its days or sites that is not stands in for it.
+    """
     lock(session, "opening")
     if isinstance(wanted, Recording):
         name, own_id = unused_name(session, wanted.name), wanted.survey_id(model_id, species)
         survey = create_survey(session, name, species=species, survey_id=own_id)
+        kin = (fetch(session, Survey, one) for one in family_of(session, own_id))
+        survey = next((one for one in kin if not one.finalised_at), survey)
     else:
         survey = find_survey(session, wanted) or create_survey(session, wanted, species=species)
     edit_survey(session, survey.id)
@@ -62,22 +67,37 @@ def _way_to(session: Session, species: str) -> str:
     )
 
 
-def surveys_flown(session: Session, survey_id: str, edge_id: str | None) -> dict[str, int]:
-    """The surveys that took a share of a flight which was sent to this one, with its bytes. Earliest first."""
+def surveys_flown(
+    session: Session, survey_id: str, edge_id: str | None, skipped: Collection[str] = ()
+) -> dict[str, int]:
+    """The surveys that took a share of a flight which was sent to this one, with its bytes. Earliest first.
+
+    Those whose frames were `skipped` are among them.
+    """
     began = select(func.min(FrameRow.time)).where(FrameRow.survey_id == Flight.survey_id).scalar_subquery()
-    query = select(Flight.survey_id, Flight.link_bytes).where(Flight.survey_id.in_(family_of(session, survey_id)))
-    rows = session.execute(query.where(Flight.edge_id == edge_id).order_by(began.nulls_last(), Flight.opened_at))
-    return {row.survey_id: row.link_bytes for row in rows} or {survey_id: 0}
+    query = select(Flight.survey_id, Flight.link_bytes).where(
+        (Flight.edge_id == edge_id) | Flight.survey_id.in_(skipped)
+    )
+    rows = session.execute(query.order_by(began.nulls_last(), Flight.opened_at))
+    return {one: 0 if one in skipped else link_bytes for one, link_bytes in rows} or {survey_id: 0}
 
 
 def frame_names(session: Session, survey_id: str) -> list[str]:
     return list(session.scalars(select(FrameRow.name).where(FrameRow.survey_id == survey_id, FrameRow.gap.is_(None))))
 
 
-def finalised_frames(session: Session, survey_id: str) -> set[str]:
-    """Those of `held_frames` that a finalised survey holds."""
-    frozen = Survey.id.in_(family_of(session, survey_id)), Survey.finalised_at.is_not(None)
-    return set(session.scalars(select(FrameRow.content_id).join(Survey).where(*frozen)))
+class FinalisedFrames:
+    """Those of `held_frames` that a finalised survey holds, which a count leaves as they are."""
+
+    def __init__(self, session: Session, survey_id: str) -> None:
+        frozen = Survey.id.in_(family_of(session, survey_id)), Survey.finalised_at.is_not(None)
+        self._holders = dict(session.execute(select(FrameRow.content_id, Survey.id).join(Survey).where(*frozen)).all())
+        self.met: set[str] = set()  # the surveys of those that were skipped
+
+    def skip(self, content_id: str) -> bool:
+        if holder := self._holders.get(content_id):
+            self.met.add(holder)
+        return bool(holder)
 
 
 def held_frames(session: Session, survey_id: str) -> set[str]:

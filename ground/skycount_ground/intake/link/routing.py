@@ -46,7 +46,19 @@ class Routing:
     def opened_survey_id(self) -> str:
         return self._opened.survey_id
 
+    def forget_deleted(self) -> None:
+        """Deleting the survey of one day or site leaves the others' share of the flight to go on."""
+        if len(self._flights) == 1:
+            return
+        with self._station.read() as session:
+            held = set(session.scalars(select(Flight.survey_id).where(Flight.id.in_(self.flight_ids))))
+        self._flights = {one: flight for one, flight in self._flights.items() if one in held} or self._flights
+        self._latest = {folder: last for folder, last in self._latest.items() if last[1] in self._flights}
+        self._opened = self._flights.get(self._opened.survey_id) or next(iter(self._flights.values()))
+        self._current = self._current if self._current in self._flights else self._opened.survey_id
+
     def commit(self, batch: Batch) -> None:
+        self.forget_deleted()
         holder, parts = self._holders(batch), defaultdict[str, Batch](Batch)
         for record in batch.records:
             frame, folder = record.frame, posixpath.dirname(record.frame.name)

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import grpc
 from sqlalchemy import select, true
 
 from skycount_core.wire import WireError
-from skycount_ground.base.errors import StationError
+from skycount_ground.base.errors import NotFoundError, StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
@@ -181,7 +182,9 @@ class FlightStream:
 
     def _finds_wrong_scales(self, verified: bool) -> bool:
         if not self._scales_checked:
-            answers = [self._check_scales(self._station, one, verified) for one in self._routing.survey_ids]
+            answers = self._of_each(
+                lambda one: self._check_scales(self._station, one, verified), self._routing.survey_ids
+            )
             self._scales_checked = all(answers)
         if not (wanted := self._reply().scales) or wanted == self._scales_asked:  # it would have answered by now
             return False
@@ -207,13 +210,23 @@ class FlightStream:
 
     def _judge(self) -> bool:
         started_s = time.monotonic()
-        verdicts = [self._judge_audits(self._station, flight_id) for flight_id in self._routing.flight_ids]
+        verdicts = self._of_each(lambda one: self._judge_audits(self._station, one), self._routing.flight_ids)
         decided = all(verdicts)
         rest_s = min(JUDGING_REST_PER_WORK * (time.monotonic() - started_s), MAX_JUDGING_REST_S) if decided else 0
         self._judge_after_s = time.monotonic() + max(rest_s, MIN_JUDGING_REST_S)
         return decided
 
+    @staticmethod
+    def _of_each(ask: Callable[[str], bool], ids: list[str]) -> list[bool]:
+        """What is deleted meanwhile gives no answer."""
+        answers = []
+        for one in ids:
+            with suppress(NotFoundError):
+                answers.append(ask(one))
+        return answers
+
     def _reply(self) -> pb.Reply:
+        self._routing.forget_deleted()
         with self._station.read() as session:
             device = session.get(Device, self._device_id)
             if device is None or device.revoked_at:

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.repeating import repeating
@@ -18,9 +19,8 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand
+from skycount_ground.intake.uploads.originals import absence, at_hand, note_flights
 from skycount_ground.intake.uploads.tables import Upload, UploadState
-from skycount_ground.surveys.splitting import family_of
 
 log = logging.getLogger(__name__)
 
@@ -132,16 +132,28 @@ def _count(station: Station, upload: Upload, counter: Counter, stopping: threadi
     station.changes.publish(upload.survey_id, "survey")
 
 
+def note_count(session: Session, upload_id: str, device_id: str) -> None:
+    """When the agent that counted an upload ends, note which flights it flew."""
+    if upload := session.get(Upload, upload_id):
+        note_flights(upload, session.scalars(select(Flight.edge_id).where(Flight.device_id == device_id)))
+    else:  # it was removed meanwhile, so nothing else can find them
+        _land(session, Flight.device_id == device_id)
+
+
+def _land(session: Session, *flights: ColumnElement[bool]) -> list[str]:
+    left_open = list(session.scalars(select(Flight.id).where(*flights, Flight.closed_at.is_(None))))
+    session.execute(update(Flight).where(Flight.id.in_(left_open)).values(closed_at=now()))
+    return left_open
+
+
 def _close_flights(station: Station, upload: Upload) -> None:
     """Its agent has gone. Only the frames that reached the station were searched."""
     with station.write() as session:
-        of_upload = Flight.survey_id.in_(family_of(session, upload.survey_id)), Flight.name == upload.name
-        left_open = select(Flight.id).where(*of_upload, Flight.device_id.is_(None), Flight.closed_at.is_(None))
-        if flight_ids := list(session.scalars(left_open)):
+        edge_ids = session.scalar(select(Upload.edge_ids).where(Upload.id == upload.id)) or upload.edge_ids
+        if flight_ids := _land(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None)):
             arrived = select(func.count()).where(FrameRow.flight_id.in_(flight_ids), ~FrameRow.to_rescreen)
             same_run = update(Upload).where(Upload.id == upload.id, Upload.run == upload.run)
             session.execute(same_run.values(frames=session.scalar(arrived)))
-            session.execute(update(Flight).where(Flight.id.in_(flight_ids)).values(closed_at=now()))
     station.changes.publish(upload.survey_id, "flight")
 
 

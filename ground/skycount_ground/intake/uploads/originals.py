@@ -1,10 +1,10 @@
 """The whole pictures that a survey was counted from: its uploads, and the cards that `count` read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
@@ -18,6 +18,7 @@ from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
 from skycount_ground.intake.uploads.holding import holding_of
 from skycount_ground.intake.uploads.tables import Upload, UploadState
+from skycount_ground.surveys.service import require_open
 from skycount_ground.surveys.splitting import family_of
 
 
@@ -25,7 +26,7 @@ class OriginalGoneError(NotFoundError):
     pass
 
 
-def remember_card(station: Station, survey_id: str, name: str, root: Path, **values: Any) -> None:
+def remember_card(station: Station, survey_id: str, name: str, root: Path, edge_id: str, **values: Any) -> None:
     """`values` are more columns of Upload."""
     path = str(root).encode(errors="replace").decode()
     card = Upload(id=derived_id(survey_id, path), survey_id=survey_id, name=name, path=path, state=UploadState.DONE)
@@ -33,6 +34,8 @@ def remember_card(station: Station, survey_id: str, name: str, root: Path, **val
         held = session.merge(card)
         for column, value in ({"removed": False, "notes": []} | values).items():
             setattr(held, column, value)
+        session.flush()
+        note_flights(held, [edge_id])
 
 
 def uploads_of(session: Session, survey_id: str) -> list[Upload]:
@@ -43,9 +46,21 @@ def uploads_of(session: Session, survey_id: str) -> list[Upload]:
 
 def feeding(session: Session, survey_id: str) -> ColumnElement[bool]:
     """A condition on Upload: it was given to this survey, or some of its frames were split off into it."""
-    begun_after = Upload.path.is_not(None) | (Upload.created_at <= Flight.opened_at)  # a card is noted at its end
-    flown = exists().where(Flight.survey_id == survey_id, Flight.name == Upload.name, begun_after)
-    return (Upload.survey_id == survey_id) | (Upload.survey_id.in_(family_of(session, survey_id)) & flown)
+    flown = set(session.scalars(select(Flight.edge_id).where(Flight.survey_id == survey_id)))
+    of_kin = select(Upload.id, Upload.edge_ids).where(Upload.survey_id.in_(family_of(session, survey_id)[1:]))
+    shared = [upload_id for upload_id, edge_ids in session.execute(of_kin) if not flown.isdisjoint(edge_ids)]
+    return (Upload.survey_id == survey_id) | Upload.id.in_(shared)
+
+
+def note_flights(upload: Upload, edge_ids: Iterable[str]) -> None:
+    upload.edge_ids = sorted({*upload.edge_ids, *edge_ids})
+
+
+def open_survey_of(session: Session, upload: Upload) -> Survey:
+    """Its own survey, or if that is finalised, another of its days or sites that is not."""
+    flown = select(Survey).join(Flight).where(Flight.edge_id.in_(upload.edge_ids), Survey.finalised_at.is_(None))
+    own = fetch(session, Survey, upload.survey_id)
+    return require_open((own.finalised_at and session.scalar(flown.order_by(Survey.created_at).limit(1))) or own)
 
 
 def hand_on_uploads(session: Session, survey_id: str) -> None:

@@ -22,9 +22,9 @@ from skycount_ground.intake.uploads import files
 from skycount_ground.intake.uploads.corrections import Corrections, correct, shown
 from skycount_ground.intake.uploads.counting import queue
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand, feeding
+from skycount_ground.intake.uploads.originals import absence, at_hand, feeding, open_survey_of
 from skycount_ground.intake.uploads.tables import Upload, UploadState
-from skycount_ground.surveys.service import edit_survey, require_open
+from skycount_ground.surveys.service import edit_survey
 
 router = APIRouter(tags=["uploads"])
 
@@ -120,12 +120,12 @@ def count_upload(station: StationDep, _: Operator, upload_id: Id, body: Correcti
         if not upload.files and upload.path is None and upload.state == UploadState.RECEIVING:
             raise ConflictError(f"the upload {upload.name!r} has no files yet")
         if body or upload.state not in (UploadState.COUNTING, UploadState.DONE):
-            require_open(fetch(session, Survey, upload.survey_id))
+            survey = open_survey_of(session, upload)
             if not at_hand(station, [upload]):
                 raise ConflictError(absence(upload))
             if body:
                 correct(upload, body)
-            queue(upload)
+            queue(upload, None if survey.id == upload.survey_id else survey.id)
     station.changes.publish(upload.survey_id, "survey")
     return UploadView.of(station, [upload])[0]
 

@@ -35,6 +35,7 @@ class Upload(Base):
     path: Mapped[str | None]  # where `count` read a card
     options: Mapped[dict[str, Any] | None]  # the fields of SourceOptions that were given
     counted_for: Mapped[str | None]  # the survey whose model screens it, if that is another of its family
+    edge_ids: Mapped[list[str]] = mapped_column(default=list, server_default="[]")  # of the flights it was counted as
     run: Mapped[int] = mapped_column(default=0, server_default="0")  # a count gives way to a later request for one
     removed: Mapped[bool] = mapped_column(default=False, server_default=false())
     notes: Mapped[list[str]] = mapped_column(default=list)

@@ -3,10 +3,13 @@
 import shutil
 import threading
 from dataclasses import replace
+from datetime import timedelta
 from itertools import islice
 
 import pytest
 
+from skycount.simulator.card import write_stills
+from skycount.simulator.flight import TAKE_OFF
 from skycount.workflows.count_job import CountJob
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount.workflows.uploads import count_upload
@@ -15,7 +18,7 @@ from skycount_core.errors import SkycountError
 from skycount_core.learnt_screener import ScreenerWeights, carry, gate_digest, weights_id
 from skycount_core.model_file import described, read_model, write_model
 from skycount_edge.sources.stills import Stills
-from skycount_ground.base.store.tables import Animal, FrameRow, Model
+from skycount_ground.base.store.tables import Animal, Flight, FrameRow, Model, Survey
 from skycount_ground.detection.verification.models import add_model, verify_with
 from skycount_ground.intake.uploads.counting import _count_next
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
@@ -23,6 +26,7 @@ from skycount_ground.publishing.exports.formats import FORMATS
 from tests import toy_mosaic as toy
 from tests.cameras import write_clip
 from tests.toy_models import red_head, write_gate
+from tests.toy_shore import toy_shore
 from tests.toy_shots import toy_pixels, write_card
 
 
@@ -63,6 +67,23 @@ def send(client, survey):
 def card(tmp_path):
     write_card(tmp_path / "card", range(3))
     return tmp_path / "card"
+
+
+def test_uploads_of_one_name_serve_their_own_days(client, survey, make, send, counted, tmp_path, monkeypatch):
+    write_stills(toy_shore()[0], tmp_path / "one")
+    monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
+    write_stills(toy_shore(seed=1)[0], tmp_path / "two")
+    first, second = send(tmp_path / "one"), send(tmp_path / "two")
+    counted()
+    [later] = make.rows(Survey, Survey.id != survey.id)
+    for flown in make.rows(Flight):
+        client.patch(f"/flights/{flown.id}", json={"name": "Renamed"}).raise_for_status()
+    assert [f"/uploads/{one['id']}" for one in client.get(f"/surveys/{later.id}/uploads").json()["items"]] == [second]
+
+    client.put(f"/surveys/{survey.id}/final").raise_for_status()
+    assert [client.post(f"{one}/count", json={}).status_code for one in (first, second)] == [409, 202]
+    counted()
+    assert client.get(second).json()["state"] == "done"
 
 
 def test_broken_stills_are_not_called_counted_and_originals_stay(client, station, make, send, counted, card):

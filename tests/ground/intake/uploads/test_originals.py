@@ -2,18 +2,18 @@
 
 import pytest
 
-from skycount_ground.base.store.tables import Survey
+from skycount_ground.base.store.tables import Flight, Survey
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from tests.ground.intake.link.test_routing import sortie
 
 
 @pytest.fixture
 def second_day(aircraft, survey, make):
-    """The survey split off from an upload that was stopped in it, beside one that had only the first day."""
+    """The survey split off from an upload that was stopped in it, beside a namesake that had only the first day."""
     stopped = {"state": UploadState.STOPPED, "frames": 4, "total_frames": 9}
-    make.add(Upload(id="both", survey_id=survey.id, name="Morning", **stopped))
-    make.add(Upload(id="first", survey_id=survey.id, name="Evening", state=UploadState.DONE))
+    make.add(Upload(id="first", survey_id=survey.id, name="Morning", state=UploadState.DONE, edge_ids=["another"]))
     aircraft.fly(survey, sortie(1) + sortie(3, 24 * 60))
+    make.add(Upload(id="both", survey_id=survey.id, name="Morning", edge_ids=[make.rows(Flight)[0].edge_id], **stopped))
     [later] = make.rows(Survey, Survey.id != survey.id)
     return f"/surveys/{later.id}"
 
