@@ -55,7 +55,8 @@ class Detections:
 
     def moved(self, offset_xy: ArrayLike = (0, 0), scale_xy: ArrayLike = (1, 1)) -> "Detections":
         """Scaled about the origin, then shifted."""
-        return self.with_boxes((self.xyxy_px.reshape(-1, 2, 2) * scale_xy + offset_xy).reshape(-1, 4))
+        corners_px = self.xyxy_px.reshape(-1, 2, 2) * np.asarray(scale_xy) + np.asarray(offset_xy)
+        return self.with_boxes(corners_px.reshape(-1, 4))
 
     def transposed(self) -> "Detections":
         return self.with_boxes(self.xyxy_px[:, [1, 0, 3, 2]])

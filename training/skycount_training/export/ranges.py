@@ -18,7 +18,7 @@ CLIPPED_SHARE = 0.02  # of the batches may reach beyond the range
 def note_input_ranges(model: ModelFile, batches: Iterable[np.ndarray]) -> None:
     """`batches` are typical inputs."""
     graph, last = model.onnx.graph, set(after_the_features(model.onnx))
-    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
+    shapes = {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
     shapes |= {node.output[0]: shapes.get(node.input[0], ()) for node in graph.node if node.op_type == "Cast"}
     inner = [node for node in graph.node if node.op_type == "Conv" and node.name not in last]
     chosen = {f"input{n}": node for n, node in enumerate(inner) if shapes[node.input[1]][1] >= MIN_INPUT_CHANNELS}

@@ -109,7 +109,7 @@ def _sightings_per_audit(session: Session, flight: Flight) -> float:
     """What an audit would hold on average, if the sightings found so far were all that there are."""
     audits = _audits(flight, WindowRow).with_only_columns(func.sum(1 / WindowRow.probability))
     found = _screened(flight).join(Sighting, Sighting.frame_id == FrameRow.id)
-    return len(_counted(session, flight, found)) / (session.scalar(audits) or math.inf)
+    return len(_counted(session, flight, found)) / float(session.scalar(audits) or math.inf)
 
 
 def tally_audits(session: Session, flight: Flight) -> AuditTally:

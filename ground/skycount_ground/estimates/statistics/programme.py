@@ -176,7 +176,7 @@ def _unlinked(years: np.ndarray, labels: np.ndarray) -> str | None:
 
 def _no_slope(totals: list[YearTotal]) -> str:
     if len(totals) < 2:
-        return f"All the counts are of one season, {totals[0].year}. They are replicates, and a trend needs two years."
+        return f"All the counts are of one season, {totals[0].year}, and a trend needs two years."
     empty = ", ".join(str(one.year) for one in totals if not one.total)
     return f"No animal was counted in {empty}, and a total of zero has no logarithm to take a slope of."
 

@@ -44,8 +44,6 @@ def choose_format(name: str | None, path: Path | None) -> Format:
         raise StationError(f"{path}: its name does not say the format; give --format")
     if (form := FORMATS.get((name or "csv").lower().replace("geopackage", "gpkg"))) is None:
         raise StationError(f"no format is called {name!r}; there are {', '.join(FORMATS)}")
-    if suffixes[-1:] == ["csv"]:
-        raise StationError(f"{path}: the CSV export is several tables in one archive; name a .zip file")
     return form
 
 
