@@ -7,7 +7,9 @@ from scipy.special import expit, logit
 
 from skycount_core.model_file import ModelFileError, read_model, shipped_models
 from skycount_core.runtimes import REFERENCE_RUNTIME, open_session
+from skycount_ground.detection.learning.features import VERIFIER_MAPS
 from skycount_training.export.calibrate import balanced_threshold, platt, species_sizes
+from skycount_training.export.graph import trace
 from skycount_training.export.screening import ScreeningPoint, choose_thresholds
 from skycount_training.export.write import write_model
 from skycount_training.models import NetworkSpec
@@ -21,6 +23,12 @@ PIXELS = np.random.default_rng(0).integers(256, size=(1, 64, 96, 3), dtype=np.ui
 def predict(network):
     with torch.no_grad():
         return network(normalise(torch.tensor(PIXELS).permute(0, 3, 1, 2).float()))
+
+
+def test_a_retrained_verifier_still_has_the_maps_that_teaching_reads():
+    graph = trace(load_network(read_model("verifier"))).graph
+
+    assert {name for node in graph.node for name in node.output} >= set(VERIFIER_MAPS)
 
 
 def test_platt_scaling_recovers_the_true_chances():

@@ -66,10 +66,7 @@ class Backbone(nn.Module):
         self.channels = [*channels[:-1], context_channels]
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        return self.after_trunk(self.trunk(x))
-
-    def after_trunk(self, maps: Sequence[Tensor]) -> list[Tensor]:
-        maps = [attend(level) for attend, level in zip(self.attention, maps, strict=True)]
+        maps = [attend(level) for attend, level in zip(self.attention, self.trunk(x), strict=True)]
         return [*maps[:-1], self.context(maps[-1])]
 
 

@@ -30,7 +30,7 @@ class Network(nn.Module):
 
     def forward(self, x: Tensor) -> list[Prediction]:
         """`x` is normalised NCHW, with sides that are multiples of 32. The last prediction is the one that detects."""
-        return self.head(self.neck(self.backbone.after_trunk(self.backbone.trunk(x))))
+        return self.head(self.neck(self.backbone(x)))
 
     def detecting_parameters(self) -> int:
         """How many parameters inference uses, which leaves out a one-to-many head."""
