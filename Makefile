@@ -32,7 +32,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 models: $(VENV)/.dev
-	$(call recipe,shipped,tiles) "$(SKYCOUNT_REAL_DATA)/tiles" $(ARGS)
+	$(call recipe,shipped,tiles ground) "$(SKYCOUNT_REAL_DATA)" $(ARGS)
 
 scoring: $(VENV)/.dev
 	$(call recipe,scoring,tiles ground) "$(SKYCOUNT_REAL_DATA)" $(ARGS)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import pkgutil
 import signal
 import sys
@@ -82,6 +83,7 @@ def _set_up_process() -> None:
         if isinstance(stream, io.TextIOWrapper):  # Windows would write to a file in a code page that lacks most letters
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     sys.setswitchinterval(0.001)  # else cores idle while threads that run networks wait for the interpreter's lock
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")  # else its idle threads spin on cores that others need
     gc.set_threshold(20_000)  # the libraries make many objects, and little garbage
     atexit.register(gc.freeze)  # spares a last search through all of those
 

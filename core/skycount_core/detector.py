@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from skycount_core import pictures as picture_codec
 from skycount_core.detections import Detections, nms
 from skycount_core.frames import Rect
-from skycount_core.model_file import DEFAULT_VERIFIER, ModelFile, ModelFileError, read_model
+from skycount_core.model_file import DEFAULT_VERIFIER, SIDE_MULTIPLE_PX, ModelFile, ModelFileError, read_model
 from skycount_core.pictures import Pixels
 from skycount_core.runtimes import open_session
 from skycount_core.seams import merge_parts
-from skycount_core.tiling import crop, padded_batch, padded_shape, round_up, tile_cores, with_margin
+from skycount_core.tiling import crop, padded_batch, round_up, tile_cores, with_margin
 
 TILE_PX = 1024
+FINE_SIDE_PX = 128
 CONTEXT_PX = 24  # of ground that a detector needs round an animal
 NMS_IOU = 0.6
 SAME_BOX_IOU = 0.7  # such boxes vote on their edges; even a head trained to give one box an animal still doubles a few
@@ -78,7 +79,7 @@ class Detector:
 
     def _detect_tiles(self, tiles: Sequence[Pixels], min_score: float) -> list[Detections]:
         """Runtimes spend long on each shape that is new to them, so tall tiles go in on their side."""
-        tall = [round_up(tile.shape[0]) > round_up(tile.shape[1]) for tile in tiles]
+        tall = [height > width for height, width in map(_input_shape, tiles)]
         tiles = [np.asarray(cv2.transpose(tile)) if tall[k] else tile for k, tile in enumerate(tiles)]
         batches = list(self._batches(tiles))
         results = self._pool.map(lambda batch: self._detect_batch([tiles[k] for k in batch], min_score), batches)
@@ -90,7 +91,7 @@ class Detector:
     def _batches(self, tiles: Sequence[Pixels]) -> Iterator[list[int]]:
         by_shape = defaultdict(list)
         for k, tile in enumerate(tiles):
-            by_shape[padded_shape(tile)].append(k)
+            by_shape[_input_shape(tile)].append(k)
         for shape, members in sorted(by_shape.items(), reverse=True):  # the largest first, so that workers end together
             size = self._batch_size(shape)
             for start in range(0, len(members), size):
@@ -101,8 +102,9 @@ class Detector:
 
     def _detect_batch(self, tiles: Sequence[Pixels], min_score: float) -> list[Detections]:
         """A short batch is filled up, so that each size of tile has one shape of input and one way of rounding."""
-        filling = [tiles[0]] * (self._batch_size(padded_shape(tiles[0])) - len(tiles))
-        outputs = self._session.run(padded_batch([*tiles, *filling]))
+        shape = _input_shape(tiles[0])
+        filling = [tiles[0]] * (self._batch_size(shape) - len(tiles))
+        outputs = self._session.run(padded_batch([*tiles, *filling], shape))
         results = []
         for k, (tile, boxes, scores) in enumerate(zip(tiles, outputs["boxes"], outputs["scores"], strict=False)):
             rows = np.unique(np.flatnonzero(scores >= min_score) // scores.shape[1])
@@ -112,10 +114,16 @@ class Detector:
             found = nms(nms(found, max_iou, SAME_BOX_IOU), max_iou)  # voting can draw two boxes together
             if "embeddings" in outputs:
                 maps = outputs["embeddings"][k]
-                cells = found.centres_px * maps.shape[1] / padded_shape(tile)[0]
+                cells = found.centres_px * maps.shape[1] / shape[0]
                 found = replace(found, embeddings=_read_at(maps, cells))
             results.append(found)
         return results
+
+
+def _input_shape(tile: Pixels) -> tuple[int, int]:
+    """Longer sides go in coarser steps, since a runtime keeps some megabytes for each shape that it has met."""
+    height, width = (round_up(side, SIDE_MULTIPLE_PX * (2 if side > FINE_SIDE_PX else 1)) for side in tile.shape[:2])
+    return height, width
 
 
 def _read_at(maps: NDArray[np.float32], cells_xy: NDArray[np.floating]) -> NDArray[np.float32]:

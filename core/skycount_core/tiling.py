@@ -40,9 +40,9 @@ def padded_shape(pixels: Pixels) -> tuple[int, int]:
     return round_up(pixels.shape[0]), round_up(pixels.shape[1])
 
 
-def padded_batch(pictures: Sequence[Pixels]) -> Pixels:
-    """Stack pictures of one padded shape, with grey to their right and below."""
-    batch = np.empty((len(pictures), *padded_shape(pictures[0]), 3), np.uint8)
+def padded_batch(pictures: Sequence[Pixels], shape: tuple[int, int] | None = None) -> Pixels:
+    """Stack pictures with grey to their right and below, by default to the first one's padded shape."""
+    batch = np.empty((len(pictures), *(shape or padded_shape(pictures[0])), 3), np.uint8)
     for slot, picture in zip(batch, pictures, strict=True):
         height, width = picture.shape[:2]
         slot[:height, :width] = picture

@@ -2,9 +2,11 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sites import for_training, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
 
 from skycount.simulator.scene import paint_scene
 from skycount_core.model_file import SHIPPED_DIR, read_model
@@ -18,10 +20,11 @@ from skycount_training.train.run import Job, train_model
 
 CM_PER_PX = 4.0
 GENERATED_TILES, FIRST_SEED = 200, 1000  # the demo flies over scenes with smaller seeds
+RESCALED_TILES, TRANSPLANTED_HERDS = 400, 900
 DATA_NAME = f"public drone tiles of seals, gulls, sheep and empty ground, and {GENERATED_TILES} generated shores"
 MODELS: dict[str, tuple[Spec, Recipe]] = {
     "verifier": (
-        NetworkSpec("ieca-yolov7", 3, "convnext_pico.d1_in1k", width=0.75),
+        NetworkSpec("ieca-yolov7", 3, "convnext_pico.d1_in1k", width=0.75, last_hidden_units=256),
         Recipe(crops=700_000, sides_px=(256, 128, 352), trunk_rate_share=0.12),
     ),
     "gate": (GateSpec(), Recipe(crops=300_000, sides_px=(320,), trunk_rate_share=0.2)),
@@ -44,26 +47,36 @@ def generated_tile(number: int, seal: int) -> Tile:
     return Tile(f"generated_{number}", scene.pixels_bgr, xyxy_px, np.full(len(xyxy_px), seal), "generated")
 
 
+def other_sites(data: Path, rng: np.random.Generator) -> list[Tile]:
+    """Woods, lawns and villages, also at other scales, and training herds transplanted onto any empty ground."""
+    (occupied, empty), (ground, _) = read_split(data, "train"), read_ground(data)
+    made = [*map(read_tile, ground), *(other_ground(ground, rng) for _ in range(RESCALED_TILES))]
+    for number, path in enumerate(rng.permutation(np.array(occupied))[:TRANSPLANTED_HERDS]):
+        herd = transplanted(read_tile(path), other_ground(ground if number % 2 else empty, rng), rng)
+        made.append(other_camera(herd, rng))
+    return [for_training(tile, "other site") for tile in made]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tiles", type=Path)
+    parser.add_argument("data", type=Path, help="the folder that holds tiles/ and ground/")
     parser.add_argument("--only", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR)
     parser.add_argument("--minutes", type=float, help="the most that each may train")
     parser.add_argument("--start", type=Path, help="a folder of model files to refine, which a CPU can do")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    dataset = read_dataset(args.tiles)
+    dataset = read_dataset(args.data / "tiles")
     generated = [generated_tile(number, dataset.species.index("seal")) for number in range(GENERATED_TILES)]
     dataset = replace(dataset, train=dataset.train + generated)
+    with_other_sites = replace(dataset, train=dataset.train + other_sites(args.data, np.random.default_rng(args.seed)))
     with join_process_group() as process_group:
         for name in args.only:
             spec, recipe = MODELS[name]
             start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
             job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
-            if info := train_model(
-                job, dataset, CM_PER_PX, process_group, DATA_NAME, lambda state: print(state, end="\r")
-            ):
+            seen = with_other_sites if name == "verifier" else dataset
+            if info := train_model(job, seen, CM_PER_PX, process_group, DATA_NAME, partial(print, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")
 
 
