@@ -19,7 +19,7 @@ from skycount_edge.sources.opening import LIVE_LOCATION
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.tables import WindowState
 from skycount_ground.detection.verification.models import survey_screener, verify_with
-from skycount_ground.intake.uploads.originals import remember_card
+from skycount_ground.intake.uploads.originals import note_flight, remember_card
 from skycount_ground.operations.serving import counting
 from skycount_ground.surveys.areas.service import give_area
 from skycount_ground.surveys.frames.windows import count_windows
@@ -69,6 +69,8 @@ def count_source(
 
         def report(flown: Progress, linking: bool = False) -> None:
             ground.check()
+            if job.upload_id and flown.flight_id:
+                note_flight(station, job.upload_id, flown.flight_id)
             if on_progress:
                 on_progress(_progress(station, survey_id, flown, linking))
 

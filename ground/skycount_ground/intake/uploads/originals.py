@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
@@ -54,6 +54,15 @@ def feeding(session: Session, survey_id: str) -> ColumnElement[bool]:
 
 def note_flights(upload: Upload, edge_ids: Iterable[str]) -> None:
     upload.edge_ids = sorted({*upload.edge_ids, *edge_ids})
+
+
+def note_flight(station: Station, upload_id: str, edge_id: str) -> None:
+    """While it is still being counted, since its first day may be deleted meanwhile and the others must keep it."""
+    with station.read() as session:
+        noted = session.scalar(select(Upload.edge_ids).where(Upload.id == upload_id))
+    if noted is not None and edge_id not in noted:
+        with station.write() as session:
+            session.execute(update(Upload).where(Upload.id == upload_id).values(edge_ids=[*noted, edge_id]))
 
 
 def open_survey_of(session: Session, upload: Upload) -> Survey:

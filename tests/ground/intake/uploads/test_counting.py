@@ -5,6 +5,7 @@ import threading
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ from skycount_ground.base.store.tables import Animal, Flight, FrameRow, Model, S
 from skycount_ground.detection.verification.models import add_model, verify_with
 from skycount_ground.intake.uploads.counting import _count_next
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
+from skycount_ground.operations.serving import Counting
 from skycount_ground.publishing.exports.formats import FORMATS
 from tests import toy_mosaic as toy
 from tests.cameras import write_clip
@@ -55,8 +57,9 @@ def send(client, survey):
     def send(folder, **corrections):
         made = client.post(f"/surveys/{survey.id}/uploads", json={"name": "Card", "corrections": corrections})
         upload = f"/uploads/{made.json()['id']}"
-        for path in folder.iterdir():
-            client.put(f"{upload}/files", params={"name": path.name}, content=path.read_bytes())
+        for path in filter(Path.is_file, folder.rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            client.put(f"{upload}/files", params={"name": name}, content=path.read_bytes())
         client.post(f"{upload}/count")
         return upload
 
@@ -84,6 +87,25 @@ def test_uploads_of_one_name_serve_their_own_days(client, survey, make, send, co
     assert [client.post(f"{one}/count", json={}).status_code for one in (first, second)] == [409, 202]
     counted()
     assert client.get(second).json()["state"] == "done"
+
+
+def test_an_upload_serves_its_other_day_when_the_first_is_deleted_during_the_count(
+    client, survey, make, send, counted, tmp_path, monkeypatch
+):
+    write_stills(toy_shore()[0], tmp_path / "days/one")
+    monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
+    write_stills(toy_shore(seed=1)[0], tmp_path / "days/two")
+    upload, finish = send(tmp_path / "days"), Counting.finish
+
+    def deleting(counting, survey_id):
+        client.delete(f"/surveys/{survey.id}")
+        finish(counting, survey_id)
+
+    monkeypatch.setattr(Counting, "finish", deleting)
+    counted()
+    [later] = make.rows(Survey)
+    uploads = client.get(f"/surveys/{later.id}/uploads").json()["items"]
+    assert [(f"/uploads/{one['id']}", one["state"]) for one in uploads] == [(upload, "done")]
 
 
 def test_broken_stills_are_not_called_counted_and_originals_stay(client, station, make, send, counted, card):
