@@ -53,6 +53,12 @@ def test_pups_have_a_trend_of_their_own_from_past_totals_and_surveys(make, clien
     assert "programme: seal (pup)" in client.get("/programme/report", params={"species": "seal (pup)"}).text
 
 
+def test_a_survey_that_found_no_seal_counted_no_pup(make, client):
+    import_totals(client, "site,age,2024,2025\nNorth,pup,3,4\n")
+    visit(make, client, seals=(0,), name="North").call("PATCH", "", json={"classes": ["adult", "pup"]})
+    assert table(client, species="seal (pup)") == {"North": [3, 4, 0]}
+
+
 def test_a_faulty_file_imports_nothing(client):
     params = {"confirm": True, "species": "seal", "method": "boat"}
     assert "line 6: count is 'many'" in client.post("/imports", content=OLD + "West,2024,many", params=params).text

@@ -76,9 +76,11 @@ def _figures(session: Session, survey: Survey) -> dict[str, Any]:
     estimate = survey_estimate(session, survey.id)
     effort = estimate.effort
     in_sight = {str(one.species): one.in_sight for one in estimate.species}
-    in_sight |= {
-        series_name(str(one.species), part.name): part.in_sight for one in estimate.species for part in one.classes
-    }
+    for one in estimate.species:
+        # Where none was found, none of any class was. Left out, the trend would fill those counts in.
+        parts = dict.fromkeys(survey.classes if one.none_found else (), one.in_sight)
+        parts |= {part.name: part.in_sight for part in one.classes}
+        in_sight |= {series_name(str(one.species), name): span for name, span in parts.items()}
     searched = FrameRow.survey_id == survey.id, FrameRow.gap.is_(None)
     return {
         "pictures": session.scalar(select(func.min(FrameRow.content_id)).where(*searched)),  # stands for them all
