@@ -4,6 +4,7 @@ The file keeps its float weights, for training and for the runtimes that gain no
 """
 
 import json
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,11 +13,19 @@ from skycount_core.onnx_messages import AttributeProto, ModelProto, NodeProto, T
 
 RANGE_KEY = "input_range"
 INPUT_STEPS = 255
+LARGEST_INPUT = 1e6
 LARGEST_WEIGHT = 63  # larger ones can overflow on x86 processors without VNNI
 
 
 def input_range(node: NodeProto) -> tuple[float, float] | None:
-    return next((tuple(json.loads(entry.value)) for entry in node.metadata_props if entry.key == RANGE_KEY), None)
+    """None too for a range that is damaged or empty, so that its convolution stays in floats."""
+    for entry in node.metadata_props:
+        if entry.key == RANGE_KEY and node.op_type == "Conv":
+            with suppress(TypeError, ValueError):
+                low, high = json.loads(entry.value)
+                if -LARGEST_INPUT < low <= 0 <= high < LARGEST_INPUT and high - low > 1 / LARGEST_INPUT:
+                    return low, high
+    return None
 
 
 def set_input_range(node: NodeProto, low: float, high: float) -> None:

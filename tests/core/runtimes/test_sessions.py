@@ -10,6 +10,7 @@ from skycount_core import runtimes
 from skycount_core.model_file import ModelFileError, read_model
 from skycount_core.runtimes import RuntimeUnavailableError, onnx_runtime, open_session
 from skycount_core.runtimes.checks import check_runtimes, output_gaps
+from skycount_core.runtimes.int8_graph import RANGE_KEY, with_8_bit_convolutions
 from tests import toy_models
 
 pytestmark = pytest.mark.filterwarnings("ignore:Specified provider")
@@ -37,6 +38,16 @@ def test_every_runtime_that_is_installed_agrees_with_the_cpu(tmp_path, write):
     assert [check.verdict for check in checks] == [
         "ok" if runtimes.is_present(name) else "not installed" for name in runtimes.RUNTIMES
     ]
+
+
+@pytest.mark.parametrize(
+    "limits", ["[0, 0]", "[0, -5]", "[1, 9]", "[0, Infinity]", "[NaN, 1]", "[0]", "5", "[0, 2", '"ab"']
+)
+def test_a_damaged_input_range_leaves_its_convolution_in_floats(gate, limits):
+    convolutions = [node for node in gate.onnx.graph.node if node.op_type == "Conv"]
+    for node in convolutions:
+        node.metadata_props.add(key=RANGE_KEY, value=limits)
+    assert convolutions and with_8_bit_convolutions(gate.onnx) == gate.onnx
 
 
 def test_wrong_or_missing_numbers_count_as_disagreement():
