@@ -1,6 +1,7 @@
 """The animals of a person's count. Their points are associated by themselves, so the machine has no say in it."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from sqlalchemy import select
@@ -18,6 +19,7 @@ from skycount_ground.geometry.joins.service import read_joins
 from skycount_ground.geometry.placement.service import StoredRegistrar
 from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.geometry.plane import Flags, Indices
+from skycount_ground.intake.imports.labels import Label
 from skycount_ground.intake.imports.tables import Import
 from skycount_ground.surveys.frames.tables import ImportedFrame
 from skycount_ground.surveys.service import model_species
@@ -57,7 +59,7 @@ def _associated(station: Station, survey: Survey, row: Import) -> PersonsCount:
     labels, names = {one.frame_id: one.labels for one in held}, held[0].species if held else []
     keys, classes, values = [], [], []
     for index, frame in enumerate(frames.rows):
-        for number, (x, y, _, _, _, name, class_name) in enumerate(labels.get(frame.id, ())):
+        for number, (x, y, *_, name, class_name) in enumerate(starmap(Label, labels.get(frame.id, ()))):
             scaled = name in known and frame.cm_per_px
             length_px = 100 * known[name].length_m / (frame.cm_per_px or 1) if scaled else USUAL_LENGTH_PX
             keys.append(f"{frame.id}{number:06x}")

@@ -4,6 +4,7 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
+from sqlalchemy import select
 
 from skycount import main
 from skycount.workflows.count_job import CountJob
@@ -16,6 +17,7 @@ from skycount_ground.geometry.frames import lat_lon_of
 from skycount_ground.operations.backup.backup import back_up
 from skycount_ground.operations.backup.restore import restore
 from skycount_ground.operations.opening import open_station
+from skycount_ground.surveys.frames.tables import ImportedFrame
 from tests import toy_mosaic as toy
 from tests.ground.animals.labels.shore import SEALS_PX, Shore, table, views
 from tests.herds import LENGTH_PX
@@ -50,6 +52,14 @@ def test_a_persons_classes_are_counted_beside_the_surveys(shore, client, header,
     found = shore.comparison()
     assert found["classes"] == {"seal (adult)": {"person": 3, "machine": 1}, "seal (pup)": {"person": 1, "machine": 0}}
     assert review.is_success and "3 of the machine's animals have no class" in str(found["caveats"])
+
+
+def test_points_that_were_stored_without_a_class_are_compared(shore, station):
+    shore.bring("points", table(SEALS_PX))
+    with station.write() as session:
+        for frame in session.scalars(select(ImportedFrame)):
+            frame.labels = [label[:6] for label in frame.labels]
+    assert (shore.comparison()["person"], shore.comparison()["classes"]) == (len(SEALS_PX), {})
 
 
 def test_a_survey_that_is_deleted_and_counted_again_has_none_of_its_old_imports(shore, client, make):
