@@ -36,7 +36,7 @@ def check_runtimes(model: ModelFile, picture: Pixels, runtimes: tuple[str, ...] 
     """`picture` is at the model's scale, and should hold animals."""
     batch = padded_batch([picture])
     expected = open_session(model, REFERENCE_RUNTIME).run(batch)
-    precision = "int8" if any(map(input_range, model.onnx.graph.node)) else model.info.precision
+    has_ranges = any(map(input_range, model.onnx.graph.node))
     for runtime in runtimes:
         if runtime in RUNTIMES and not is_present(runtime):
             yield Check(runtime, "not installed")
@@ -47,6 +47,7 @@ def check_runtimes(model: ModelFile, picture: Pixels, runtimes: tuple[str, ...] 
             yield Check(runtime, "cannot start", cause=str(error))
             continue
         score_gap, box_gap_px = output_gaps(expected, session.run(batch))
+        precision = "int8" if has_ranges and runtime == "openvino" else model.info.precision
         agrees = score_gap <= MAX_SCORE_GAP[precision] and (box_gap_px or 0) <= MAX_BOX_GAP_PX
         yield Check(runtime, "ok" if agrees else "wrong output", _pace(session, batch), score_gap, box_gap_px)
 
