@@ -136,7 +136,7 @@ function Headline({
         of={[
           ["Standard error", !!population.se && rough(population.se)],
           ["Animals in sight per km²", density_per_km2 != null && rough(density_per_km2)],
-          ["Searched", area(effort.searched_km2)],
+          ["Searched", effort.searched_km2 > 0 && area(effort.searched_km2)],
           ["Of the area", effort.has_area && percent(effort.coverage)],
         ]}
       />
