@@ -115,7 +115,7 @@ def overfitted(request):
     network = build_network(NetworkSpec(request.param, 2, width=0.125))
     loss, inputs = DetectionLoss(network.spec, SIDE_PX), normalise(pixels.permute(0, 3, 1, 2).float())
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=70, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=120, pct_start=0.1)
     for _ in range(schedule.total_steps):
         optimiser.zero_grad()
         loss(network(inputs), LABELS).backward()

@@ -69,10 +69,10 @@ def test_a_count_says_what_it_rests_on(aircraft, survey, work):
     assert [(gap.name, gap.reason) for gap in count.first_gaps] == [("0004.jpg", "cut short")]
     assert count.caveats == [
         "1 counted animal not confirmed by a person",
-        "1 flight still open",
         "1 frame not searched",
         "1 frame searched but not placed on the map",
         "2 windows not sent by the aircraft",
+        "1 flight still open",
         "2 frames scaled by a height above take-off that no overlap could check",
     ]
 
