@@ -22,7 +22,8 @@ export function SiteDialog({
   async function merge({ into_id }: Record<string, string>) {
     const into = others.find(({ id }) => id === into_id);
     if (!into) throw new Error("choose the site to merge it into");
-    if (confirm(`All the surveys and past totals of ${site.name} become those of ${into.name}, for good.`))
+    const moved = `All the surveys and past totals of ${site.name} become those of ${into.name}, for good.`;
+    if (confirm(`${moved} Their counts of one season are then repeat visits to one place, and are not added together.`))
       await call("POST", `${path}/merge`, { into_id });
   }
 
