@@ -25,11 +25,13 @@ def test_an_operator_signs_in_watches_a_flight_reviews_it_and_downloads_the_repo
     console.press("Enter")
     expect(page.get_by_text("Saved")).to_be_visible()
     console.button("Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in to Skycount")).to_be_visible()
     page.get_by_label("Name").fill("Ann")
     page.get_by_label("Password").fill(PASSWORD)
     console.press("Enter")
 
     page.get_by_role("link", name="all surveys").click()
+    expect(console.button("Create survey")).to_be_visible()  # the page before has a field for a name too
     page.get_by_label("Name").fill("North reef")
     console.press("Enter")
     page.get_by_label("Aircraft's name").fill("Petrel")
