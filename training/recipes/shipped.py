@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from crops import FIRST_SHORE_SEED
 from sites import for_training, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
 
 from skycount.simulator.scene import paint_scene
@@ -19,7 +20,7 @@ from skycount_training.train.recipe import Recipe
 from skycount_training.train.run import Job, train_model
 
 CM_PER_PX = 4.0
-GENERATED_TILES, FIRST_SEED = 200, 1000  # the demo flies over scenes with smaller seeds
+GENERATED_TILES = 200
 RESCALED_TILES, TRANSPLANTED_HERDS = 400, 900
 DATA_NAME = f"public drone tiles of seals, gulls, sheep and empty ground, and {GENERATED_TILES} generated shores"
 MODELS: dict[str, tuple[Spec, Recipe]] = {
@@ -41,7 +42,13 @@ REFINING = Recipe(
 
 def generated_tile(number: int, seal: int) -> Tile:
     scene = paint_scene(
-        FIRST_SEED + number, TILE_PX, TILE_PX, CM_PER_PX, seals=number % 5, clutter=8, sea_share=0.3 * (number % 2)
+        FIRST_SHORE_SEED + number,
+        TILE_PX,
+        TILE_PX,
+        CM_PER_PX,
+        seals=number % 5,
+        clutter=8,
+        sea_share=0.3 * (number % 2),
     )
     xyxy_px = scene.seals_xyxy_px.astype(np.float32).reshape(-1, 4)
     return Tile(f"generated_{number}", scene.pixels_bgr, xyxy_px, np.full(len(xyxy_px), seal), "generated")

@@ -10,6 +10,16 @@ from tests.ground.flying import LEFT, RIGHT, Still, opening, settle, window
 HERD = [(60, 60), (160, 60), (60, 160), (160, 160)]
 
 
+def verify_until_judged(station, survey, work):
+    """Gives the id of the survey's one flight."""
+    with station.read() as session:
+        flight_id = session.scalars(select(Flight.id)).one()
+    work(survey)
+    while not judge_audits(station, flight_id):
+        work(survey)
+    return flight_id
+
+
 @pytest.mark.parametrize(
     ("audits", "sightings", "missed", "failing"),
     [
@@ -101,11 +111,7 @@ def test_spare_audits_are_verified_only_while_the_screener_is_in_doubt(
     aircraft.send(
         opening(survey=survey.id, widen_at_settle=True), *(r for still in stills for r in still.reports()[:2])
     )
-    with station.read() as session:
-        flight_id = session.scalars(select(Flight.id)).one()
-    work(survey)
-    while not judge_audits(station, flight_id):
-        work(survey)
+    flight_id = verify_until_judged(station, survey, work)
 
     with station.read() as session:
         states = count_windows(session, survey.id)
@@ -117,11 +123,7 @@ def test_spare_audits_are_verified_only_while_the_screener_is_in_doubt(
 def test_spares_are_left_where_too_few_animals_live_for_a_verdict(aircraft, survey, work, station):
     stills = [Still(number, HERD[:1], [window(LEFT, "audit", 1.0), window(LEFT)]) for number in range(24)]
     aircraft.fly(survey, stills)
-    with station.read() as session:
-        flight_id = session.scalars(select(Flight.id)).one()
-    work(survey)
-    while not judge_audits(station, flight_id):
-        work(survey)
+    verify_until_judged(station, survey, work)
 
     with station.read() as session:
         assert count_windows(session, survey.id)[WindowState.SPARE] == 24 - 4
