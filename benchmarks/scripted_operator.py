@@ -79,9 +79,7 @@ class ScriptedOperator:
         if reviews := [self._verdict(item) for item in items if item["sighting_id"]]:
             self._call("POST", f"{self._survey}/reviews", json={"reviews": reviews})
             self.animals_reviewed += len(reviews)
-        if looks := [
-            {"window_id": item["window_id"], "missed": self._missed(item)} for item in items if item["window_id"]
-        ]:
+        if looks := [self._look(item) for item in items if item["window_id"]]:
             self._call("POST", f"{self._survey}/looks", json={"looks": looks})
         while self._call("GET", f"{self._survey}/counts")["linking"]:
             time.sleep(0.2)
@@ -102,6 +100,10 @@ class ScriptedOperator:
             return {"sighting_id": item["sighting_id"], "verdict": "reject"}
         said = {"sighting_id": item["sighting_id"], "verdict": "confirm", "species": self._species(true)}
         return said | ({"class_name": "pup" if true in self.truth["pups"] else "adult"} if self._gives_classes else {})
+
+    def _look(self, item: dict[str, Any]) -> dict[str, Any]:
+        known = [mark["animal_id"] for mark in item["marks"] if mark["known"]]
+        return {"window_id": item["window_id"], "missed": self._missed(item), "apart_from": known}
 
     def _missed(self, item: dict[str, Any]) -> list[dict[str, Any]]:
         known = {self._identity(mark) for mark in item["marks"] if mark["known"]}

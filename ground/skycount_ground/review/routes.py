@@ -52,7 +52,7 @@ class NewReviews(Body):
 
 
 class NewMissed(NewSighting):
-    shown: Shown | None = Field(None, description="Needed to overrule another person's verdict")
+    shown: Shown | None = Field(None, description="Needed to mark an animal that lies on another, or to overrule")
 
 
 class Reviewed(BaseModel):
@@ -114,7 +114,7 @@ def review_animal(
 def add_missed_animal(
     station: StationDep, caller: Operator, frame_id: Id, body: NewMissed, idempotency_key: IdempotencyKey = None
 ) -> Reviewed:
-    """It counts at once. A box drawn on a sighting that is there already confirms that one."""
+    """It counts at once. A box on a sighting that is there already confirms that, unless it was `shown` apart."""
     with station.read() as session:
         survey_id = fetch(session, FrameRow, frame_id).survey_id
     return _record(

@@ -31,6 +31,7 @@ const boxOf = (bounds: L.LatLngBounds): Box => [
 const clipped = (box: Box, to: Box) =>
   box.map((edge, n) => Math.min(Math.max(edge, to[n % 2]), to[2 + (n % 2)])) as Box;
 const hasArea = ([x1, y1, x2, y2]: Box) => x2 - x1 >= 2 && y2 - y1 >= 2;
+const isAnimal = (mark: Neighbour) => mark.known || mark.status !== "unreviewed";
 
 type Props = {
   frameId: string;
@@ -40,9 +41,9 @@ type Props = {
   start?: Box;
   focus?: Box;
   marks: Neighbour[];
-  /** A click marks a square with this side, and a drag with Shift any box. */
-  adding?: { sidePx: number; onAdd: (box: Box) => void };
-  /** A click on an animal that is known or has been judged opens it, and adds none. */
+  /** A click marks a square with this side, and a drag with Shift any box. `beside` are the animals that it touches. */
+  adding?: { sidePx: number; inBoxes?: boolean; onAdd: (box: Box, beside: Neighbour[]) => void };
+  /** A click on an animal that is known or has been judged opens it, unless adding is `inBoxes`. */
   onOpen?: (animalId: string) => void;
   labels?: [Box, string][];
   onLoad?: () => void;
@@ -127,7 +128,8 @@ export function FrameView(props: Props) {
   }, [map, url]);
 
   function add(box: Box) {
-    if (hasArea(clipped(box, area))) adding?.onAdd(clipped(box, area));
+    const beside = marks.filter((mark) => isAnimal(mark) && boundsOf(mark.xyxy_px).intersects(boundsOf(box)));
+    if (hasArea(clipped(box, area))) adding?.onAdd(clipped(box, area), beside);
   }
 
   /** On a hint, its box is taken. */
@@ -137,10 +139,12 @@ export function FrameView(props: Props) {
     const under = marks
       .filter(({ xyxy_px }) => boundsOf(xyxy_px.map((edge, n) => edge + (n < 2 ? -reach : reach)) as Box).contains(at))
       .sort((a, b) => offCentre(a) - offCentre(b));
-    const animal = under.find((mark) => mark.known || mark.status !== "unreviewed");
-    if (animal) return animal.animal_id && onOpen?.(animal.animal_id); // one that was just added has no id yet
+    const animal = under.find(isAnimal);
+    // One that was just added has no id yet.
+    if (animal && !adding?.inBoxes) return animal.animal_id && onOpen?.(animal.animal_id);
     if (!adding || !boundsOf(area).contains(at)) return;
-    const hint = under.find((mark) => !mark.projected);
+    const isTaken = (hint: Neighbour) => marks.some((one) => isAnimal(one) && `${one.xyxy_px}` === `${hint.xyxy_px}`);
+    const hint = under.find((mark) => !mark.projected && !isTaken(mark));
     const half = adding.sidePx / 2;
     add(hint?.xyxy_px ?? [at.lng - half, -at.lat - half, at.lng + half, -at.lat + half]);
   }

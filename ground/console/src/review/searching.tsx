@@ -28,11 +28,15 @@ export function useSearch<Place extends { frame_id: string; cm_per_px: number | 
   );
   const [chosen, choose] = useState(commonest.current?.name);
   const [openId, onOpen] = useState<string>();
+  const [crowdedFrameId, setCrowded] = useState<string>();
+  const inBoxes = !!place && crowdedFrameId === place.frame_id;
   const steps = useSteps<Step<Place>>(queue);
   const lengthM = species.find(({ name }) => name === chosen)?.length_m ?? USUAL_LENGTH_M;
 
-  function onAdd(xyxy_px: Box) {
-    const parcel = post(survey.id, { frameId: place!.frame_id, missed: { xyxy_px, species: chosen, shown: {} } });
+  function onAdd(xyxy_px: Box, beside: Neighbour[]) {
+    // Those that were just added have no id yet, and `amends` stands for them.
+    const shown = { apart_from: beside.flatMap((one) => one.animal_id || []), amends: true };
+    const parcel = post(survey.id, { frameId: place!.frame_id, missed: { xyxy_px, species: chosen, shown } });
     const added: Neighbour = {
       animal_id: "",
       xyxy_px,
@@ -43,6 +47,11 @@ export function useSearch<Place extends { frame_id: string; cm_per_px: number | 
       outranks: false,
     };
     steps.push({ undoing: { undo: parcel }, place: place!, added });
+  }
+
+  function recordLook(windowIds: string[]) {
+    steps.push({ undoing: { undo: post(survey.id, { windowIds }) }, place: place! });
+    setCrowded(undefined);
   }
 
   function undo() {
@@ -56,13 +65,20 @@ export function useSearch<Place extends { frame_id: string; cm_per_px: number | 
     onChange?.();
   }
 
-  const keys: Keys = { ...useSpeciesKeys(choose), z: steps.all.length ? undo : undefined };
+  const keys: Keys = {
+    ...useSpeciesKeys(choose),
+    b: () => setCrowded(inBoxes ? undefined : place?.frame_id),
+    z: steps.all.length ? undo : undefined,
+  };
   const buttons = (
     <>
       <span class="note">
         {BY_TOUCH ? "Tap a missed animal" : "Click a missed animal, or aim with the arrows and press A"}. Add as:
       </span>
       <SpeciesButtons choose={choose} chosen={chosen} />
+      <KeyButton name="B" act={keys.b} pressed={inBoxes}>
+        Add in boxes
+      </KeyButton>
       <KeyButton name="Z" act={keys.z}>
         Undo
       </KeyButton>
@@ -70,10 +86,9 @@ export function useSearch<Place extends { frame_id: string; cm_per_px: number | 
     </>
   );
   return {
-    adding: { sidePx: (100 * lengthM) / (place?.cm_per_px ?? USUAL_CM_PER_PX), onAdd },
+    adding: { sidePx: (100 * lengthM) / (place?.cm_per_px ?? USUAL_CM_PER_PX), inBoxes, onAdd },
     added: steps.all.flatMap((step) => (step.place.frame_id === place?.frame_id && step.added) || []),
-    recordLook: (windowIds: string[]) =>
-      steps.push({ undoing: { undo: post(survey.id, { windowIds }) }, place: place! }),
+    recordLook,
     onOpen,
     keys,
     buttons,

@@ -14,16 +14,16 @@ SAME_SPOT_LENGTHS = 0.25
 NEAREST = 3  # a chain itself included
 
 
-def join_interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots) -> Indices:
+def join_interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots, told_apart: Indices) -> Indices:
     """`frame` and `datum` are each sighting's. Labels stay numbered from 0, in the order of their first sightings."""
-    while pairs := _interleaved(label, frame, datum, spots):
+    while pairs := _interleaved(label, frame, datum, spots, told_apart):
         renamed = np.arange(label.max() + 1)
         renamed[list(pairs.values())] = list(pairs)
         label = np.unique(renamed[label], return_inverse=True)[1]
     return label
 
 
-def _interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots) -> dict[int, int]:
+def _interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots, told_apart: Indices) -> dict[int, int]:
     """Each chain is in at most one pair, so that two boxes of a frame never become one animal."""
     if not len(label):
         return {}
@@ -42,9 +42,10 @@ def _interleaved(label: Indices, frame: Indices, datum: Indices, spots: Spots) -
     likely = take_turns & (apart_m < np.minimum(reach_m[own], reach_m[other]))
     pairs: dict[int, int] = {}
     taken: set[int] = set()
+    distinct = set(map(tuple, np.sort(label[told_apart], 1).tolist()))
     for a, b in np.sort([own[likely], other[likely]], 0).T.tolist():
         frames_a, frames_b = (frame[order[ends[chain] - views[chain] : ends[chain]]] for chain in (a, b))
-        if not taken & {a, b} and not np.isin(frames_a, frames_b).any():
+        if not taken & {a, b} and (a, b) not in distinct and not np.isin(frames_a, frames_b).any():
             pairs[a] = b
             taken |= {a, b}
     return pairs

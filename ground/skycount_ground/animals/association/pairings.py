@@ -55,9 +55,18 @@ def batches(count: int) -> list[slice]:
 
 class PairingModel:
     def __init__(
-        self, tags: Tags, placement: Placement, sightings: Sightings, spots: Spots, motion: Motion, later: Occasions
+        self,
+        tags: Tags,
+        placement: Placement,
+        sightings: Sightings,
+        spots: Spots,
+        motion: Motion,
+        later: Occasions,
+        told_apart: Indices,
     ) -> None:
+        """`told_apart` has pairs of sightings, (n, 2), that are never one animal."""
         self._motion = motion
+        self._told_apart = told_apart.min(1) * len(sightings.frame) + told_apart.max(1)
         self.tags, self.placement, self.sightings, self.spots, self.later = tags, placement, sightings, spots, later
         self._slices, self._belief = sightings.slices(len(tags)), sightings.belief
         self._xy_m, self._is_piece = as_xy(spots.position_m), tags.is_piece
@@ -144,6 +153,8 @@ class PairingModel:
         per_m2 = (1 + squares / 6) ** -4 / (2 * np.pi * np.sqrt(along_m2 * across_m2))  # Student's t, 6 degrees
         odds = per_m2 * (self._resemblance(a, b) / np.sqrt(self._per_m2[a] * self._per_m2[b]))
         odds[1:, self._is_piece[frame_a] & self._is_piece[frame_b]] = 0  # pieces of a mosaic show the same pixels
+        if len(self._told_apart):
+            odds[:, np.isin(a.astype(np.intp) * len(self.sightings.frame) + b, self._told_apart)] = 0
         setting = ~self.tags.same_pass(frame_a, frame_b) + 2 * (
             placement.component[frame_a] != placement.component[frame_b]
         )

@@ -36,6 +36,7 @@ def associate_sightings(
     cache: Cache | None = None,
     embeddings: NDArray[np.int8] | None = None,
     weights: Mapping[str, float] | None = None,
+    told_apart: Indices | None = None,
 ) -> tuple[Placement, AssociatedAnimals]:
     """`windows` is as for `find_occasions`, `pin` as for `apply_pins`, and `joins` as `read_joins` gives them."""
     placement, ties = register_frames(tags, registrar)
@@ -44,8 +45,9 @@ def associate_sightings(
     apart = visit_by_visit(tags, placement)
     motion = follow_herds(tags, apart, sightings, spots)
     occasions = find_occasions(tags, apart, sightings, spots, motion, windows)
-    label = chain_labels(match_chains(PairingModel(tags, apart, sightings, spots, motion, occasions[1]), *occasions))
-    label = join_interleaved(label, sightings.frame, apart.datum[sightings.frame], spots)
+    told_apart = np.empty((0, 2), np.intp) if told_apart is None else told_apart
+    following = match_chains(PairingModel(tags, apart, sightings, spots, motion, occasions[1], told_apart), *occasions)
+    label = join_interleaved(chain_labels(following), sightings.frame, apart.datum[sightings.frame], spots, told_apart)
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0

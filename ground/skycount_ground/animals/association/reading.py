@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
+from skycount_ground.animals.counts.standing import stands
 from skycount_ground.animals.decisions.tables import Decision, Pin
-from skycount_ground.base.store.tables import Model, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.base.store.tables import Model, Review, Sighting, Survey, WindowRow, WindowState
 from skycount_ground.detection.verification.appearance import APPEARANCE_BYTES, EMBEDDING_BYTES
 from skycount_ground.geometry.frames import StoredFrames
 from skycount_ground.geometry.placement.sightings import Sightings
@@ -29,6 +30,7 @@ class StoredSightings:
     animal_ids: NDArray[np.object_]  # before this run; None for a new sighting
     species: list[Species]
     pin: Indices
+    told_apart: Indices  # (n, 2): pairs that a person saw to be two animals
     embeddings: NDArray[np.int8]
     weights: dict[str, float] | None  # the verifier's own, for scoring
 
@@ -92,9 +94,18 @@ def read_sightings(session: Session, survey: Survey, frames: StoredFrames) -> St
         animal_ids=np.array(animal_ids, object)[order],
         species=list(species.values()),
         pin=pin,
+        told_apart=_read_told_apart(session, survey, sorted_ids),
         embeddings=np.frombuffer(embeddings, np.int8).reshape(-1, EMBEDDING_BYTES)[order],
         weights=model.info.get("scoring") if model else None,
     )
+
+
+def _read_told_apart(session: Session, survey: Survey, ids: NDArray[np.object_]) -> Indices:
+    query = select(Review.sighting_id, Review.apart_from).where(Review.survey_id == survey.id, stands())
+    marks = session.execute(query.where(Review.apart_from.is_not(None))).all()
+    place = {sighting_id: index for index, sighting_id in enumerate(ids)} if marks else {}
+    pairs = [(place[mark], place[one]) for mark, others in marks for one in others or () if {mark, one} <= place.keys()]
+    return np.array(pairs, np.intp).reshape(-1, 2)
 
 
 def _read_pins(session: Session, survey: Survey) -> dict[str, int]:

@@ -57,6 +57,7 @@ def _associate(station: Station, survey_id: str) -> bool:
         station.database.cache,
         stored.embeddings,
         stored.weights,
+        stored.told_apart,
     )
     footprints, rows = frame_changes(frames, placement), as_rows(survey, frames, stored, animals)
     visit, repeat = find_repeats(frames.tags, placement, stored.sightings, animals)

@@ -298,6 +298,7 @@ class Review(Base):
     species: Mapped[str | None]  # what the operator confirmed it as
     class_name: Mapped[str | None]  # None leaves the animal's class as it was
     animal_sighting_ids: Mapped[list[str]] = mapped_column(default=list)  # of the animal as it then was
+    apart_from: Mapped[list[str] | None]  # sightings, in other frames, of the animals that a mark was put beside
     undoes_id: Mapped[str | None] = mapped_column(unique=True)
     blind: Mapped[bool] = mapped_column(default=False)  # a second opinion, which does not change the count
     seen: Mapped[bool] = mapped_column(default=True)  # False if accepted in bulk without looking

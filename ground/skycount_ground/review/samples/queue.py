@@ -1,6 +1,6 @@
 """The drawn units that still want an answer, and the record of windows that were searched."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.review.samples.answers import is_verdict
 from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.frozen import Frozen, read_frozen
-from skycount_ground.review.verdicts.service import add_sighting
+from skycount_ground.review.verdicts.service import add_missed
 from skycount_ground.surveys.series import latest_round
 from skycount_ground.surveys.service import edit_survey
 
@@ -113,7 +113,12 @@ def _ranked(frozen: Frozen, found: list[Found], unit: int) -> list[Neighbour]:
 
 
 def record_search(
-    session: Session, survey_id: str, window_id: str, missed: Sequence[tuple[Box, str]], operator: str
+    session: Session,
+    survey_id: str,
+    window_id: str,
+    missed: Sequence[tuple[Box, str]],
+    operator: str,
+    apart_from: Collection[str] | None = None,
 ) -> None:
     """The operator searched the window, and found `missed` besides the animals that were known. It can be repeated."""
     edit_survey(session, survey_id)
@@ -122,8 +127,7 @@ def record_search(
         raise NotFoundError(f"this survey has no window with the id {window_id}")
     if window.picture is None:
         raise ConflictError("the aircraft has not sent this window, so nobody can have searched it")
-    for xyxy_px, species in missed:
-        add_sighting(session, window.frame_id, xyxy_px, species, operator)
+    add_missed(session, window.frame_id, missed, operator, apart_from)
     if not session.scalar(select(WindowSearch.id).where(*_searches_of(window_id), WindowSearch.operator == operator)):
         session.add(
             WindowSearch(id=window_id + random_id(), survey_id=survey_id, window_id=window_id, operator=operator)

@@ -12,6 +12,7 @@ from skycount_ground.base.store.tables import Drawn, FrameRow, Survey
 from skycount_ground.review.samples import queue
 from skycount_ground.review.samples.queue import Item, KindName, Round, kinds_named
 from skycount_ground.review.verdicts.service import NewSighting
+from skycount_ground.review.verdicts.stale import MAX_SHOWN
 
 router = APIRouter(tags=["estimates"])
 
@@ -23,6 +24,9 @@ MAX_MISSED_PER_WINDOW = 1000
 class NewSearch(Body):
     window_id: Id
     missed: list[NewSighting] = Field([], max_length=MAX_MISSED_PER_WINDOW, description="Empty: looked, nothing new")
+    apart_from: list[Id] | None = Field(
+        None, max_length=MAX_SHOWN, description="The animals that were shown as known; else the frame's counted ones"
+    )
 
 
 class NewSearches(Body):
@@ -51,7 +55,7 @@ def record_looks(station: StationDep, caller: Operator, survey_id: Id, body: New
     with station.write() as session:
         for search in body.looks:
             missed = [(one.xyxy_px, one.species) for one in search.missed]
-            queue.record_search(session, survey_id, search.window_id, missed, caller.name)
+            queue.record_search(session, survey_id, search.window_id, missed, caller.name, search.apart_from)
         left = queue.progress(session, survey_id)
     station.changes.publish(survey_id, "reviews")
     return left

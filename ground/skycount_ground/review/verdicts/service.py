@@ -1,6 +1,6 @@
 """Recording verdicts. The caller commits, and then publishes a change on the topic "reviews"."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from skycount_ground.animals.counts.standing import apply_reviews, stands
 from skycount_ground.animals.counts.verdicts import standing_verdicts
-from skycount_ground.animals.records.marks import read_mark
+from skycount_ground.animals.records.marks import Mark, own_marks, presumably_boxed, read_mark, seen_elsewhere
 from skycount_ground.animals.records.service import shown_sighting
 from skycount_ground.animals.scoring.service import rescore
 from skycount_ground.base.errors import ConflictError, NotFoundError, StationError
@@ -191,21 +191,42 @@ def add_sighting(
 ) -> Review:
     """Mark an animal that the machine missed. It counts at once; association then joins it to its other views.
 
-    A mark on a sighting that is there already confirms that one, whatever its size.
+    A mark on a sighting that is there already confirms that one, whatever its size, unless it was `shown` apart.
     """
     frame = fetch(session, FrameRow, frame_id)
-    edit_survey(session, frame.survey_id)
+    name = _Subjects(session, edit_survey(session, frame.survey_id), []).spelling(species)
+    boxed_ids = {*shown.apart_from, *(own_marks(session, frame, operator) if shown.amends else ())} if shown else ()
+    return _add(session, frame, (xyxy_px, name), operator, boxed_ids, shown)
+
+
+def add_missed(
+    session: Session, frame_id: str, missed: Sequence[Mark], operator: str, apart_from: Collection[str] | None
+) -> None:
+    """As `add_sighting`, for all that one search found: each is apart from the others too. It can be repeated."""
+    if not missed:
+        return
+    frame = fetch(session, FrameRow, frame_id)
+    subjects = _Subjects(session, edit_survey(session, frame.survey_id), [])
+    marks = [(xyxy_px, subjects.spelling(species)) for xyxy_px, species in missed]
+    boxed_ids = presumably_boxed(session, frame, marks) if apart_from is None else set(apart_from)
+    for mark in marks:
+        boxed_ids.add(_add(session, frame, mark, operator, boxed_ids).sighting_id)
+
+
+def _add(
+    session: Session, frame: FrameRow, mark: Mark, operator: str, boxed_ids: Collection[str], shown: Shown | None = None
+) -> Review:
+    xyxy_px, species = mark
     x1, y1, x2, y2 = xyxy_px
     if frame.gap is not None:
         raise ConflictError(f"{frame.name} is a gap, so it has no picture to mark")
     if not (0 <= x1 < x2 <= (frame.width_px or 0) and 0 <= y1 < y2 <= (frame.height_px or 0)):
         raise StationError(f"the box must have an area, and lie within the {frame.width_px} x {frame.height_px} frame")
-    name = _Subjects(session, fetch(session, Survey, frame.survey_id), []).spelling(species)
-    sighting, box_px = read_mark(session, frame, xyxy_px, name)
+    sighting, box_px = read_mark(session, frame, xyxy_px, species, boxed_ids)
     if sighting is None:
         x1, y1, x2, y2 = box_px
-        place = {"survey_id": frame.survey_id, "frame_id": frame_id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
-        sighting = Sighting(id=frame_id + random_id(), **place, species=name, score=0.0, by_operator=True)
+        place = {"survey_id": frame.survey_id, "frame_id": frame.id, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
+        sighting = Sighting(id=frame.id + random_id(), **place, species=species, score=0.0, by_operator=True)
         session.add(sighting)
     if sighting.animal_id is None:
         session.add(_lone_animal(frame, sighting))
@@ -213,6 +234,7 @@ def add_sighting(
     opinion = Opinion(Verdict.ADD, sighting_id=sighting.id, species=species, shown=shown)
     if not (reviews := record_reviews(session, frame.survey_id, operator, [opinion])):
         raise ConflictError("the animal that was marked has another verdict already; open it to change that")
+    reviews[0].apart_from = seen_elsewhere(session, frame, boxed_ids) or None
     want_association(session, frame.survey_id)
     return reviews[0]
 

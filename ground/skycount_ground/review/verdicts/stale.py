@@ -17,7 +17,9 @@ class Shown(Body):
 
     review_ids: list[Id] = Field(default=[], max_length=MAX_SHOWN, description="Its reviews that they were shown")
     amends: bool = Field(
-        default=False, description="They also know their own reviews of it, and are changing their mind"
+        default=False,
+        description="They also know their own reviews of it, and are changing their mind. "
+        "With a mark: their own marks in that frame were shown, as other animals",
     )
     apart_from: list[Id] = Field(
         default=[], max_length=MAX_SHOWN, description="Neighbours that were shown as other animals"

@@ -141,6 +141,28 @@ def test_a_whole_frame_is_searched_and_its_additions_undone(console_of, survey, 
     assert [look.operator for look in make.rows(WindowSearch, WindowSearch.survey_id == survey.id)] == ["ann"]
 
 
+def test_animals_that_lie_on_a_known_one_and_on_each_other_are_added(console_of, survey, make):
+    frame = make.frame(make.flight(survey))
+    make.window(frame, (0, 0, 4000, 3000))
+    make.animal(frame, (1960, 1460, 2040, 1540))
+    console = console_of("ann")
+    console.open(survey.id, "review/frames")
+    console.search()
+    view = console.page.locator(".frame-view")
+    expect(view.locator("path.leaflet-interactive")).to_have_count(1)
+
+    console.press("b")
+    size = view.bounding_box()
+    for total, right_px in (("2", 0), ("3", 3)):
+        view.click(position={"x": size["width"] / 2 + right_px, "y": size["height"] / 2})
+        expect(console.count).to_have_text(total)
+    console.press("z")
+    expect(console.count).to_have_text("2")
+    console.press("b")
+    view.click()
+    expect(console.page.get_by_role("dialog")).to_be_visible()
+
+
 def test_one_key_gives_a_class_and_a_page_confirms_those_proposed(console_of, colony, make):
     survey, _ = colony(8)
     console = console_of("ann")
