@@ -1,7 +1,6 @@
 """Counts, positions and searched area on orthomosaics at 1, 2 and 4 cm, and reprojected to degrees."""
 
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,10 +8,11 @@ import numpy as np
 import pyogrio
 import shapely
 from pyproj import Transformer
-from scipy.spatial import KDTree
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
-from benchmarks.harness import WORK_DIR, Figure, run, scratch, skycount
-from benchmarks.patchwork.mosaic import write_mosaic
+from benchmarks.harness import WORK_DIR, Figure, scratch, skycount
+from benchmarks.patchwork.mosaic import in_degrees, write_mosaic
 from benchmarks.real_data import real_data
 from skycount_core.geometry import LocalPlane
 from skycount_training.datasets import read_split
@@ -26,13 +26,6 @@ def mosaic(seed: int, cm_per_px: float = 2, side_m: float = 100) -> Path:
     if not (folder / "truth.json").exists():
         write_mosaic(*read_split(real_data("tiles"), "test"), folder, seed, side_m, cm_per_px)
     return folder
-
-
-def in_degrees(folder: Path) -> Path:
-    if not (warped := folder / "degrees.tif").exists():
-        options = "--dst-crs", "EPSG:4326", "--resampling", "bilinear"
-        run(Path(sys.executable).with_name("rio"), "warp", folder / "mosaic.tif", warped, *options)
-    return warped
 
 
 def measure(seed: int) -> Iterator[Figure]:
@@ -64,7 +57,15 @@ def _figures(name: str, path: Path) -> Iterator[Figure]:
     plane = LocalPlane.around(true_lat_lon := [animal["lat_lon"] for animal in truth["animals"]])
     to_lon_lat = Transformer.from_crs(meta["crs"], "EPSG:4326", always_xy=True).transform
     lat_lon = np.column_stack(to_lon_lat(*shapely.get_coordinates(shapely.from_wkb(points)).T))[:, ::-1]
-    apart_m = KDTree(plane.to_metres(true_lat_lon)).query(plane.to_metres(lat_lon))[0]
-    near_m = apart_m[apart_m < SAME_ANIMAL_M]
-    note = f"median {np.median(near_m):.2f} m, most {near_m.max():.2f} m; {len(apart_m) - len(near_m)} near no animal"
-    yield Figure(f"{name}: error in position, 95th percentile", np.quantile(near_m, 0.95), "m", at_most=0.3, note=note)
+    errors_m = position_errors_m(plane.to_metres(lat_lon), plane.to_metres(true_lat_lon))
+    note = f"median {np.median(errors_m):.2f} m, most {errors_m.max():.2f} m; {len(lat_lon) - len(errors_m)} false"
+    yield Figure(
+        f"{name}: error in position, 95th percentile", np.quantile(errors_m, 0.95), "m", at_most=0.3, note=note
+    )
+
+
+def position_errors_m(found_m: np.ndarray, true_m: np.ndarray) -> np.ndarray:
+    """Matched one to one, so that a false animal beside a real one is not taken for a misplaced one."""
+    apart_m = cdist(found_m, true_m).clip(max=SAME_ANIMAL_M)
+    errors_m = apart_m[linear_sum_assignment(apart_m)]
+    return errors_m[errors_m < SAME_ANIMAL_M]

@@ -11,6 +11,7 @@ from skycount_core.model_file import ModelInfo
 # Heights are rarely true to a tenth, and models are trained across a wider range than one step. Steps keep the size
 # steady over a flight, and land on the halves, quarters and eighths that a JPEG decodes to directly.
 STEPS_PER_OCTAVE = 3
+MOSAIC_STEPS_PER_OCTAVE = 24  # a mosaic's scale is true, and small animals are lost when shown a tenth too small
 ASSUMED_LONG_SIDE_PX = 2000  # at the training scale: 80 m of ground for the shipped models
 MIN_ASSUMED_FACTOR = 0.25  # a still larger picture is a mosaic, and no finer
 MIN_FACTOR = 1 / 64
@@ -38,7 +39,8 @@ def frame_scale(frame: Frame, info: ModelInfo, scale: float | None = None, cm_pe
     if scale is not None:
         check_scale(scale)
     elif (cm_per_px := cm_per_px or geometry.cm_per_px(frame.pose, frame.camera)) and info.scale_known:
-        scale = _nearest_step(cm_per_px / info.training_cm_per_px)
+        steps = MOSAIC_STEPS_PER_OCTAVE if frame.camera.ortho else STEPS_PER_OCTAVE
+        scale = _nearest_step(cm_per_px / info.training_cm_per_px, steps)
     elif info.taught:
         scale = 1.0
         if cm_per_px or info.scale_known:
@@ -74,5 +76,5 @@ def check_scale(scale: float) -> None:
         raise SkycountError(f"the scale must lie between {MIN_FACTOR:.3g} and {MAX_FACTOR:g}, not {scale:g}")
 
 
-def _nearest_step(factor: float) -> float:
-    return float(2 ** (round(STEPS_PER_OCTAVE * math.log2(factor)) / STEPS_PER_OCTAVE))
+def _nearest_step(factor: float, steps: int = STEPS_PER_OCTAVE) -> float:
+    return float(2 ** (round(steps * math.log2(factor)) / steps))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Camera, Frame, Pose
+from skycount_core.frames import Camera, Frame, Ortho, Pose
 from skycount_core.model_file import ModelInfo
 from skycount_core.scale import frame_scale
 from tests.toy_models import SPECIES
@@ -24,6 +24,13 @@ def test_heights_near_two_centimetres_a_pixel_decode_at_exactly_a_quarter(height
 @given(st.floats(5, 200))
 def test_animals_reach_the_model_within_an_eighth_of_their_trained_size(height_m):
     assert frame_scale(frame(height_m), GATE).to_model / (height_m / 30 / 8) == pytest.approx(1, abs=0.125)
+
+
+@pytest.mark.parametrize(("cm_per_px", "tolerance"), [(1.08, 0.015), (2.16, 0.015), (4.32, 0.015), (2.0008, 0.0005)])
+def test_a_mosaics_animals_reach_the_model_at_their_trained_size(cm_per_px, tolerance):
+    camera = Camera(4000, 3000, ortho=Ortho((cm_per_px / 100, 0, 0, -cm_per_px / 100)))
+    scale = frame_scale(Frame("0" * 32, "a.tif", camera=camera), GATE)
+    assert scale.to_training == pytest.approx(cm_per_px / 4, rel=tolerance)
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,27 @@
 """Give the shipped verifier its ranges for INT8, its embeddings and its weights for scoring animals: `make scoring`.
 
-The ranges and embeddings come from training tiles, and the weights on flights laid out from validation tiles.
+The ranges and embeddings come from training tiles, and the weights from flights and mosaics of validation tiles.
 Whatever is in the work folder already is used again.
 """
 
 import argparse
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from crops import typical_crops
 from embedding import fit_projection, gather, with_embeddings
-from flights import FLIGHTS, lay_out
+from flights import SURVEYS, lay_out
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sqlalchemy import select
 
 import skycount
+from skycount_core.frames import Frame
+from skycount_core.geometry import LocalPlane, cm_per_px, pixel_to_ground, transform_points
 from skycount_core.model_file import SHIPPED_DIR, described, read_model, write_model
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
@@ -33,7 +37,7 @@ from skycount_ground.operations.opening import open_station
 from skycount_training.export.ranges import note_input_ranges
 
 PENALTY = 0.5
-HERD_PX = 900  # a tile's diagonal, in a still
+HERD_M = 18.0  # a tile's diagonal
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Example:
         return Example(self.histories[rows], self.is_real[rows], self.on_empty_ground[rows])
 
 
-def read_example(stills: Path, data_dir: Path, min_score: float) -> Example:
+def read_example(truth_file: Path, data_dir: Path, min_score: float) -> Example:
     """Each true animal makes one found animal real: the one that shows it best."""
     with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
         survey = session.scalars(select(Survey)).one()
@@ -61,20 +65,37 @@ def read_example(stills: Path, data_dir: Path, min_score: float) -> Example:
     _, animals = associate_sightings(
         frames.tags, registrar, sightings, windows, stored.species, embeddings=stored.embeddings[kept]
     )
-    truth = json.loads((stills / "truth.json").read_text())
-    agreement = np.zeros((len(animals.score), max(map(int, truth["animals"])) + 1))
+    truth = json.loads(truth_file.read_text())
+    shown = [_shown(truth, row.record) for row in frames.rows]
+    agreement = np.zeros((len(animals.score), max(numbers.max(initial=0) for numbers, *_ in shown) + 1))
     is_real, in_herd = np.zeros((2, len(animals.score)), bool)
-    for row, own in zip(frames.rows, sightings.slices(len(frames.rows)), strict=True):
-        if true := truth["stills"][row.name]:
-            corners_px, found = np.reshape([one["xyxy"] for one in true], (-1, 2, 2)), animals.of_sighting[own]
-            apart_px = cdist(sightings.centre_px[own], corners_px.mean(1))
-            apart = apart_px / np.ptp(corners_px, axis=1).max(1)
-            nearest = np.array([one["animal"] for one in true])[apart.argmin(1)]
-            np.add.at(agreement, (found, nearest), sightings.score[own] * (apart.min(1) <= 0.5))
-            in_herd[found[apart_px.min(1) < HERD_PX]] = True
+    for row, own, (numbers, centres_px, lengths_px) in zip(
+        frames.rows, sightings.slices(len(shown)), shown, strict=True
+    ):
+        if len(numbers):
+            apart_px, found = cdist(sightings.centre_px[own], centres_px), animals.of_sighting[own]
+            apart = apart_px / lengths_px
+            np.add.at(agreement, (found, numbers[apart.argmin(1)]), sightings.score[own] * (apart.min(1) <= 0.5))
+            in_herd[found[apart_px.min(1) * _m_per_px(row.record) < HERD_M]] = True
     rows, columns = linear_sum_assignment(agreement, maximize=True)
     is_real[rows[agreement[rows, columns] > 0]] = True
     return Example(animals.histories, is_real[animals.score > 0], ~in_herd[animals.score > 0])
+
+
+def _shown(truth: dict[str, Any], frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The numbers of the true animals that a frame may show, and their centres and lengths in its pixels."""
+    if not frame.camera.ortho:
+        true = truth["stills"][frame.name]
+        corners_px = np.reshape([one["xyxy"] for one in true], (-1, 2, 2))
+        return np.array([one["animal"] for one in true], int), corners_px.mean(1), np.ptp(corners_px, axis=1).max(1)
+    lat_lon, length_m = ([one[key] for one in truth["animals"]] for key in ("lat_lon", "length_m"))
+    from_middle_m = LocalPlane(frame.pose.lat, frame.pose.lon).to_metres(lat_lon)
+    centres_px = transform_points(np.linalg.inv(pixel_to_ground(frame.pose, frame.camera)), from_middle_m)
+    return np.arange(len(length_m)), centres_px, np.divide(length_m, _m_per_px(frame))
+
+
+def _m_per_px(frame: Frame) -> float:
+    return cm_per_px(frame.pose, frame.camera) / 100
 
 
 def with_variants(examples: dict[str, Example], rng: np.random.Generator) -> dict[str, Example]:
@@ -123,21 +144,22 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
+    meanwhile = ThreadPoolExecutor(1)  # laying out and gathering each keep only one core busy
+    laid_out = meanwhile.map(lambda name: lay_out(args.data, name, args.work, args.seed), SURVEYS)
     model, boxes, embedded = read_model(args.verifier), args.work / "boxes.npz", args.work / "embedded.onnx"
     note_input_ranges(model, typical_crops(args.data, np.random.default_rng(args.seed)))
     if not boxes.exists():
         np.savez(boxes, **gather(model, args.data, args.seed))
     model = with_embeddings(model, *fit_projection(dict(np.load(boxes))))
     write_model(described(model.onnx, replace(model.info, scoring=DEFAULT_WEIGHTS), embedded), embedded)
-    flights = {}
-    for name in FLIGHTS:
-        stills, data_dir = lay_out(args.data, name, args.work, args.seed), args.work / name / "station"
-        if not data_dir.exists():
-            skycount.count(stills, model=str(embedded), data_dir=data_dir)
-        flights[name] = stills, data_dir
+    surveys = {}
+    for name, (pictures, truth_file) in zip(SURVEYS, laid_out, strict=True):
+        if not (data_dir := args.work / name / "station").exists():
+            skycount.count(pictures, model=str(embedded), data_dir=data_dir)
+        surveys[name] = truth_file, data_dir
 
     def examples(min_score: float) -> dict[str, Example]:
-        read = {name: read_example(*folders, min_score) for name, folders in flights.items()}
+        read = {name: read_example(*paths, min_score) for name, paths in surveys.items()}
         return with_variants(read, np.random.default_rng(args.seed))
 
     print(f"DEFAULT_WEIGHTS = {fit_weights(examples(MIN_SCORE), list(DEFAULT_WEIGHTS))}")

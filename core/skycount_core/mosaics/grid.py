@@ -66,7 +66,7 @@ class Grid:
             transform=self._transform,
             width=self.size_px[0],
             height=self.size_px[1],
-            resampling=Resampling.nearest if ColorInterp.palette in file.colorinterp else Resampling.bilinear,
+            resampling=Resampling.nearest if ColorInterp.palette in file.colorinterp else Resampling.cubic,
             add_alpha=ColorInterp.alpha not in file.colorinterp and file.nodata is None,
         )
 

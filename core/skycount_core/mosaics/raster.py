@@ -24,7 +24,7 @@ from skycount_core.mosaics.coverage import Mask, large_patches
 from skycount_core.mosaics.files import DAMAGED, MosaicError, fingerprint, is_vrt, remembered
 from skycount_core.mosaics.grid import Grid
 from skycount_core.mosaics.vrt import plain_vrt
-from skycount_core.pictures import Pixels, resize_to
+from skycount_core.pictures import Pixels
 from skycount_core.wire import MAX_CRS_CHARS
 
 MAX_MOSAIC_PIXELS = 200_000_000_000
@@ -113,7 +113,7 @@ class Mosaic:
                 (planes, valid, blank), lost = self._salvage(rect)
             if valid is not None and not valid.any():
                 return Piece(np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8), lost)
-            pixels = cv2.merge([resize_to(plane, width, height) for plane in self._bands.as_8_bits(planes)])
+            pixels = cv2.merge([_resampled(plane, width, height) for plane in self._bands.as_8_bits(planes)])
 
         def resized(mask: Mask) -> Mask:
             return np.asarray(cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
@@ -171,6 +171,20 @@ def _prj_beside(path: Path) -> CRS | None:
 
 def _cuts(start: int, end: int) -> list[tuple[int, int]]:
     return list(pairwise([start, *range(start - start % SALVAGE_PX + SALVAGE_PX, end, SALVAGE_PX), end]))
+
+
+def _resampled(plane: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Each side is halved while that fits, and a cubic does the rest.
+
+    In degrees, one side may shrink while the other grows. Such a mosaic was interpolated once already, and the blur of
+    a second, linear interpolation loses small animals.
+    """
+    while True:
+        sides = zip(plane.shape[::-1], (width, height), strict=True)
+        halved = [math.ceil(side / 2) if side >= 2 * wanted - 1 else side for side, wanted in sides]
+        if tuple(halved) == plane.shape[::-1]:
+            return cv2.resize(plane, (width, height), interpolation=cv2.INTER_CUBIC)
+        plane = cv2.resize(plane, halved, interpolation=cv2.INTER_LINEAR)
 
 
 def _filled(pixels: Pixels, valid: Mask) -> Pixels:

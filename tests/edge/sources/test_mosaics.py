@@ -71,6 +71,18 @@ def test_any_projection(tmp_path, crs):
     assert_shows_the_shore(reprojected(write_mosaic(tmp_path / "shore.tif"), crs))
 
 
+@pytest.mark.parametrize(
+    ("period_px", "axis", "contrast"),
+    [pytest.param(4, 0, 1, id="stripes that it can show"), pytest.param(2, 1, 0, id="stripes that would alias")],
+)
+def test_squaring_long_pixels_keeps_their_detail_and_invents_none(tmp_path, period_px, axis, contrast):
+    stripes = 128 + 100 * np.cos(2 * np.pi / period_px * np.indices((80, 400))[axis])
+    long_pixels = rasterio.Affine(0.02, 0, toy.WEST_M, 0, -0.1, toy.NORTH_M)
+    [shot] = open_source(write_mosaic(tmp_path / "a.tif", np.uint8([stripes] * 3), transform=long_pixels))
+    assert shot.pixels.shape == (179, 179, 3)
+    assert shot.pixels.std() / stripes.std() == pytest.approx(contrast, abs=0.05)
+
+
 def test_rows_may_run_from_south_to_north(tmp_path):
     upside_down = rasterio.Affine(0.04, 0, toy.WEST_M, 0, 0.04, toy.NORTH_M - 40)
     assert_shows_the_shore(write_mosaic(tmp_path / "shore.tif", planes()[:, ::-1], transform=upside_down))
