@@ -1,17 +1,19 @@
 """Give the shipped verifier its ranges for INT8, its embeddings and its weights for scoring animals: `make scoring`.
 
 The ranges and embeddings come from training tiles, and the weights from flights and mosaics of validation tiles.
-Whatever is in the work folder already is used again.
+The work folder keeps the surveys for any models, and what each pair of models found in them.
 """
 
 import argparse
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 from crops import typical_crops
 from embedding import fit_projection, gather, with_embeddings
 from flights import SURVEYS, lay_out
@@ -22,7 +24,7 @@ from sqlalchemy import select
 import skycount
 from skycount_core.frames import Frame
 from skycount_core.geometry import LocalPlane, cm_per_px, pixel_to_ground, transform_points
-from skycount_core.model_file import SHIPPED_DIR, described, read_model, write_model
+from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, SHIPPED_DIR, described, read_model, write_model
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
 from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS, Histories, covariates
@@ -36,6 +38,8 @@ from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.operations.opening import open_station
 from skycount_training.export.ranges import note_input_ranges
 
+# Chosen by leaving one survey out. Beside `misses`, `views` only tells a flight from a mosaic.
+TERMS = "intercept margin probe misses screener_doubt novelty excess_length herd lone_odds clutter overlap"
 PENALTY = 0.5
 HERD_M = 18.0  # a tile's diagonal
 
@@ -44,16 +48,17 @@ HERD_M = 18.0  # a tile's diagonal
 class Example:
     """A survey's animals, as association found them."""
 
+    survey: str
     histories: Histories
     is_real: np.ndarray
     on_empty_ground: np.ndarray
     weight: float = 1.0
 
     def __getitem__(self, rows: np.ndarray) -> "Example":
-        return Example(self.histories[rows], self.is_real[rows], self.on_empty_ground[rows])
+        return Example(self.survey, self.histories[rows], self.is_real[rows], self.on_empty_ground[rows])
 
 
-def read_example(truth_file: Path, data_dir: Path, min_score: float) -> Example:
+def read_example(name: str, truth_file: Path, data_dir: Path, min_score: float) -> Example:
     """Each true animal makes one found animal real: the one that shows it best."""
     with open_station(Settings(data_dir=data_dir, database_url=None)) as station, station.read() as session:
         survey = session.scalars(select(Survey)).one()
@@ -79,7 +84,7 @@ def read_example(truth_file: Path, data_dir: Path, min_score: float) -> Example:
             in_herd[found[apart_px.min(1) * _m_per_px(row.record) < HERD_M]] = True
     rows, columns = linear_sum_assignment(agreement, maximize=True)
     is_real[rows[agreement[rows, columns] > 0]] = True
-    return Example(animals.histories, is_real[animals.score > 0], ~in_herd[animals.score > 0])
+    return Example(name, animals.histories, is_real[animals.score > 0], ~in_herd[animals.score > 0])
 
 
 def _shown(truth: dict[str, Any], frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,7 +111,8 @@ def with_variants(examples: dict[str, Example], rng: np.random.Generator) -> dic
         false = sparse[sparse.on_empty_ground]
         crowded = replace(false.histories, spots_m=false.histories.spots_m * [0.3, 0.1, 1])
         fleeting = replace(false.histories, missed=false.histories.missed + 3)
-        variants[f"{site}solitary"] = line[line.on_empty_ground | (rng.random(len(line.is_real)) < 0.1)]
+        for name, herds in (("solitary", line), ("rare", sparse)):
+            variants[site + name] = herds[herds.on_empty_ground | (rng.random(len(herds.is_real)) < 0.1)]
         variants[f"{site}boulders"] = replace(false, histories=crowded)
         variants[f"{site}boulder shore"] = _repeated(variants[f"{site}boulders"], 5)
         variants[f"{site}surf"] = replace(false, histories=fleeting)
@@ -121,17 +127,29 @@ def _repeated(example: Example, times: int) -> Example:
     return replace(large, histories=apart, weight=1 / times)
 
 
-def fit_weights(examples: dict[str, Example], names: list[str] | None = None) -> dict[str, float]:
-    """Also prints what they count in each example."""
-    values = [covariates(example.histories) for example in examples.values()]
-    names = names or list(values[0])
-    designs = [np.column_stack([one[name] for name in names]) for one in values]
-    is_real = np.concatenate([example.is_real for example in examples.values()])
-    weight = np.concatenate([np.full(len(example.is_real), example.weight) for example in examples.values()])
-    weights = fit_logistic(np.vstack(designs), is_real, PENALTY, weight).round(2)
-    for (name, example), design in zip(examples.items(), designs, strict=True):
-        counted, real = design @ weights >= 0, example.is_real
-        print(f"{name:>18}: {(counted & real).sum()} of {real.sum()} real, and {(counted & ~real).sum()} false")
+def fit_weights(examples: dict[str, Example], names: list[str]) -> dict[str, float]:
+    """Also prints what they count in each example, and what weights that were fitted without its survey count."""
+    designs = {}
+    for name, example in examples.items():
+        values = covariates(example.histories)
+        designs[name] = np.column_stack([values[term] for term in names])
+
+    def fit(without: str | None = None) -> np.ndarray:
+        rows = [
+            (designs[name], one.is_real, np.full(len(one.is_real), one.weight))
+            for name, one in examples.items()
+            if one.survey != without
+        ]
+        design, is_real, weight = map(np.concatenate, zip(*rows, strict=True))
+        return fit_logistic(design, is_real, PENALTY, weight).round(2)
+
+    weights = fit()
+    for name, example in examples.items():
+        real, counted = example.is_real, designs[name] @ np.column_stack([weights, fit(example.survey)]) >= 0
+        (found, found_unseen), (false, false_unseen) = counted[real].sum(0), counted[~real].sum(0)
+        print(
+            f"{name:>18}: {found} of {real.sum()} real and {false} false; left out, {found_unseen} and {false_unseen}"
+        )
     return dict(zip(names, weights.tolist(), strict=True))
 
 
@@ -139,14 +157,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds tiles/ and ground/")
     parser.add_argument("--work", type=Path, default=Path(".bench/scoring"))
-    parser.add_argument("--verifier", default="verifier", help="the model file to begin from")
+    parser.add_argument("--verifier", default=DEFAULT_VERIFIER, help="the model file to begin from")
+    parser.add_argument("--screener", default=DEFAULT_SCREENER, help="the one that it will work with")
     parser.add_argument("--out", type=Path, default=SHIPPED_DIR / "verifier.onnx")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
+    model, screener = read_model(args.verifier), read_model(args.screener)
+    found = args.work / f"models-{xxhash.xxh3_64(model.path.read_bytes() + screener.path.read_bytes()).hexdigest()}"
+    found.mkdir(parents=True, exist_ok=True)
     meanwhile = ThreadPoolExecutor(1)  # laying out and gathering each keep only one core busy
     laid_out = meanwhile.map(lambda name: lay_out(args.data, name, args.work, args.seed), SURVEYS)
-    model, boxes, embedded = read_model(args.verifier), args.work / "boxes.npz", args.work / "embedded.onnx"
+    boxes, embedded = found / "boxes.npz", found / "embedded.onnx"
     note_input_ranges(model, typical_crops(args.data, np.random.default_rng(args.seed)))
     if not boxes.exists():
         np.savez(boxes, **gather(model, args.data, args.seed))
@@ -154,16 +175,18 @@ def main() -> None:
     write_model(described(model.onnx, replace(model.info, scoring=DEFAULT_WEIGHTS), embedded), embedded)
     surveys = {}
     for name, (pictures, truth_file) in zip(SURVEYS, laid_out, strict=True):
-        if not (data_dir := args.work / name / "station").exists():
-            skycount.count(pictures, model=str(embedded), data_dir=data_dir)
+        if not (data_dir := found / name).exists():
+            shutil.rmtree(partial := data_dir.with_suffix(".part"), ignore_errors=True)
+            skycount.count(pictures, screener=screener.path, model=embedded, data_dir=partial)
+            partial.rename(data_dir)
         surveys[name] = truth_file, data_dir
 
     def examples(min_score: float) -> dict[str, Example]:
-        read = {name: read_example(*paths, min_score) for name, paths in surveys.items()}
+        read = {name: read_example(name, *paths, min_score) for name, paths in surveys.items()}
         return with_variants(read, np.random.default_rng(args.seed))
 
     print(f"DEFAULT_WEIGHTS = {fit_weights(examples(MIN_SCORE), list(DEFAULT_WEIGHTS))}")
-    weights = fit_weights(examples(0))
+    weights = fit_weights(examples(0), TERMS.split())
     write_model(described(model.onnx, replace(model.info, scoring=weights), args.out), args.out)
     print(f"{args.out}: {weights}")
 

@@ -42,6 +42,14 @@ def test_clutter_is_the_doubtful_things_nearby_whatever_their_kind():
     assert max(among_animals, far_from_stones) < 0.05 < 1 < among_stones
 
 
+@pytest.mark.parametrize(("margin", "sign"), [pytest.param(-4, -1, id="stones"), pytest.param(3, 1, id="animals")])
+def test_the_other_lone_boxes_of_a_survey_speak_for_or_against_a_lone_one_but_not_a_herd(margin, sign):
+    east_m = np.r_[-1000, -500:-492, 0:20_000:100]
+    lone, in_herd, *_ = covariates(histories(east_m, np.where(east_m < 0, 5, margin)))["lone_odds"]
+    assert sign * lone > 0.5
+    assert in_herd == pytest.approx(0, abs=0.01)
+
+
 def test_only_the_fainter_of_two_boxes_on_one_spot_overlaps():
     assert covariates(histories([0, 0, 2], [9, 0, 0]))["overlap"] == pytest.approx([0, 1, 0], abs=0.01)
 
