@@ -70,6 +70,18 @@ def test_every_table_names_its_site_date_and_survey_and_trend_reads_the_counts(m
     assert slope.rate == client.get("/programme").json()["trend"]["slope"]["rate"]
 
 
+def test_counts_can_be_summed_since_classes_have_a_table_of_their_own(client, tmp_path):
+    import_totals(client, "site,age,2024,2025\nNorth,pup,3,6\nNorth,adult,30,40\nNorth,all,33,46\n")
+    import_totals(client, "site,2025\nNorth,7\n", species="Gull (Larus)")
+    tables = unpacked(client.get("/programme/export"), tmp_path)
+    rows = [(row["species"], float(row["count"])) for row in tables["counts"]]
+    assert rows == [("Seal", 33), ("Seal", 46), ("Gull (Larus)", 7)]
+    rows = [(row["species"], row["class"], float(row["count"])) for row in tables["counts_by_class"]]
+    assert rows == [("Seal", "pup", 3), ("Seal", "pup", 6), ("Seal", "adult", 30), ("Seal", "adult", 40)]
+    trend = table_trend(tmp_path / "counts_by_class.csv", "seal (pup)", "mean", None)[0]
+    assert [one.total for one in trend.totals] == pytest.approx([3, 6])
+
+
 def test_the_report_marks_filled_cells_and_keeps_names_as_text(make, client, client_as):
     import_totals(client, "site,year,count,lat,lon\n<b>,2024,10,53.61,8.22\n<b>,2025,20,,\nSouth,2024,5,,\n")
     page = client.get("/programme/report").text

@@ -18,6 +18,7 @@ from skycount_ground.publishing.exports import sheets
 from skycount_ground.publishing.source import Source
 from skycount_ground.surveys.areas.shapes import AreaError
 from skycount_ground.surveys.blur import BLURRED_NOTE
+from skycount_ground.surveys.sites.names import series_parts
 from skycount_ground.surveys.sites.tables import FieldRecord
 
 KEYS = {
@@ -39,17 +40,19 @@ OF_SURVEYS = {
     "fields": {"field": "One row for each of the user's own fields in a field record", "value": "What was noted"},
     **sheets.DICTIONARY,
 }
+COUNTS = KEYS | {
+    "year": "As a past total states it; empty where the date says it",
+    "species": "One row for each species on each visit that the programme uses. `skycount trend` reads this table",
+    "count": "A survey's estimate of the animals in sight, or a past total, which has no survey",
+    "se": "Its standard error, if that is known",
+    "method": "How it was counted",
+    "provisional": "Whether it may still change",
+}
 OF_STATION = {
     "sites": {"site": "One row for each", **sheets.POSITION, "blurred": f"True if this holds. {BLURRED_NOTE}"},
-    "counts": KEYS
-    | {
-        "year": "As a past total states it; empty where the date says it",
-        "species": "One row for each species on each visit that the programme uses. `skycount trend` reads this table",
-        "count": "A survey's estimate of the animals in sight, or a past total, which has no survey",
-        "se": "Its standard error, if that is known",
-        "method": "How it was counted",
-        "provisional": "Whether it may still change",
-    },
+    "counts": COUNTS,
+    "counts_by_class": COUNTS
+    | {"species": "One row for each class of each species", "class": "Such as pup. It is a part of its species' count"},
     "left_out": KEYS | {"reason": "Why the programme does not use this survey"},
 }
 
@@ -78,11 +81,12 @@ def _tables(session: Session, blurred: bool) -> sheets.Tables:
     names: dict[str | None, str] = {site.id: site.name for site in sites}
     yield "sites", [(site.name, site.lat, site.lon, blurred) for site in sites]
     visits = [((names.get(one.site_id), one.day, one.survey, one.survey_id), one) for one in all_visits(session)]
-    used = ((keys, one) for keys, one in visits if not one.left_out)
-    yield (
-        "counts",
-        [(*keys, one.year, one.species, one.count, one.se, one.method, one.provisional) for keys, one in used],
-    )
+    parts = series_parts({one.species for _, one in visits})
+    for keys, one in visits:
+        if not one.left_out:
+            species, class_name = parts[one.species]
+            row = *keys, one.year, species, one.count, one.se, one.method, one.provisional
+            yield ("counts_by_class", [(*row, class_name)]) if class_name else ("counts", [row])
     yield "left_out", dict.fromkeys((*keys, one.left_out) for keys, one in visits if one.left_out)
     for survey in session.scalars(select(Survey).order_by(Survey.created_at, Survey.id)).all():
         source, record = Source(session, survey, blurred), session.get(FieldRecord, survey.id)

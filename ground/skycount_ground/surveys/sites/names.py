@@ -1,4 +1,6 @@
+import re
 import unicodedata
+from collections.abc import Collection
 
 MAX_NAME_LETTERS = 200
 JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in some scripts
@@ -19,3 +21,10 @@ def name_key(name: str) -> str:
 def series_name(species: str, class_name: str) -> str:
     """A class has counts and a trend of its own beside its species', under a name such as "seal (pup)"."""
     return f"{species} ({class_name})" if species and class_name else species or class_name
+
+
+def series_parts(names: Collection[str]) -> dict[str, tuple[str, str]]:
+    """Each name's species and class. A species may have brackets too, so a class is told by its species being there."""
+    keys = set(map(name_key, names))
+    split = {name: re.fullmatch(r"(.+?) \(([^()]+)\)", name) for name in names}
+    return {name: (m[1], m[2]) if m and name_key(m[1]) in keys else (name, "") for name, m in split.items()}
