@@ -21,6 +21,7 @@ from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
 from skycount_ground.intake.uploads.originals import absence, at_hand, note_flights
 from skycount_ground.intake.uploads.tables import Upload, UploadState
+from skycount_ground.surveys.splitting import family_of
 
 log = logging.getLogger(__name__)
 
@@ -140,18 +141,18 @@ def note_count(session: Session, upload_id: str, device_id: str) -> None:
         _land(session, Flight.device_id == device_id)
 
 
-def _land(session: Session, *flights: ColumnElement[bool]) -> list[str]:
-    left_open = list(session.scalars(select(Flight.id).where(*flights, Flight.closed_at.is_(None))))
-    session.execute(update(Flight).where(Flight.id.in_(left_open)).values(closed_at=now()))
-    return left_open
+def _land(session: Session, *flights: ColumnElement[bool]) -> None:
+    session.execute(update(Flight).where(*flights, Flight.closed_at.is_(None)).values(closed_at=now()))
 
 
 def _close_flights(station: Station, upload: Upload) -> None:
-    """Its agent has gone. Only the frames that reached the station were searched."""
+    """Its agent has gone. Only the frames that reached the station, in this count or an earlier one, were searched."""
     with station.write() as session:
         edge_ids = session.scalar(select(Upload.edge_ids).where(Upload.id == upload.id)) or upload.edge_ids
-        if flight_ids := _land(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None)):
-            arrived = select(func.count()).where(FrameRow.flight_id.in_(flight_ids), ~FrameRow.to_rescreen)
+        flown = Flight.edge_id.in_(edge_ids), Flight.survey_id.in_(family_of(session, upload.survey_id))
+        _land(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None))
+        if edge_ids:
+            arrived = select(func.count()).select_from(FrameRow).join(Flight).where(*flown, ~FrameRow.to_rescreen)
             same_run = update(Upload).where(Upload.id == upload.id, Upload.run == upload.run)
             session.execute(same_run.values(frames=session.scalar(arrived)))
     station.changes.publish(upload.survey_id, "flight")

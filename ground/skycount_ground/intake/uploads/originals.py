@@ -93,13 +93,18 @@ def absence(upload: Upload) -> str:
     return f"the pictures of {upload.name} are no longer at this station; upload them again"
 
 
+def counted_with(survey: Survey) -> ColumnElement[bool]:
+    """A condition on Survey: a count of an upload for `survey` searches this one's frames too."""
+    return Survey.finalised_at.is_(None) & (Survey.model_id == survey.model_id)
+
+
 def foreign_frames(station: Station, upload: Upload) -> Callable[[str], bool]:
     """Which content ids to leave out in counting it again: a card's new pictures, and those of a survey of its family
     that is finalised or has another model."""
     with station.read() as session:
         survey = fetch(session, Survey, upload.counted_for or upload.survey_id)
-        is_alike = Survey.finalised_at.is_(None) & (Survey.model_id == survey.model_id)
-        held = select(FrameRow.content_id, is_alike).join(Survey).where(Survey.id.in_(family_of(session, survey.id)))
+        held = select(FrameRow.content_id, counted_with(survey)).join(Survey)
+        held = held.where(Survey.id.in_(family_of(session, survey.id)))
         wanted = dict(session.execute(held).all())
     return lambda content_id: not wanted.get(content_id, upload.path is None)
 

@@ -3,21 +3,30 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.intake.uploads.originals import feeding
+from skycount_ground.base.store.database import fetch
+from skycount_ground.base.store.tables import Survey
+from skycount_ground.intake.uploads.originals import counted_with, feeding
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 
 
 def unfinished_uploads(session: Session, survey_id: str) -> list[Upload]:
     """The survey's uploads that are not counted to their end."""
     unfinished = Upload.state.in_([UploadState.COUNTING, UploadState.STOPPED, UploadState.FAILED])
-    for_it = (Upload.counted_for == survey_id) | (Upload.counted_for.is_(None) & feeding(session, survey_id))
-    query = select(Upload).where(for_it, unfinished)
+    query = select(Upload).where((Upload.counted_for == survey_id) | feeding(session, survey_id), unfinished)
     return [
         upload
         for upload in session.scalars(query.order_by(Upload.created_at))
+        if _is_counted_for(session, upload, survey_id)
         if upload.state != UploadState.FAILED or upload.frames > upload.gaps
         if upload.state == UploadState.COUNTING or upload.frames != upload.total_frames
     ]
+
+
+def _is_counted_for(session: Session, upload: Upload, survey_id: str) -> bool:
+    if upload.counted_for in (None, survey_id):
+        return True
+    served = counted_with(fetch(session, Survey, str(upload.counted_for)))
+    return bool(session.scalar(select(served).where(Survey.id == survey_id)))
 
 
 def shortfall(upload: Upload) -> str:

@@ -153,6 +153,34 @@ def test_a_stopped_upload_lands_and_says_what_was_not_searched(
         assert (count["frames"], count["total"], [line for line in count["caveats"] if "Card" in line]) == (40, 80, [])
 
 
+def test_an_upload_that_is_resumed_after_its_first_day_is_finalised_tells_its_shortfall_in_the_others(
+    client, make, survey, send, counted, work, tmp_path, monkeypatch
+):
+    for day in range(3):
+        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=day))
+        write_stills(toy_shore(seed=day)[0], tmp_path / f"days/{day}")
+    upload, shots = send(tmp_path / "days"), Stills._shots
+
+    def count_until(surveys, stills):
+        def some(source):
+            yield from islice(shots(source), stills)
+            source.stopping.wait()
+
+        monkeypatch.setattr(Stills, "_shots", some)
+        counted(lambda now: len({one.survey_id for one in make.rows(FrameRow)}) == surveys and client.post(stop))
+
+    stop = f"{upload}/stop"
+    count_until(2, 8)
+    work(survey)
+    client.put(f"/surveys/{survey.id}/final").raise_for_status()
+    client.post(f"{upload}/count").raise_for_status()
+    count_until(3, 14)
+
+    told = f"Card was not counted to its end: {18 - len(make.rows(FrameRow))} of its 18 frames were not searched"
+    later = make.rows(Survey, Survey.id != survey.id)
+    assert [told in client.get(f"/surveys/{one.id}/counts").json()["caveats"] for one in later] == [True, True]
+
+
 @pytest.mark.parametrize("database_url", [None])
 def test_corrections_are_taken_and_messages_name_them_and_no_path(client, make, send, counted, tmp_path):
     (tmp_path / "video").mkdir()
