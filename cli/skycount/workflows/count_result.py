@@ -122,7 +122,7 @@ def _survey_result(station: Station, survey_id: str, source_bytes: int, link_byt
         repeats=[repeat.model_dump(mode="json") for repeat in count.repeats],
         outside=count.outside,
         windows_unsent=count.windows_unsent,
-        caveats=count.caveats + of_strata,
+        caveats=list(dict.fromkeys(count.caveats + of_strata)),
         warnings=[],
         animals=animals,
     )

@@ -6,7 +6,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from skycount_ground.base.store.tables import Survey
+from skycount_core.geometry import LocalPlane
+from skycount_ground.base.store.tables import Survey, WindowRow
 from skycount_ground.estimates.population.service import compute_estimate
 from skycount_ground.estimates.statistics.jolly import jolly
 from tests.ground.estimates.site import Site, box_at, rectangle
@@ -145,3 +146,13 @@ def test_too_few_transects_are_named_at_the_start_and_the_end_of_reviewing_is_to
     site.answer(site.draw())
     assert before["best"] == pytest.approx(site.seals()["in_sight"]["precision"], rel=0.02)
     assert site.get("/draws/needed")["done"]
+
+
+def test_a_reviewed_count_stays_provisional_while_its_area_lies_far_from_the_frames(site, make):
+    site.set_area(rectangle(0, 0, 100, 100, plane=LocalPlane(-30, 140)))
+    _, [seal] = site.frame(seals=[(0, 0)])
+    site.client.patch(f"/flights/{site.flight.id}", json={"closed": True}).raise_for_status()
+    site.call("POST", "/looks", json={"looks": [{"window_id": make.rows(WindowRow)[0].id}]})
+    site.review([seal.id], "confirm")
+    count = site.get("/counts")
+    assert count["total"] == 1 and count["provisional"] and "is it another site's?" in count["caveats"][-1]

@@ -19,6 +19,7 @@ from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.review.samples.answers import Answers, answers_version, read_answers
 from skycount_ground.review.samples.draws import Kind, Pool
 from skycount_ground.review.samples.frozen import Frozen, read_frozen
+from skycount_ground.surveys.areas.shapes import AreaError
 
 MISSES_UNSAMPLED = "too little ground searched by a person to tell what the machine missed; draw reviews"
 
@@ -110,7 +111,11 @@ def checked_count(session: Session, survey_id: str, conditions: Sequence[ColumnE
     undecided = any(tally.unreviewed + tally.unsure for tally in count.species.values())
     if count.in_progress or count.unfinished or (undecided and not survey.finalised_at):
         return count
-    sample = _searched_sample(session, survey)
+    try:
+        sample = _searched_sample(session, survey)
+    except AreaError as error:  # it was given before the frames came, and lies far from them
+        count.caveats.append(str(error))
+        return count
     if sample is None or not sample.knows_misses:
         count.caveats.append(MISSES_UNSAMPLED)
     else:  # finalising ends the reviews, so a sample of the animals then has to do
