@@ -43,3 +43,8 @@ def test_draws_reach_all_the_ground_and_the_interval_closes(tmp_path, audit_shar
         assert span["low"] == span["estimate"] == total and (span["high"] == total) == at_hand
         assert (estimate["reviews"]["ground_audited"] > 0.995) == at_hand
         assert not estimate["provisional"] and not site.get("/counts")["provisional"]
+    if at_hand:
+        again = skycount.count(
+            card, data_dir=tmp_path / "station", runtime="onnxruntime", audit_share=audit_share, **models
+        )
+        assert (result.provisional, again.provisional) == (True, False)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skycount_ground.animals.counts.service import Count
 from skycount_ground.animals.records.service import find_animal
 from skycount_ground.animals.records.views import AnimalView, ReviewView
 from skycount_ground.base.accounts.roles import Caller, Operator, Viewer
@@ -17,7 +16,7 @@ from skycount_ground.base.rest.paging import Page, PagingDep
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Animal, FrameRow, Review, Sighting, Survey, Verdict
-from skycount_ground.review.samples.sufficiency import checked_count
+from skycount_ground.review.samples.sufficiency import Count, checked_count
 from skycount_ground.review.verdicts.service import NewSighting, Opinion, add_sighting, once, record_reviews
 from skycount_ground.review.verdicts.stale import Shown
 from skycount_ground.surveys.blur import survey_blur

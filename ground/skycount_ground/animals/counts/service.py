@@ -51,13 +51,12 @@ class Repeat(BaseModel):
     scouting: bool = Field(default=False, description="They are in scouting pictures, which search no ground")
 
 
-class Count(BaseModel):
+class UncheckedCount(BaseModel):
+    """Only the review wing's `checked_count` can tell whether it is provisional."""
+
     survey_id: str
     counts: dict[str, int]
     total: int
-    provisional: bool = Field(
-        description="Until the work is done, and a person has checked the counted animals and sampled for missed ones"
-    )
     species: dict[str, SpeciesCount]
     repeats: list[Repeat] = Field(description="Not in the count: what each later visit found on searched ground")
     outside: dict[str, int] = Field(description="Not in the count: outside the area, or off a sample's transects")
@@ -89,11 +88,8 @@ class Count(BaseModel):
     weaknesses: list[str] = Field(default_factory=list, exclude=True)  # of the search that was made
 
 
-def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]] = ()) -> Count:
-    """`conditions` narrow the animals. What the count rests on is always the whole survey's.
-
-    It is provisional, since only the review wing's `checked_count` can tell that people have sampled enough.
-    """
+def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]] = ()) -> UncheckedCount:
+    """`conditions` narrow the animals. What the count rests on is always the whole survey's."""
     survey = fetch(session, Survey, survey_id)
     species = _species_counts(session, survey, conditions)
     of_survey = FrameRow.survey_id == survey_id
@@ -109,11 +105,10 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     flying = select(func.count()).where(Flight.survey_id == survey_id, Flight.closed_at.is_(None))
     repeats, outside = _excluded(session, survey, conditions)
     learnt = select(Rescoring.verdicts).where(Rescoring.survey_id == survey_id)
-    count = Count(
+    count = UncheckedCount(
         survey_id=survey_id,
         counts={name: tally.count for name, tally in species.items()},
         total=sum(tally.count for tally in species.values()),
-        provisional=True,
         species=species,
         repeats=repeats,
         outside=outside,
@@ -167,7 +162,7 @@ def count_survey(session: Session, survey_id: str, conditions: Sequence[ColumnEl
     return count
 
 
-def _weaknesses(session: Session, survey: Survey, count: Count, revisited: bool) -> list[str]:
+def _weaknesses(session: Session, survey: Survey, count: UncheckedCount, revisited: bool) -> list[str]:
     lines = _in_words(
         (count.unchecked_height_frames, "frame", "scaled by a height above take-off that no overlap could check"),
         (count.scouting_frames, "frame", "too coarse to search, and left out of the searched ground as scouting"),
@@ -222,7 +217,7 @@ def _excluded(
     return list(repeats.values()), dict(outside)
 
 
-def left_out(count: Count) -> list[str]:
+def left_out(count: UncheckedCount) -> list[str]:
     """The animals that were found but are not in the count, in words."""
     amounts = [(sum(count.outside.values()), "outside the area or its transects")]
     for repeat in count.repeats[:MAX_REPEATS_NAMED]:
@@ -236,7 +231,7 @@ def left_out(count: Count) -> list[str]:
     return [f"{amount:,} animal{'s' * (amount != 1)} {where}, not added" for amount, where in amounts if amount]
 
 
-def _caveats(count: Count, undecided: int) -> list[str]:
+def _caveats(count: UncheckedCount, undecided: int) -> list[str]:
     return _in_words(
         (undecided, "counted animal", "not confirmed by a person"),
         (count.verdicts_learnt_from if undecided else 0, "verdict", "used to score the unreviewed animals again"),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skycount_ground.animals.classes.tallies import ClassCount
-from skycount_ground.animals.counts.service import Count, left_out
+from skycount_ground.animals.counts.service import UncheckedCount, left_out
 from skycount_ground.base.store.tables import Survey, SurveyKind
 from skycount_ground.estimates.population.results import ReviewEffort
 from skycount_ground.estimates.sampling.review_sample import ReviewSample
@@ -82,7 +82,7 @@ def _review_doubts(sample: ReviewSample, effort: EffortSummary, reviews: ReviewE
     return found
 
 
-def remarks(sample: ReviewSample, count: Count, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
+def remarks(sample: ReviewSample, count: UncheckedCount, effort: EffortSummary, reviews: ReviewEffort) -> list[str]:
     """What a reader should know, even of a final estimate."""
     pool = sample.observations.pool
     waiting = int(np.count_nonzero(pool.answered & ~pool.used))

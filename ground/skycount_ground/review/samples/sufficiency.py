@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from skycount_core.widening import MAX_WIDENING
-from skycount_ground.animals.counts.service import Count, count_survey
+from skycount_ground.animals.counts.service import UncheckedCount, count_survey
 from skycount_ground.animals.records.inventory import Inventory, survey_inventory
 from skycount_ground.base.indices import NONE
 from skycount_ground.base.store.database import fetch
@@ -22,6 +23,12 @@ from skycount_ground.review.samples.frozen import Frozen, read_frozen
 from skycount_ground.surveys.areas.shapes import AreaError
 
 MISSES_UNSAMPLED = "too little ground searched by a person to tell what the machine missed; draw reviews"
+
+
+class Count(UncheckedCount):
+    provisional: bool = Field(
+        description="Until the work is done, and a person has checked the counted animals and sampled for missed ones"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +113,9 @@ def unaudited_flights(inventory: Inventory) -> int:
 
 
 def checked_count(session: Session, survey_id: str, conditions: Sequence[ColumnElement[bool]] = ()) -> Count:
-    """As `count_survey`, and no longer provisional once its work is done and people have checked it."""
-    count, survey = count_survey(session, survey_id, conditions), fetch(session, Survey, survey_id)
+    """As `count_survey`, and provisional until its work is done and people have checked it."""
+    count = Count(**dict(count_survey(session, survey_id, conditions)), provisional=True)
+    survey = fetch(session, Survey, survey_id)
     undecided = any(tally.unreviewed + tally.unsure for tally in count.species.values())
     if count.in_progress or count.unfinished or (undecided and not survey.finalised_at):
         return count

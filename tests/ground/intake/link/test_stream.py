@@ -35,7 +35,6 @@ def test_a_flight_is_counted_once_however_often_it_is_sent(aircraft, survey, wor
 
     assert reply.committed == 10
     assert first.counts == {"gull": 1, "seal": 4, "sheep": 0}
-    assert first.provisional
     assert work(survey) == first
     assert [len(make.rows(table)) for table in (FrameRow, WindowRow, Sighting)] == [2, 4, 7]
 
