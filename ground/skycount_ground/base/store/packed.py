@@ -37,10 +37,6 @@ class PackedPictures(FolderPictures):
     def get(self, key: str) -> bytes:
         return packed[key] if (packed := self._packed([key])) else super().get(key)
 
-    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
-        packed = self._packed(keys)
-        return packed | super().get_many([key for key in keys if key not in packed])
-
     def get_each(self, keys: Sequence[str]) -> Iterator[bytes | None]:
         """Opening a pack costs many times as much as reading a picture, so several are read at a time."""
         for some in in_chunks(keys, PICTURES_PER_READ):

@@ -40,14 +40,6 @@ class Pictures(ABC):
     def get(self, key: str) -> bytes:
         """Raises FileNotFoundError."""
 
-    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """Those that are missing are left out."""
-        found = {}
-        for key in keys:
-            with suppress(FileNotFoundError):
-                found[key] = self.get(key)
-        return found
-
     def get_each(self, keys: Sequence[str]) -> Iterator[bytes | None]:
         """In order, with None for one that is missing or cannot be read."""
         return overlapped(self._get_if_readable, keys, READ_THREADS)

@@ -54,22 +54,23 @@ class Verifier:
         """For each job its boxes, or why it cannot be verified. Faults that are not a window's own are raised."""
         detector = self.detector(model_id)
         outcomes: dict[str, list[Box] | str] = {}
-        readable, stored = [], self.station.pictures.get_many([job.picture for job in jobs])
-        for job in jobs:
+        readable, store = [], self.station.pictures
+        for job, stored in zip(jobs, store.get_each([job.picture for job in jobs]), strict=True):
             try:
-                readable.append((job, _pixels(job, stored.get(job.picture), detector)))
+                # Reading it singly tells a picture that is missing from a store that is failing.
+                readable.append((job, _pixels(job, stored or store.get(job.picture), detector)))
+            except FileNotFoundError:
+                outcomes[job.window_id] = "its picture is missing from the store"
             except PictureError as error:
                 outcomes[job.window_id] = str(error)
         outcomes.update(zip((job.window_id for job, _ in readable), _find_each(detector, readable), strict=True))
         return [outcomes[job.window_id] for job in jobs]
 
 
-def _pixels(job: Job, stored: bytes | None, detector: Detector) -> Pixels:
+def _pixels(job: Job, stored: bytes, detector: Detector) -> Pixels:
     x1, y1, x2, y2 = job.context_xyxy_px
     if (x2 - x1) * (y2 - y1) * _factor(job, detector) ** 2 > MAX_WINDOW_PIXELS:
         raise PictureError(f"a window may cover at most {MAX_WINDOW_PIXELS / 1e6:g} megapixels")
-    if stored is None:
-        raise PictureError("its picture is missing from the store")
     return pictures.decode(stored, max_pixels=MAX_WINDOW_PIXELS)
 
 

@@ -46,6 +46,24 @@ def test_a_damaged_picture_is_set_aside_and_shown(aircraft, survey, work, client
     assert shown["xyxy_px"] == list(RIGHT) and "not a JPEG" in shown["error"]
 
 
+def test_a_missing_picture_is_set_aside_but_a_failing_store_blames_no_window(
+    aircraft, survey, work, station, make, verifier, monkeypatch
+):
+    def fail(key):
+        raise OSError("the store is away")
+
+    aircraft.fly(survey, [Still(1, [(60, 60)])])
+    station.pictures.delete(make.rows(WindowRow, WindowRow.x1 == RIGHT[0])[0].picture)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="away"):
+        patch.setattr(station.pictures, "get", fail)
+        verify_batch(verifier)
+    assert {row.state for row in make.rows(WindowRow)} == {WindowState.QUEUED}
+
+    verifier.failed_at_s.clear()
+    count = work(survey)
+    assert (count.total, count.windows_set_aside) == (1, 1)
+
+
 def test_a_window_that_breaks_the_model_spares_its_batch_and_can_be_tried_again(
     aircraft, survey, work, station, before_detecting, monkeypatch
 ):
