@@ -1,8 +1,9 @@
 import pytest
 from sqlalchemy import select
 
+from skycount_core.counting import counts
 from skycount_ground.animals.counts.audits import AuditTally, judge_audits
-from skycount_ground.base.store.tables import Flight, WindowState
+from skycount_ground.base.store.tables import Flight, FrameRow, WindowState
 from skycount_ground.surveys.frames.windows import count_windows
 from skycount_ground.surveys.service import set_species
 from tests.ground.flying import LEFT, RIGHT, Still, opening, settle, window
@@ -120,10 +121,16 @@ def test_spare_audits_are_verified_only_while_the_screener_is_in_doubt(
 
 
 @pytest.mark.parametrize("database_url", [None])
-def test_spares_are_left_where_too_few_animals_live_for_a_verdict(aircraft, survey, work, station):
+def test_spares_are_left_where_too_few_animals_live_for_a_verdict(aircraft, survey, work, station, make, monkeypatch):
     stills = [Still(number, HERD[:1], [window(LEFT, "audit", 1.0), window(LEFT)]) for number in range(24)]
     aircraft.fly(survey, stills)
+    make.sighting(make.rows(FrameRow)[0], score=0.01)
+    read = []
+    monkeypatch.setattr(
+        "skycount_ground.animals.counts.audits.counts", lambda *given: read.extend(given[2]) or counts(*given)
+    )
     verify_until_judged(station, survey, work)
 
     with station.read() as session:
         assert count_windows(session, survey.id)[WindowState.SPARE] == 24 - 4
+    assert min(read) > 0.01  # the faint sightings stay in the database

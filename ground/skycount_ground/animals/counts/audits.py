@@ -136,8 +136,10 @@ def _counted(session: Session, flight: Flight, sightings: Select[Any], *columns:
     """These columns of the sightings that the machine would count by themselves."""
     species = counted_species(session, fetch(session, Survey, flight.survey_id))
     measures = Sighting.score, FrameRow.screened_cm_per_px, Sighting.x2 - Sighting.x1, Sighting.y2 - Sighting.y1
-    query = sightings.where(Sighting.species.in_(species)).with_only_columns(*measures, Sighting.species, *columns)
-    rows = session.execute(query).all()
+    # A flight's audits are judged every few seconds, and most of its sightings are far too faint to count.
+    least_score = min((one.threshold for one in species.values()), default=1.0)
+    query = sightings.where(Sighting.species.in_(species), Sighting.score >= least_score)
+    rows = session.execute(query.with_only_columns(*measures, Sighting.species, *columns)).all()
     known, kind = list(species.values()), np.array([list(species).index(row.species) for row in rows], np.intp)
     score, cm_per_px, *sides = np.array([row[:4] for row in rows], float).reshape(-1, 4).T
     counted = counts(known, kind, score) & ~impossible(known, kind, np.maximum(*sides) * cm_per_px / 100, cut=False)
