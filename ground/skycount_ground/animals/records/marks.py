@@ -89,8 +89,8 @@ def _in_this_frame(
     same = same_spots([xyxy_px], boxes[is_free].reshape(-1, 4).tolist())
     on[np.flatnonzero(is_free)[list(same.values())]] = True
     # A box that is sent again is no neighbour. An earlier mark was stored at its usual size.
-    as_sent, as_stored = iou(np.array([xyxy_px, usual_px]), boxes.reshape(-1, 4))
-    on &= is_free | (np.where([row.Sighting.by_operator for row in rows], as_stored, as_sent) > SAME_BOX_IOU)
+    repeats = iou(np.array([xyxy_px, usual_px]), boxes.reshape(-1, 4)) > SAME_BOX_IOU
+    on &= is_free | np.where([row.Sighting.by_operator for row in rows], repeats[1], repeats[0])
     # A box drawn round a faint animal is that animal, even where a counted one's box reaches over it.
     nearest = np.lexsort([np.hypot(*off.T), ~counted & is_dot, ~on])[0]
     return rows[nearest].Sighting if on[nearest] else None

@@ -95,9 +95,9 @@ def _tables(session: Session, blurred: bool) -> sheets.Tables:
         except AreaError:
             continue  # `left_out` gives the reason
         day = (record and record.day) or (began and began.date())
-        keys = names.get(record.site_id if record else None), day, survey.name, survey.id
+        leading = names.get(record.site_id if record else None), day, survey.name, survey.id
         for table, rows in _of_survey(source, record):
-            yield table, ((*keys, *row) for row in rows)
+            yield table, ((*leading, *row) for row in rows)
 
 
 def _of_survey(source: Source, record: FieldRecord | None) -> Iterator[tuple[str, sheets.Rows]]:
