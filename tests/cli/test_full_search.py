@@ -36,8 +36,11 @@ def test_draws_reach_all_the_ground_and_the_interval_closes(tmp_path, audit_shar
         site.client, site.url = TestClient(create_app(station), headers=headers), f"{PREFIX}/surveys/{result.survey_id}"
         assert (site.get("/draws/needed", precision=0.001)["reviews"] is not None) == at_hand
         assert (site.get("/draws/needed", precision=5)["best"] == 0) == at_hand
+        promised = [site.get("/draws/needed")["drawable"]]
         while items := site.draw():
             site.answer(items)
+            promised.append(site.get("/draws/needed")["drawable"])
+        assert (None in promised) == at_hand and promised[-1] == 0
         estimate, total = site.get("/estimate"), sum(truth.values())
         span = estimate["total"]["population"]
         assert span["low"] == span["estimate"] == total and (span["high"] == total) == at_hand

@@ -314,6 +314,17 @@ def test_the_forecast_asks_for_more_reviews_for_a_narrower_interval(site):
     assert site.get("/draws/needed", precision=0.05)["reviews"] == 0
 
 
+@pytest.mark.parametrize(("kinds", "left"), [(["animal", "candidate", "audit"], 25), (["animal"], 24), (["audit"], 0)])
+def test_the_forecast_says_how_many_a_draw_can_give(site, kinds, left):
+    _, seals = site.frame(seals=SPOTS)
+    site.review([seals[0].id], "confirm")
+    assert site.get("/draws/needed")["drawable"] == 30
+    site.draw(5, kinds=["animal"])
+    assert site.get("/draws/needed", kind=kinds)["drawable"] == left
+    assert site.call("POST", "/draws", json={"size": 200, "kinds": kinds})["drawn"] == left
+    assert site.get("/draws/needed", kind=kinds)["drawable"] == 0
+
+
 def test_a_draw_with_no_answers_measures_nothing(site, make):
     site.frame(seals=SPOTS)
     for left in range(0, 3600, 300):

@@ -31,7 +31,10 @@ export function UsualDrawButton() {
 
 export function DrawButton({ needed, species }: { needed?: Needed; species?: string }) {
   const wanted = needed?.reviews ?? needed?.worthwhile;
-  const size = wanted ? Math.min(Math.max(wanted, LEAST_ROUND), MOST_ROUND) : USUAL_ROUND;
+  const round = wanted ? Math.min(Math.max(wanted, LEAST_ROUND), MOST_ROUND) : USUAL_ROUND;
+  const size = Math.min(round, needed?.drawable || Infinity);
+  const isExhausted = needed?.drawable === 0;
+  const amount = !needed ? "a sample" : needed.drawable == null ? `up to ${size}` : size;
   const { path } = useSurvey();
   const [busy, setBusy] = useState(false);
 
@@ -39,16 +42,17 @@ export function DrawButton({ needed, species }: { needed?: Needed; species?: str
     setBusy(true);
     await attempt(async () => {
       const { pending } = await call<{ pending: number }>("POST", `${path}/draws`, { size, species });
-      if (!pending) return notify("nothing is left to draw");
+      if (!pending) return isExhausted || notify("nothing is left to draw");
       const sizes = await get<QueueSizes>(`${path}/queues`);
       go(`${path}/review/${sizes.drawn_animals ? "drawn_animals" : "drawn_windows"}`);
     });
     setBusy(false);
   }
 
+  if (isExhausted && !needed.draw_due) return <button disabled>Nothing left to draw</button>;
   return (
-    <button class={needed?.done ? undefined : "primary"} disabled={busy} onClick={draw}>
-      Draw {needed ? size : "a sample"} {needed?.done && "more "}to review
+    <button class={needed?.done && !isExhausted ? undefined : "primary"} disabled={busy} onClick={draw}>
+      {isExhausted ? "Work out the interval" : `Draw ${amount} ${needed?.done ? "more " : ""}to review`}
     </button>
   );
 }

@@ -75,8 +75,8 @@ export function ResultsPage() {
         <Card title="From the count to the estimate" beside={standing}>
           <Steps steps={figures.steps} provisional={estimate.provisional} drawn={drawn} />
           <p class="note">
-            The screener is the aircraft's model. It sends windows, the parts of a picture that may hold an animal, and
-            audits, parts chosen at random that show what it overlooks.
+            The screener is the quick model that searches each picture first. It passes on windows, the parts that may
+            hold an animal, and audits, parts chosen at random that show what it overlooks.
           </p>
         </Card>
         {drawn && reviews}

@@ -30,6 +30,12 @@ class Needed(BaseModel):
     done: bool = Field(
         default=False, description="The target is reached, or more reviews would hardly narrow the interval"
     )
+    drawable: int | None = Field(
+        default=None, description="The most that a draw would add now; null if it would cut more from the originals"
+    )
+    draw_due: bool = Field(
+        default=False, description="Some animals or windows enter the interval only with a draw, even if it adds none"
+    )
     advice: str
 
 

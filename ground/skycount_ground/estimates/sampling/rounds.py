@@ -76,14 +76,31 @@ def forecast_reviews(
     session: Session, survey: Survey, precision: float, kinds: tuple[Kind, ...], species: str | None
 ) -> Forecast | None:
     def work_out() -> Forecast | None:
-        # Units that are not frozen yet get random numbers for this forecast alone.
-        sample, _ = frozen_sample(session, survey, np.random.default_rng(0))
+        sample, _ = _foreseen(session, survey)
         return forecast(
             sample.inventory.design, correct(sample.observations, worth_of(sample, species)), precision, kinds
         )
 
     now = read_sample(session, survey)
     return now.inventory.ground.keeps("forecast", (now, precision, kinds, species), work_out)
+
+
+def count_drawable(session: Session, survey: Survey, kinds: tuple[Kind, ...]) -> int:
+    """The most that `draw_round` would find now."""
+    pool = _foreseen(session, survey)[0].observations.pool
+    return int(np.count_nonzero(~pool.drawn & ~pool.answered & np.isin(pool.kind, kinds)))
+
+
+def is_draw_due(session: Session, survey: Survey) -> bool:
+    """Whether a draw would freeze anything, which the interval leaves out until then."""
+    return len(_foreseen(session, survey)[1].key) > 0
+
+
+def _foreseen(session: Session, survey: Survey) -> tuple[ReviewSample, Units]:
+    """Units that are not frozen yet get random numbers that no draw uses."""
+    now = read_sample(session, survey)
+    rng = np.random.default_rng(0)
+    return now.inventory.ground.keeps("foreseen", now, lambda: frozen_sample(session, survey, rng))
 
 
 def frozen_sample(

@@ -106,3 +106,18 @@ def test_the_share_in_sight_is_typed_as_the_docs_write_it_and_darwin_core_gets_n
     page.get_by_label("Scientific name of seal").fill("Phoca vitulina")
     console.button("Save the details").click()
     expect(page.get_by_role("link", name="Export")).to_be_visible()
+
+
+def test_a_notice_covers_no_tab(console_of, survey):
+    console = console_of("ann")
+    page = console.page
+    console.open(survey.id, "setup")
+    page.get_by_label("Upload a file").set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"a"})
+    console.forgiven.add("422")
+    expect(console.button("Dismiss")).to_be_visible()
+    for section, lowest in (("setup", ".top-bar"), ("review", ".queues")):
+        console.open(survey.id, section)
+        for width in (1366, 800, 360):
+            page.set_viewport_size({"width": width, "height": 768})
+            tabs, notice = page.locator(lowest).bounding_box(), page.locator(".notices p").bounding_box()
+            assert 0 <= notice["y"] - tabs["y"] - tabs["height"] < 20
