@@ -102,7 +102,7 @@ def test_more_audits_are_futile_only_if_they_could_show_nothing(missed, spares, 
 @pytest.mark.parametrize("database_url", [None])
 @pytest.mark.parametrize(
     ("animals", "candidates", "verified", "widening"),
-    [([], [], 24, 0), (HERD, [LEFT], 16, 0), (HERD, [], 1, 1)],
+    [([], [], 24, 0), (HERD, [LEFT], 12, 0), (HERD, [], 1, 1)],
     ids=["empty ground", "a sound screener", "a blind screener"],
 )
 def test_spare_audits_are_verified_only_while_the_screener_is_in_doubt(
@@ -132,5 +132,5 @@ def test_spares_are_left_where_too_few_animals_live_for_a_verdict(aircraft, surv
     verify_until_judged(station, survey, work)
 
     with station.read() as session:
-        assert count_windows(session, survey.id)[WindowState.SPARE] == 24 - 4
+        assert count_windows(session, survey.id)[WindowState.SPARE] == 24 - 3
     assert min(read) > 0.01  # the faint sightings stay in the database

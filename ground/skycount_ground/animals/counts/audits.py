@@ -33,6 +33,7 @@ SOUND_SIGHTINGS = 30
 SOUND_OCCUPIED_AUDITS = 10  # one herd on one kind of ground proves little
 # Where so many would be expected and none is missed, the screener finds more than it misses: the rule of three.
 LEAST_EXPECTED_SIGHTINGS = 3
+AUDIT_GROWTH = 0.25  # each judging without a verdict adds this share to the audits verified
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class AuditTally:
 
     def more_is_futile(self, spares: int, sightings_per_audit: float) -> bool:
         """Whether a screener that is not grossly blind could be proved neither sound nor failing by all the spares."""
-        expected, at_most = (sightings_per_audit * audits for audits in (self.audits, self.audits + spares))
+        expected = sightings_per_audit * self.audits
+        # While candidates are unsent, the audits may hold more than the density so far suggests.
+        at_most = max(sightings_per_audit, self.sightings / max(self.audits, 1)) * (self.audits + spares)
         return self.missed <= self.tolerated and expected >= LEAST_EXPECTED_SIGHTINGS and at_most < SOUND_SIGHTINGS
 
 
@@ -78,7 +81,7 @@ def judge_audits(station: Station, flight_id: str) -> bool:
         spares = [] if tally.screener_is_failing else _spares_in_turn(session, flight)
         if spares and tally.more_is_futile(len(spares), _sightings_per_audit(session, flight)):
             return True
-    wanted = spares[: max(tally.audits, 1)]
+    wanted = spares[: math.ceil(AUDIT_GROWTH * tally.audits) or 1]
     if tally.screener_is_failing:
         with station.write() as session:
             unchanged = update(Flight).where(Flight.id == flight_id, Flight.widening == flight.widening)
