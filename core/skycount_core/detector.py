@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from skycount_core import pictures as picture_codec
 from skycount_core.detections import Detections, nms
 from skycount_core.frames import Rect
-from skycount_core.model_file import DEFAULT_VERIFIER, SIDE_MULTIPLE_PX, ModelFile, ModelFileError, read_model
+from skycount_core.model_file import DEFAULT_VERIFIER, ModelFile, ModelFileError, read_model
 from skycount_core.pictures import Pixels
 from skycount_core.runtimes import open_session
 from skycount_core.seams import merge_parts
-from skycount_core.tiling import crop, padded_batch, round_up, tile_cores, with_margin
+from skycount_core.tiling import crop, padded_batch, padded_shape, round_up, tile_cores, with_margin
 
 TILE_PX = 1024
-FINE_SIDE_PX = 128
+# A runtime spends as long on a new shape of input as on fifty small windows, and keeps some megabytes for it.
+SHAPES_PX = ((64, 64), (96, 96), (128, 128), (128, 192), (192, 256), (256, 256), (256, 320), (320, 320), (384, 384))
+LARGE_SIDE_STEP_PX = 64
 CONTEXT_PX = 24  # of ground that a detector needs round an animal
 NMS_IOU = 0.6
 SAME_BOX_IOU = 0.7  # such boxes vote on their edges; even a head trained to give one box an animal still doubles a few
@@ -78,8 +80,8 @@ class Detector:
         return [(core, with_margin(core, self._margin_px, width, height)) for core in cores]
 
     def _detect_tiles(self, tiles: Sequence[Pixels], min_score: float) -> list[Detections]:
-        """Runtimes spend long on each shape that is new to them, so tall tiles go in on their side."""
-        tall = [height > width for height, width in map(_input_shape, tiles)]
+        """Tall tiles go in on their side, so that there are fewer shapes."""
+        tall = [height > width for height, width in map(padded_shape, tiles)]
         tiles = [np.asarray(cv2.transpose(tile)) if tall[k] else tile for k, tile in enumerate(tiles)]
         batches = list(self._batches(tiles))
         results = self._pool.map(lambda batch: self._detect_batch([tiles[k] for k in batch], min_score), batches)
@@ -121,9 +123,10 @@ class Detector:
 
 
 def _input_shape(tile: Pixels) -> tuple[int, int]:
-    """Longer sides go in coarser steps, since a runtime keeps some megabytes for each shape that it has met."""
-    height, width = (round_up(side, SIDE_MULTIPLE_PX * (2 if side > FINE_SIDE_PX else 1)) for side in tile.shape[:2])
-    return height, width
+    """For a tile that is no taller than it is wide."""
+    height, width = tile.shape[:2]
+    large = round_up(height, LARGE_SIDE_STEP_PX), round_up(width, LARGE_SIDE_STEP_PX)
+    return next((shape for shape in SHAPES_PX if height <= shape[0] and width <= shape[1]), large)
 
 
 def _read_at(maps: NDArray[np.float32], cells_xy: NDArray[np.floating]) -> NDArray[np.float32]:
