@@ -18,7 +18,7 @@ from skycount_ground.detection.verification.models import add_model
 from skycount_ground.detection.verification.verifier import Verifier
 from skycount_ground.intake.enrolment.devices import add_device
 from skycount_ground.intake.link.server import link_server
-from skycount_ground.intake.uploads.counting import note_count
+from skycount_ground.intake.uploads.originals import note_count
 from skycount_ground.operations.tasks.associating import associate_due, unassociated_surveys
 from skycount_ground.operations.tasks.digesting import Digester
 from skycount_ground.operations.tasks.leases import end_leases

@@ -10,16 +10,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, func, select, update
-from sqlalchemy.orm import Session
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.repeating import repeating
 from skycount_ground.base.station import Station
-from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Flight, FrameRow
 from skycount_ground.intake.uploads.corrections import for_the_console
 from skycount_ground.intake.uploads.holding import holding_of
-from skycount_ground.intake.uploads.originals import absence, at_hand, note_flights
+from skycount_ground.intake.uploads.originals import absence, at_hand, land_flights
 from skycount_ground.intake.uploads.tables import Upload, UploadState
 from skycount_ground.surveys.splitting import family_of
 
@@ -133,24 +131,12 @@ def _count(station: Station, upload: Upload, counter: Counter, stopping: threadi
     station.changes.publish(upload.survey_id, "survey")
 
 
-def note_count(session: Session, upload_id: str, device_id: str) -> None:
-    """When the agent that counted an upload ends, note which flights it flew."""
-    if upload := session.get(Upload, upload_id):
-        note_flights(upload, session.scalars(select(Flight.edge_id).where(Flight.device_id == device_id)))
-    else:  # it was removed meanwhile, so nothing else can find them
-        _land(session, Flight.device_id == device_id)
-
-
-def _land(session: Session, *flights: ColumnElement[bool]) -> None:
-    session.execute(update(Flight).where(*flights, Flight.closed_at.is_(None)).values(closed_at=now()))
-
-
 def _close_flights(station: Station, upload: Upload) -> None:
     """Its agent has gone. Only the frames that reached the station, in this count or an earlier one, were searched."""
     with station.write() as session:
         edge_ids = session.scalar(select(Upload.edge_ids).where(Upload.id == upload.id)) or upload.edge_ids
         flown = Flight.edge_id.in_(edge_ids), Flight.survey_id.in_(family_of(session, upload.survey_id))
-        _land(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None))
+        land_flights(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None))
         if edge_ids:
             arrived = select(func.count()).select_from(FrameRow).join(Flight).where(*flown, ~FrameRow.to_rescreen)
             same_run = update(Upload).where(Upload.id == upload.id, Upload.run == upload.run)

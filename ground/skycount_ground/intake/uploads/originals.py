@@ -13,6 +13,7 @@ from skycount_core.originals import read_original
 from skycount_core.pictures import Pixels
 from skycount_ground.base.errors import NotFoundError
 from skycount_ground.base.station import Station
+from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.ids import derived_id
 from skycount_ground.base.store.tables import Flight, FrameRow, Survey
@@ -63,6 +64,18 @@ def note_flight(station: Station, upload_id: str, edge_id: str) -> None:
     if noted is not None and edge_id not in noted:
         with station.write() as session:
             session.execute(update(Upload).where(Upload.id == upload_id).values(edge_ids=[*noted, edge_id]))
+
+
+def note_count(session: Session, upload_id: str, device_id: str) -> None:
+    """When the agent that counted an upload ends, note which flights it flew."""
+    if upload := session.get(Upload, upload_id):
+        note_flights(upload, session.scalars(select(Flight.edge_id).where(Flight.device_id == device_id)))
+    else:  # it was removed meanwhile, so nothing else can find them
+        land_flights(session, Flight.device_id == device_id)
+
+
+def land_flights(session: Session, *flights: ColumnElement[bool]) -> None:
+    session.execute(update(Flight).where(*flights, Flight.closed_at.is_(None)).values(closed_at=now()))
 
 
 def open_survey_of(session: Session, upload: Upload) -> Survey:
