@@ -1,14 +1,13 @@
 """The verifiers that the station knows, and which one a survey uses."""
 
 import json
-import tempfile
 from pathlib import Path
 
 from sqlalchemy import update
 
 from skycount_core.frames import Band
 from skycount_core.learnt_screener import screener_of
-from skycount_core.model_file import DEFAULT_SCREENER, ModelFile, read_model
+from skycount_core.model_file import DEFAULT_SCREENER, ModelFile, parse_model, read_model
 from skycount_ground.base.errors import StationError
 from skycount_ground.base.station import Station
 from skycount_ground.base.store.base import now
@@ -40,10 +39,7 @@ def add_model(station: Station, model: ModelFile | str | Path, name: str | None 
 def open_model(station: Station, model_id: str) -> ModelFile:
     with station.read() as session:
         model = fetch(session, Model, model_id)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{model.id}.onnx")
-        path.write_bytes(station.pictures.get(model.file))
-        return read_model(path)
+    return parse_model(station.pictures.get(model.file), Path(f"{model.id}.onnx"))
 
 
 def survey_screener(station: Station, survey_id: str) -> ModelFile:
