@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
+from skycount_core.overlap import overlapped
+from skycount_core.runtimes.session import cpu_workers
 from skycount_ground.geometry.placement import pairs
 from skycount_ground.geometry.placement import retrieval as likeness
 from skycount_ground.geometry.placement.placement import Pair, Placement, place
@@ -15,6 +18,7 @@ from skycount_ground.geometry.registration.ties import NO_TIES, Ties, register
 from skycount_ground.geometry.tags import Tags
 
 FRAMES_IN_MEMORY = 512
+PAIRS_PER_RUN = 16
 MAX_ROUNDS = 5
 # Where the tags do not tell them, the tilts of two neighbouring frames are tried in turn (as in Morel and Yu's ASIFT).
 SLANT_DEG, OBLIQUE_DEG = 22.0, 44.0
@@ -51,7 +55,10 @@ class OverviewRegistrar:
         self._features = features
 
     def ties(self, wanted: Sequence[Pair]) -> dict[Pair, Ties]:
-        return {pair: self._register(pair) for pair in wanted}
+        """Each thread takes a run of neighbouring pairs at a time, since those share their frames' features."""
+        runs = [wanted[start : start + PAIRS_PER_RUN] for start in range(0, len(wanted), PAIRS_PER_RUN)]
+        found = overlapped(lambda run: [self._register(pair) for pair in run], runs, cpu_workers())
+        return dict(zip(wanted, chain.from_iterable(found), strict=True))
 
     def _register(self, pair: Pair) -> Ties:
         in_doubt = pair[1] == pair[0] + 1 and not self._tags.tilt_known[list(pair)].all()
