@@ -26,7 +26,8 @@ from skycount_proto.v1 import link_pb2 as pb
 
 BATCH_REPORTS = 1000
 BATCH_BYTES = 4 << 20
-GATHER_S = 0.1  # a commit costs as much as many reports
+# A commit costs as much as many reports, so it waits for a lull in them, up to a limit.
+LULL_S, MAX_GATHER_S = 0.1, 0.5
 IDLE_S = 1.0
 MAX_FRAMES_ASKED = 100
 # Judging reads all the flight's audits, so it comes less often as the flight grows.
@@ -53,6 +54,7 @@ class Inbox:
         self._changed = threading.Condition()
         self._reports: list[pb.Report] = []
         self._bytes = 0
+        self._heard_at_s = 0.0
         self._awaited = False
         self._ended = False
         threading.Thread(target=self._read, args=(reports,), name="inbox", daemon=True).start()
@@ -69,6 +71,7 @@ class Inbox:
                         return
                     self._reports.append(report)
                     self._bytes += report.ByteSize()
+                    self._heard_at_s = time.monotonic()
                     self._awaited = report.WhichOneof("body") in _AWAITED
                     if len(self._reports) == 1 or self._is_ripe():
                         self._changed.notify_all()
@@ -81,10 +84,17 @@ class Inbox:
         """A batch, in which `settle` or `close` can only be last. Empty after a quiet spell, and None at the end."""
         with self._changed:
             if self._changed.wait_for(lambda: self._ended or self._reports, IDLE_S):
-                self._changed.wait_for(lambda: self._ended or self._is_ripe(), GATHER_S)
+                self._gather()
             reports, self._reports, self._bytes, self._awaited = self._reports, [], 0, False
             self._changed.notify_all()
             return None if self._ended and not reports else reports
+
+    def _gather(self) -> None:
+        latest_s = time.monotonic() + MAX_GATHER_S
+        while not (self._ended or self._is_ripe()):
+            if (left_s := min(self._heard_at_s + LULL_S, latest_s) - time.monotonic()) <= 0:
+                return
+            self._changed.wait(left_s)
 
     def close(self) -> None:
         with self._changed:

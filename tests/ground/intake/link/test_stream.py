@@ -1,6 +1,7 @@
 import math
 import queue
 import random
+import threading
 from dataclasses import replace
 from datetime import datetime, timezone
 
@@ -13,6 +14,7 @@ from skycount_core.frames import Frame, Pose
 from skycount_core.widening import MAX_WIDENING
 from skycount_ground.base.store.base import now
 from skycount_ground.base.store.tables import Animal, Device, Flight, FrameRow, Sighting, Survey, WindowRow, WindowState
+from skycount_ground.intake.link import stream
 from skycount_proto.v1 import link_pb2 as pb
 from tests.ground.flying import LEFT, RIGHT, Still, close, opening, settle, window
 
@@ -254,3 +256,22 @@ def test_lookup_passes_over_a_count_of_the_same_card(aircraft, survey, make, sta
     request = pb.LookupRequest(frame_ids=[number.to_bytes(16, "big") for number in (1, 2)])
     [held] = aircraft.link.Lookup(request, metadata=aircraft.metadata).frames
     assert (held.flight_id[-1], len(held.windows)) == (7, 0)
+
+
+def test_reports_that_never_pause_are_taken_in_time_and_a_lone_one_at_its_lull(monkeypatch):
+    monkeypatch.setattr(stream, "BATCH_REPORTS", math.inf)
+    ended = threading.Event()
+
+    def reports(pause_s):
+        yield gap(1)
+        while not ended.wait(pause_s):
+            yield gap(1)
+
+    try:
+        monkeypatch.setattr(stream, "LULL_S", 600)
+        assert len(stream.Inbox(reports(0.01)).take()) > 1
+        monkeypatch.setattr(stream, "LULL_S", 0.01)
+        monkeypatch.setattr(stream, "MAX_GATHER_S", 600)
+        assert stream.Inbox(reports(600)).take() == [gap(1)]
+    finally:
+        ended.set()
