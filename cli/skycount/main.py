@@ -84,7 +84,7 @@ def _set_up_process() -> None:
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     sys.setswitchinterval(0.001)  # else cores idle while threads that run networks wait for the interpreter's lock
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")  # else its idle threads spin on cores that others need
-    gc.set_threshold(20_000)  # the libraries make many objects, and little garbage
+    gc.set_threshold(20_000, 50)  # the libraries make many objects, and little garbage
     atexit.register(gc.freeze)  # spares a last search through all of those
 
 

@@ -78,6 +78,12 @@ def test_help_loads_no_heavy_library():
     assert not heavy & set(shown.splitlines()[-1].split())
 
 
+def test_a_count_begins_without_the_web_framework_or_scipy():
+    script = "import sys, skycount.api; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"alembic", "fastapi", "scipy"} & set(loaded)
+
+
 def test_names_in_a_table_stay_text_and_are_not_folded_in_a_pipe(capsys):
     terminal.print_table(["file", "count"], [["[red]a\x1b]0;b\x07" + "c" * 200, 1234], ["d", None]])
     _, _, first, second = capsys.readouterr().out.splitlines()
