@@ -62,33 +62,30 @@ def count(
 
     started_s = time.monotonic()
 
-    from skycount.workflows.head_start import head_start
+    from skycount import api
+    from skycount.display import terminal
+    from skycount.display.count import count_bars, none_found, show_summary, show_warnings
 
-    with head_start(path, source_options, scale):
-        from skycount import api
-        from skycount.display import terminal
-        from skycount.display.count import count_bars, none_found, show_summary, show_warnings
-
-        with count_bars() as on_progress:
-            result = api.count(
-                path,
-                species=species,
-                survey=survey,
-                site=site,
-                area=area,
-                layer=layer,
-                name_field=name_field,
-                data_dir=data_dir,
-                database_url=database_url,
-                link_kbps=link_kbps,
-                audit_share=audit_share,
-                screener=screener,
-                model=model,
-                runtime=runtime,
-                scale=scale,
-                source_options=source_options,
-                on_progress=on_progress,
-            )
+    with count_bars() as on_progress:
+        result = api.count(
+            path,
+            species=species,
+            survey=survey,
+            site=site,
+            area=area,
+            layer=layer,
+            name_field=name_field,
+            data_dir=data_dir,
+            database_url=database_url,
+            link_kbps=link_kbps,
+            audit_share=audit_share,
+            screener=screener,
+            model=model,
+            runtime=runtime,
+            scale=scale,
+            source_options=source_options,
+            on_progress=on_progress,
+        )
     show_warnings(result)
     where = ["--data-dir", str(data_dir)] if data_dir else []
     where += ["--database-url", "URL"] if database_url else []

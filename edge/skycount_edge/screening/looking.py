@@ -7,7 +7,6 @@ from typing import Any
 from skycount_core import pictures
 from skycount_core.frames import Band, Camera
 from skycount_core.pictures import PictureError, Pixels
-from skycount_edge.screening.early import decoded_early
 from skycount_edge.sources import Shot
 
 LARGE_FRAME_PIXELS = 64_000_000
@@ -30,7 +29,7 @@ def look(shot: Shot, factor: float) -> Pixels:
         size_px = (max(1, round(side * factor)) for side in (camera.width_px, camera.height_px))
         pixels = pictures.resize_to(shot.pixels, *size_px)
     else:
-        pixels = decoded_early.decode(shot, factor)
+        pixels = pictures.decode(shot.encoded or b"", factor)
     if pictures.is_black(pixels):
         raise PictureError("the picture is black")
     camera = shot.frame.camera

@@ -11,7 +11,7 @@ from skycount_core.candidates import candidate_windows, window_margin_px
 from skycount_core.errors import SkycountError
 from skycount_core.frames import Camera, Frame, Rect, Window, WindowKind
 from skycount_core.heat import open_heat
-from skycount_core.model_file import DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFile, ModelInfo
+from skycount_core.model_file import DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFile
 from skycount_core.mosaics.coverage import on_searched_ground
 from skycount_core.overlap import overlapped
 from skycount_core.pictures import PictureError, Pixels
@@ -44,18 +44,6 @@ def check_options(scale: float | None, audit_share: float) -> None:
         check_scale(scale)
     if not 0 <= audit_share <= 1:
         raise SkycountError(f"the audit share must lie between 0 and 1, not {audit_share:g}")
-
-
-def to_windows(info: ModelInfo, scale: Scale) -> float:
-    return scale.to_training * info.training_cm_per_px / (info.window_cm_per_px or info.training_cm_per_px)
-
-
-def cutting_factor(info: ModelInfo, scale: Scale, camera: Camera | None) -> float:
-    """On a frame's sides, to give pixels enough for the model, the windows and the overview."""
-    factor = max(to_windows(info, scale), scale.to_model)
-    if camera and not camera.ortho:  # however wrong the height, the overview must serve to measure it
-        factor = max(factor, OVERVIEW_LONG_SIDES_PX[0] / max(camera.width_px, camera.height_px))
-    return min(factor, 1.0)
 
 
 class Screener:
@@ -104,10 +92,13 @@ class Screener:
             )
 
     def finest_factor(self, frame: Frame) -> float:
-        return self._decode_factor(frame_scale(frame, self.info, self.scale), frame.camera)
+        return self._decode_factor(frame_scale(frame, self.info, self.scale))
 
-    def _decode_factor(self, scale: Scale, camera: Camera | None) -> float:
-        return cutting_factor(self.info, scale, camera) if self._cut_pictures else scale.to_model
+    def _to_windows(self, scale: Scale) -> float:
+        return scale.to_training * self.info.training_cm_per_px / self._window_cm_per_px
+
+    def _decode_factor(self, scale: Scale) -> float:
+        return min(max(self._to_windows(scale), scale.to_model), 1.0) if self._cut_pictures else scale.to_model
 
     def is_confident(self, window: Window) -> bool:
         return window.kind is WindowKind.CANDIDATE and window.score >= self.info.confident_score
@@ -137,17 +128,19 @@ class Screener:
 
     def _screen(self, shot: Shot, camera: Camera, widening: int, scale: Scale) -> Screened:
         frame = shot.frame
-        factor = self._decode_factor(scale, camera)
+        factor = self._decode_factor(scale)
+        if self._cut_pictures and not camera.ortho:  # however wrong the height, the overview must serve to measure it
+            factor = max(factor, min(1.0, OVERVIEW_LONG_SIDES_PX[0] / max(camera.width_px, camera.height_px)))
         pixels = look(shot, factor)
         frame_px = np.array([camera.width_px, camera.height_px])
-        width, height = (frame_px * to_windows(self.info, scale)).round().clip(1).astype(int).tolist()
+        width, height = (frame_px * self._to_windows(scale)).round().clip(1).astype(int).tolist()
         small = pictures.resize(pixels, scale.to_model / factor)
         planned = self._plan(frame.id, small, (width, height), widening)
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
         windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:
             return Screened(shot, frame, windows, scale=scale, by=self)
-        to_pixels, zoom = pixels.shape[1::-1] / frame_px, to_windows(self.info, scale)
+        to_pixels, zoom = pixels.shape[1::-1] / frame_px, self._to_windows(scale)
         cut = tuple(window_picture(pixels, _rescaled(window, to_pixels), zoom) for window in windows)
         overview = overview_picture(small if max(small.shape) >= OVERVIEW_LONG_SIDES_PX[0] else pixels)
         return Screened(shot, frame, windows, cut, overview, scale, self)
