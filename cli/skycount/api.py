@@ -9,6 +9,7 @@ from skycount.workflows.count_result import CountProgress, CountResult
 from skycount.workflows.one_machine import count_source, open_recording
 from skycount_core.frames import Band
 from skycount_core.model_file import read_model
+from skycount_core.paths import with_home
 from skycount_edge.source_options import SourceOptions
 from skycount_ground.animals.counts.listing import CountedAnimal
 from skycount_ground.base.settings import load_settings
@@ -49,7 +50,7 @@ def count(
         species=tuple(split_names(species if isinstance(species, str) else ",".join(species or ())) or ()),
         survey=survey,
         site=site,
-        area=read_area_file(Path(area).expanduser(), layer, name_field) if area else None,
+        area=read_area_file(with_home(area), layer, name_field) if area else None,
         link_kbps=link_kbps,
         audit_share=audit_share,
         screener=str(screener) if screener else None,

@@ -8,6 +8,7 @@ from skycount.options.common import AsJson, LinkKbps
 from skycount.options.link import AuditShare, Ground, SurveyName
 from skycount.options.model import RuntimeName, ScaleFactor, ScreenerName
 from skycount.options.source import SourceOptions, with_source_options
+from skycount_core.paths import with_home
 
 app = typer.Typer()
 
@@ -69,14 +70,14 @@ def fly(
             shots,
             model,
             enrolment,
-            outbox.expanduser(),
+            with_home(outbox),
             options,
             on_progress=landing.watch,
             on_event=flight_display.tell,
             stop=landing.stop,
         )
     flight_display.print_result(progress, shots, as_json, {"screener": ("Screener", described)})
-    if shortfall := progress.held and progress.held.describe_shortfall(outbox.expanduser()):
+    if shortfall := progress.held and progress.held.describe_shortfall(with_home(outbox)):
         if progress.held.is_short:
             raise SkycountError(shortfall)
         terminal.warn(shortfall)

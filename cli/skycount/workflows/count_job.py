@@ -6,6 +6,7 @@ from typing import Any
 
 from skycount_core import wire
 from skycount_core.model_file import DEFAULT_SCREENER, shipped_models
+from skycount_core.paths import with_home
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.digest import recording_digest
 from skycount_ground.surveys.areas.shapes import Area
@@ -29,7 +30,7 @@ class CountJob:
 
     @property
     def root(self) -> Path:
-        return Path(self.path).expanduser().absolute()
+        return with_home(self.path).absolute()
 
     @property
     def flight_name(self) -> str:
@@ -39,11 +40,11 @@ class CountJob:
     def given_options(self) -> dict[str, Any]:
         """Those that are not the usual ones, to read the recording in the same way from any folder."""
         usual, log = vars(SourceOptions()), self.source_options.telemetry
-        options = replace(self.source_options, telemetry=log and str(Path(log).expanduser().absolute()))
+        options = replace(self.source_options, telemetry=log and str(with_home(log).absolute()))
         return {name: value for name, value in vars(options).items() if value != usual[name]}
 
     def recording(self) -> Recording:
-        logs = [Path(self.source_options.telemetry).expanduser()] if self.source_options.telemetry else []
+        logs = [with_home(self.source_options.telemetry)] if self.source_options.telemetry else []
         screener = self.screener or DEFAULT_SCREENER
         digest = recording_digest(self.root, shipped_models().get(screener, Path(screener)), *logs)
         # A larger share only adds audits, so it joins the same survey, unless they compete for a limited link.

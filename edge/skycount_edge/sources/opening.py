@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from skycount_core.paths import with_home
 from skycount_core.presets import find_preset
 from skycount_edge.source_options import SourceOptions
 from skycount_edge.sources.base import LeftOut, Source, SourceError
@@ -43,7 +44,7 @@ def _open(location: str, options: SourceOptions) -> Source:
         if options.telemetry and not is_live(options.telemetry):
             raise SourceError("a live camera needs live telemetry: udp:HOST:PORT or a serial device")
         return Live(location, options)
-    root = Path(location).expanduser()
+    root = with_home(location)
     if options.watch:
         if not root.is_dir():
             raise SourceError(f"{root}: no such folder to watch")
