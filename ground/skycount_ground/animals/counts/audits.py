@@ -1,6 +1,6 @@
 """Asks an aircraft to widen its screening when the verifier finds animals in audits that no candidate covers.
 
-Audits beyond a small share are spare. The verifier takes more of those only while they can still change the verdict.
+Audits beyond a small share are spare. The verifier takes more of those only while the screener is in doubt.
 """
 
 import math
