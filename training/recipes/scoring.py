@@ -38,8 +38,7 @@ from skycount_ground.geometry.placement.sightings import Sightings
 from skycount_ground.operations.opening import open_station
 from skycount_training.export.ranges import note_input_ranges
 
-# Chosen by leaving one survey out. Beside `misses`, `views` only tells a flight from a mosaic.
-TERMS = "intercept margin probe misses screener_doubt novelty excess_length herd lone_odds clutter overlap"
+TERMS = "intercept margin probe views misses screener_doubt novelty excess_length herd clutter overlap mosaic"
 PENALTY = 0.5
 HERD_M = 18.0  # a tile's diagonal
 
@@ -136,12 +135,15 @@ def fit_weights(examples: dict[str, Example], names: list[str]) -> dict[str, flo
 
     def fit(without: str | None = None) -> np.ndarray:
         rows = [
-            (designs[name], one.is_real, np.full(len(one.is_real), one.weight))
+            (designs[name], one.is_real, np.full(len(one.is_real), one.weight), one.histories.in_mosaic)
             for name, one in examples.items()
             if one.survey != without
         ]
-        design, is_real, weight = map(np.concatenate, zip(*rows, strict=True))
-        return fit_logistic(design, is_real, PENALTY, weight).round(2)
+        design, is_real, weight, in_mosaic = map(np.concatenate, zip(*rows, strict=True))
+        # Mosaics hold half of the animals but no second view of any, so they fit their own term alone.
+        weights = fit_logistic(design, is_real, PENALTY, weight * ~in_mosaic)
+        own = design * (np.array(names) == "mosaic")
+        return (weights + fit_logistic(own, is_real, PENALTY, weight, design @ weights)).round(2)
 
     weights = fit()
     for name, example in examples.items():

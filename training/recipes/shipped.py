@@ -21,7 +21,7 @@ from skycount_training.train.run import Job, train_model
 
 CM_PER_PX = 4.0
 GENERATED_TILES = 200
-RESCALED_TILES, TRANSPLANTED_HERDS = 400, 900
+RESCALED_TILES, TRANSPLANTED_HERDS = 1200, 1500
 DATA_NAME = f"public drone tiles of seals, gulls, sheep and empty ground, and {GENERATED_TILES} generated shores"
 MODELS: dict[str, tuple[Spec, Recipe]] = {
     "verifier": (
@@ -75,15 +75,14 @@ def main() -> None:
     args = parser.parse_args()
     dataset = read_dataset(args.data / "tiles")
     generated = [generated_tile(number, dataset.species.index("seal")) for number in range(GENERATED_TILES)]
-    dataset = replace(dataset, train=dataset.train + generated)
-    with_other_sites = replace(dataset, train=dataset.train + other_sites(args.data, np.random.default_rng(args.seed)))
+    elsewhere = other_sites(args.data, np.random.default_rng(args.seed))
+    dataset = replace(dataset, train=dataset.train + generated + elsewhere)
     with join_process_group() as process_group:
         for name in args.only:
             spec, recipe = MODELS[name]
             start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
             job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
-            seen = with_other_sites if name == "verifier" else dataset
-            if info := train_model(job, seen, CM_PER_PX, process_group, DATA_NAME, partial(print, end="\r")):
+            if info := train_model(job, dataset, CM_PER_PX, process_group, DATA_NAME, partial(print, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")
 
 

@@ -44,6 +44,7 @@ def judge(
     spots: Spots,
     placement: Placement,
     visit_datum: Indices,
+    is_piece: Flags,
     occasions: tuple[Occasions, Occasions],
     screened: Floats,
     species: Sequence[Species],
@@ -83,6 +84,7 @@ def judge(
         spots_m=search_spots(spots.position_m[best], visit_datum[sightings.frame[best]]),
         colour=mean @ sightings.appearance / STEPS_PER_LOG_UNIT,
         embedding=mean @ embeddings / EMBEDDING_STEPS,
+        in_mosaic=is_piece[sightings.frame[best]],
     )[possible]
     features = features_of(histories, possible, weights)
     score = scores(species, kind, features[:, LOG_ODDS])

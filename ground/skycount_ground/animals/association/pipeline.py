@@ -55,5 +55,16 @@ def associate_sightings(
     if embeddings is None:
         embeddings = np.zeros((len(label), EMBEDDING_BYTES), np.int8)
     return placement, judge(
-        label, sightings, spots, placement, apart.datum, occasions, screened, species, decided, embeddings, weights
+        label,
+        sightings,
+        spots,
+        placement,
+        apart.datum,
+        tags.is_piece,
+        occasions,
+        screened,
+        species,
+        decided,
+        embeddings,
+        weights,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from skycount_core.geometry import Floats
 from skycount_ground.geometry.plane import Flags, Indices, sum_by
@@ -20,8 +20,7 @@ SURE_MARGIN, CLEAR_PROBE = 1.5, 0.6
 # What a survey is taken to be like until its own animals say otherwise, and how many animals that prior is worth.
 USUAL_SCREENED, USUAL_SCREENED_ANIMALS = 0.9, 5
 USUAL_SURE_SHARE, USUAL_SURE_ANIMALS = 0.55, 30
-USUAL_LONE_BELIEF, USUAL_LONE_ANIMALS = 0.12, 20
-NOVELTY_RANGE, LONE_ODDS_RANGE = (-0.1, 0.25), (-1.0, 0.6)  # about those of the surveys that the weights were fitted on
+NOVELTY_RANGE = (-0.1, 0.25)  # about that of the flights that the weights were fitted on
 SCREENER_TOLERANCE = 0.8
 
 
@@ -38,6 +37,7 @@ class Histories:
     spots_m: Floats  # from `search_spots`
     colour: Floats
     embedding: Floats  # zeros if the verifier gives none
+    in_mosaic: Flags
 
     def __getitem__(self, rows: np.ndarray) -> "Histories":
         return Histories(*(column[rows] for column in vars(self).values()))
@@ -61,20 +61,17 @@ def covariates(histories: Histories) -> dict[str, Floats]:
     # On ground that it does not know, the verifier is sure of few even of the clear animals in herds.
     in_herds = herd * belief * (probe > CLEAR_PROBE)
     unsure = (in_herds * (USUAL_SURE_SHARE - is_sure)).sum() / (in_herds.sum() + USUAL_SURE_ANIMALS)
-    # Where most lone boxes are doubtful, the ground is full of look-alikes, and the surer ones are look-alikes too.
-    alone = 1 - herd
-    lone_belief = ((alone * belief).sum() + USUAL_LONE_BELIEF * USUAL_LONE_ANIMALS) / (alone.sum() + USUAL_LONE_ANIMALS)
     return {
         "intercept": np.ones(len(margin)),
         "margin": margin,
         "probe": probe,
-        "views": np.log(histories.found.clip(1)),
+        "views": np.log(histories.found.clip(1)) * ~histories.in_mosaic,  # its pieces overlap in the same pixels
+        "mosaic": histories.in_mosaic.astype(float),
         "misses": misses,
         "screener_doubt": (SCREENER_TOLERANCE * usual_screened.round(2) - histories.screened).clip(0),
         "novelty": np.full(len(margin), np.clip(unsure, *NOVELTY_RANGE).round(2)),
         "excess_length": (log_length - usual_log_length).clip(0),
         "herd": herd,
-        "lone_odds": alone * np.clip(logit(lone_belief) - logit(USUAL_LONE_BELIEF), *LONE_ODDS_RANGE).round(1),
         "clutter": clutter,
         "overlap": overlap,
     }

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,12 +14,13 @@ from skycount_ground.animals.scoring.features import LOG_ODDS, WIDTH, features_o
 from skycount_ground.animals.scoring.logistic import fit_logistic
 
 
-def histories(east_m, margin=1.0, species=0, screened=0.9, probe=0.0):
+def histories(east_m, margin=1.0, species=0, screened=0.9, probe=0.0, in_mosaic=False):
     """Animals a metre long, in a row, each seen once."""
     east_m, margin, species, screened, probe = np.broadcast_arrays(east_m, margin, species, screened, probe)
     ones, embedding = np.ones(len(east_m)), np.outer(probe, np.eye(32)[0])
     spots_m = np.outer(east_m, [1.0, 0, 0])
-    return Histories(species.astype(int), margin, ones, 0 * ones, screened, ones, spots_m, 0 * spots_m, embedding)
+    looks = ones, spots_m, 0 * spots_m, embedding
+    return Histories(species.astype(int), margin, ones, 0 * ones, screened, *looks, np.full(len(ones), in_mosaic))
 
 
 def log_odds(animals, weights=None):
@@ -42,12 +45,16 @@ def test_clutter_is_the_doubtful_things_nearby_whatever_their_kind():
     assert max(among_animals, far_from_stones) < 0.05 < 1 < among_stones
 
 
-@pytest.mark.parametrize(("margin", "sign"), [pytest.param(-4, -1, id="stones"), pytest.param(3, 1, id="animals")])
-def test_the_other_lone_boxes_of_a_survey_speak_for_or_against_a_lone_one_but_not_a_herd(margin, sign):
-    east_m = np.r_[-1000, -500:-492, 0:20_000:100]
-    lone, in_herd, *_ = covariates(histories(east_m, np.where(east_m < 0, 5, margin)))["lone_odds"]
-    assert sign * lone > 0.5
-    assert in_herd == pytest.approx(0, abs=0.01)
+def test_the_single_view_of_a_mosaic_counts_for_more_than_a_single_view_on_a_flight():
+    on_flight, in_mosaic = histories([0], probe=0.5), histories([0], probe=0.5, in_mosaic=True)
+    weights = read_model("verifier").info.scoring
+    assert log_odds(in_mosaic, weights) > log_odds(on_flight, weights) + 0.2
+    assert log_odds(in_mosaic) == log_odds(on_flight)  # a taught model's threshold was chosen on single pictures
+
+
+def test_two_pieces_of_a_mosaic_give_no_second_view():
+    on_a_seam = replace(histories([0], in_mosaic=True), found=np.array([2.0]))
+    assert covariates(on_a_seam)["views"] == 0
 
 
 def test_only_the_fainter_of_two_boxes_on_one_spot_overlaps():
