@@ -3,13 +3,16 @@ import io
 import re
 import runpy
 import zipfile
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
+from skycount_ground.base.store.tables import Model
 from skycount_ground.estimates.trends.table import table_trend
 from tests.ground.estimates.site import Site, box_at, rectangle
 from tests.ground.estimates.test_surveys import AVAILABILITY, strips
+from tests.ground.making import SPECIES
 from tests.ground.programme.visiting import import_totals, visit
 
 GUIDE = Path(__file__).parents[3] / "docs/exports.md"
@@ -80,6 +83,30 @@ def test_counts_can_be_summed_since_classes_have_a_table_of_their_own(client, tm
     assert rows == [("Seal", "pup", 3), ("Seal", "pup", 6), ("Seal", "adult", 30), ("Seal", "adult", 40)]
     trend = table_trend(tmp_path / "counts_by_class.csv", "seal (pup)", "mean", None)[0]
     assert [one.total for one in trend.totals] == pytest.approx([3, 6])
+
+
+@pytest.mark.parametrize("classes", [[], ["juvenile"]])
+def test_a_surveys_own_species_is_never_taken_for_a_class(make, client, tmp_path, classes):
+    import_totals(client, "site,2025\nNorth,7\n", species="gull")
+    import_totals(client, "site,2025\nNorth,3\n", species="Gull (juvenile)")
+    kinds = [asdict(replace(SPECIES[0], name=name)) for name in ("gull", "gull (juvenile)")]
+    taught = make.add(Model(id="taught", name="taught", file="", info={"species": kinds}))
+    survey = make.survey(model_id=taught.id, classes=classes)
+    frame = make.frame(make.flight(survey))
+    make.window(frame, (0, 0, 4000, 3000))
+    make.animal(frame, species="gull (juvenile)")
+    client.patch(f"/surveys/{survey.id}/record", json={"site": "North"}).raise_for_status()
+    tables = unpacked(client.get("/programme/export"), tmp_path)
+    counts = {row["species"]: float(row["count"]) for row in tables["counts"] if "(" in row["species"]}
+    assert counts == {"gull (juvenile)": 1, "Gull (juvenile)": 3}
+    assert "gull" not in {row["species"] for row in tables["counts_by_class"]}
+
+
+def test_a_surveys_classes_are_kept_apart_whatever_they_are_called(make, client, tmp_path):
+    visit(make, client, seals=(0,), name="North").call("PATCH", "", json={"classes": ["adult", "pup (white)"]})
+    tables = unpacked(client.get("/programme/export"), tmp_path)
+    assert [row["species"] for row in tables["counts"] if "seal" in row["species"]] == ["seal"]
+    assert {row["class"] for row in tables["counts_by_class"] if row["species"] == "seal"} == {"adult", "pup (white)"}
 
 
 def test_the_report_marks_filled_cells_and_keeps_names_as_text(make, client, client_as):

@@ -69,18 +69,22 @@ def _digest(session: Session, survey: Survey) -> dict[str, Any]:
     except AreaError as error:
         species = {name: [count, None] for name, count in count_survey(session, survey.id).counts.items()}
         unknown = {"pictures": None, "day": None, "provisional": True, "sampled": False, "searched": True}
-        return {"figures": unknown | {"species": species, "fault": f"It has no estimate: {error}"}, "ground": None}
+        known = {"species": species, "classes": {}, "fault": f"It has no estimate: {error}"}
+        return {"figures": unknown | known, "ground": None}
 
 
 def _figures(session: Session, survey: Survey) -> dict[str, Any]:
     estimate = survey_estimate(session, survey.id)
     effort = estimate.effort
     in_sight = {str(one.species): one.in_sight for one in estimate.species}
+    classes = {}
     for one in estimate.species:
         # Where none was found, none of any class was. Left out, the trend would fill those counts in.
         parts = dict.fromkeys(survey.classes if one.none_found else (), one.in_sight)
         parts |= {part.name: part.in_sight for part in one.classes}
-        in_sight |= {series_name(str(one.species), name): span for name, span in parts.items()}
+        for name, span in parts.items():
+            if (series := series_name(str(one.species), name)) not in in_sight:  # a species of that name comes first
+                in_sight[series], classes[series] = span, [one.species, name]
     searched = FrameRow.survey_id == survey.id, FrameRow.gap.is_(None)
     return {
         "pictures": session.scalar(select(func.min(FrameRow.content_id)).where(*searched)),  # stands for them all
@@ -89,6 +93,7 @@ def _figures(session: Session, survey: Survey) -> dict[str, Any]:
         "sampled": effort.sampled,
         "searched": bool(effort.frames_used or effort.frames_unplaced),
         "species": {name: [span.estimate, span.se] for name, span in in_sight.items()},
+        "classes": classes,  # the species and class of those of them that are classes
     }
 
 

@@ -50,6 +50,7 @@ class Visit:
     survey_id: str = ""  # a past total has none
     survey: str = ""
     left_out: str | None = None  # why
+    parts: tuple[str, str] | None = None  # the species and class, if any, that `species` names. A past total lacks them
 
 
 class Programme(BaseModel):
@@ -144,7 +145,8 @@ def all_visits(session: Session) -> Iterator[Visit]:
         why = figures.get("fault", why)
         method, provisional = METHODS[figures["sampled"]], figures["provisional"]
         for species, (count, se) in figures["species"].items():
-            visit = Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why)
+            parts = tuple(figures["classes"].get(species, (species, "")))
+            visit = Visit(site_id, species, None, day, count, se, method, provisional, survey_id, name, why, parts)
             recounts[figures["pictures"], site_id, day, species.casefold()].append((bool(ruling), visit))
     for rivals in recounts.values():
         yield from _counted_once(rivals)

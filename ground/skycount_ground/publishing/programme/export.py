@@ -81,10 +81,10 @@ def _tables(session: Session, blurred: bool) -> sheets.Tables:
     names: dict[str | None, str] = {site.id: site.name for site in sites}
     yield "sites", [(site.name, site.lat, site.lon, blurred) for site in sites]
     visits = [((names.get(one.site_id), one.day, one.survey, one.survey_id), one) for one in all_visits(session)]
-    parts = series_parts({one.species for _, one in visits})
+    parts = series_parts({one.species for _, one in visits}, {one.parts[0] for _, one in visits if one.parts})
     for keys, one in visits:
         if not one.left_out:
-            species, class_name = parts[one.species]
+            species, class_name = one.parts or parts[one.species]
             row = *keys, one.year, species, one.count, one.se, one.method, one.provisional
             yield ("counts_by_class", [(*row, class_name)]) if class_name else ("counts", [row])
     yield "left_out", dict.fromkeys((*keys, one.left_out) for keys, one in visits if one.left_out)

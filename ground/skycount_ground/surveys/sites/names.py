@@ -23,8 +23,9 @@ def series_name(species: str, class_name: str) -> str:
     return f"{species} ({class_name})" if species and class_name else species or class_name
 
 
-def series_parts(names: Collection[str]) -> dict[str, tuple[str, str]]:
-    """Each name's species and class. A species may have brackets too, so a class is told by its species being there."""
-    keys = set(map(name_key, names))
-    split = {name: re.fullmatch(r"(.+?) \(([^()]+)\)", name) for name in names}
+def series_parts(names: Collection[str], species: Collection[str]) -> dict[str, tuple[str, str]]:
+    """Each name's species and class, where only the name was kept. A species may have brackets too, so a class is told
+    by its species being there, and by not being among the known `species` itself."""
+    keys, whole = set(map(name_key, names)), set(map(name_key, species))
+    split = {name: name_key(name) not in whole and re.fullmatch(r"(.+?) \(([^()]+)\)", name) for name in names}
     return {name: (m[1], m[2]) if m and name_key(m[1]) in keys else (name, "") for name, m in split.items()}
