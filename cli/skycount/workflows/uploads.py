@@ -9,7 +9,7 @@ from skycount_core.frames import split_name
 from skycount_ground.base.station import Station
 from skycount_ground.detection.verification.models import survey_band, usual_band
 from skycount_ground.intake.uploads.counting import OnProgress, UploadProgress, count_waiting
-from skycount_ground.intake.uploads.originals import foreign_frames
+from skycount_ground.intake.uploads.originals import ForeignFrames
 from skycount_ground.intake.uploads.tables import Upload
 
 
@@ -34,21 +34,19 @@ def count_upload(
     job = CountJob(str(folder), survey=survey_id, name=upload.name, source_options=options, upload_id=upload.id)
     job = replace(job, screener=screener) if screener else job
     source = open_recording(job, survey_band(station, survey_id) or usual_band(station))
-    is_foreign, foreign = foreign_frames(station, upload), set[bool]()
-
-    def skip(frame_id: str) -> bool:
-        foreign.add(is_foreign(frame_id))
-        return is_foreign(frame_id)
+    foreign = ForeignFrames(station, upload)
 
     def report(now: CountProgress) -> None:
-        total = now.frames if now.linking else now.total_frames
-        on_progress(UploadProgress(now.frames, total, now.gaps, now.windows_verified, now.windows_received))
+        frames, total = now.frames, now.total_frames
+        if now.linking:  # the total is now known, and is the whole upload's, however much of it this count left out
+            frames = total = now.frames + foreign.counted_before
+        on_progress(UploadProgress(frames, total, now.gaps, now.windows_verified, now.windows_received))
 
-    source.skip = skip
+    source.skip = foreign.skip
     try:
         result = count_source(station, source, job, report, verify=verify)
     except SkycountError:
-        if foreign != {True}:
+        if not foreign.were_all:
             raise
         if upload.path:
             raise SkycountError(f"{upload.name} holds other pictures now; put back the card that was counted") from None

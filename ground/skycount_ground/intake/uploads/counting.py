@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, case, func, select, update
 
 from skycount_core.errors import SkycountError
 from skycount_ground.base.repeating import repeating
@@ -139,8 +139,10 @@ def _close_flights(station: Station, upload: Upload) -> None:
         land_flights(session, Flight.edge_id.in_(edge_ids), Flight.device_id.is_(None))
         if edge_ids:
             arrived = select(func.count()).select_from(FrameRow).join(Flight).where(*flown, ~FrameRow.to_rescreen)
+            frames = session.scalar(arrived)
+            total = case((Upload.total_frames < frames, frames), else_=Upload.total_frames)  # a card may hold fewer now
             same_run = update(Upload).where(Upload.id == upload.id, Upload.run == upload.run)
-            session.execute(same_run.values(frames=session.scalar(arrived)))
+            session.execute(same_run.values(frames=frames, total_frames=total))
     station.changes.publish(upload.survey_id, "flight")
 
 

@@ -1,6 +1,6 @@
 """The whole pictures that a survey was counted from: its uploads, and the cards that `count` read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -111,15 +111,31 @@ def counted_with(survey: Survey) -> ColumnElement[bool]:
     return Survey.finalised_at.is_(None) & (Survey.model_id == survey.model_id)
 
 
-def foreign_frames(station: Station, upload: Upload) -> Callable[[str], bool]:
-    """Which content ids to leave out in counting it again: a card's new pictures, and those of a survey of its family
-    that is finalised or has another model."""
-    with station.read() as session:
-        survey = fetch(session, Survey, upload.counted_for or upload.survey_id)
-        held = select(FrameRow.content_id, counted_with(survey)).join(Survey)
-        held = held.where(Survey.id.in_(family_of(session, survey.id)))
-        wanted = dict(session.execute(held).all())
-    return lambda content_id: not wanted.get(content_id, upload.path is None)
+class ForeignFrames:
+    """What to leave out in counting an upload again: a card's new pictures, and those of a survey of its family that is
+    finalised or has another model."""
+
+    def __init__(self, station: Station, upload: Upload) -> None:
+        with station.read() as session:
+            survey = fetch(session, Survey, upload.counted_for or upload.survey_id)
+            held = select(FrameRow.content_id, counted_with(survey)).join(Survey)
+            held = held.where(Survey.id.in_(family_of(session, survey.id)))
+            self._wanted = dict(session.execute(held).all())
+        self._takes_new = upload.path is None
+        self._met: dict[str, bool] = {}  # whether each was left out
+
+    def skip(self, content_id: str) -> bool:
+        self._met[content_id] = not self._wanted.get(content_id, self._takes_new)
+        return self._met[content_id]
+
+    @property
+    def counted_before(self) -> int:
+        """How many of the frames left out so far are in a survey already."""
+        return sum(left_out and content_id in self._wanted for content_id, left_out in self._met.items())
+
+    @property
+    def were_all(self) -> bool:
+        return set(self._met.values()) == {True}
 
 
 def original_pixels(station: Station, frame: FrameRow, factor: float = 1.0, part: Rect | None = None) -> Pixels:

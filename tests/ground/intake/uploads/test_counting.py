@@ -181,6 +181,49 @@ def test_an_upload_that_is_resumed_after_its_first_day_is_finalised_tells_its_sh
     assert [told in client.get(f"/surveys/{one.id}/counts").json()["caveats"] for one in later] == [True, True]
 
 
+@pytest.mark.parametrize("ending", ["stopped while linking", "failed while linking", "stopped at the next start"])
+def test_a_recount_that_leaves_out_a_finalised_day_and_ends_early_lacks_no_frames(
+    client, make, survey, send, counted, tmp_path, monkeypatch, ending
+):
+    for day in range(2):
+        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=day))
+        write_stills(toy_shore(seed=day)[0], tmp_path / f"days/{day}")
+    upload, finish = send(tmp_path / "days"), Counting.finish
+    counted()
+    client.put(f"/surveys/{survey.id}/final").raise_for_status()
+
+    def linking(counting, survey_id):
+        if ending == "failed while linking":
+            raise SkycountError("the verifier failed")
+        if ending == "stopped while linking":
+            client.post(f"{upload}/stop").raise_for_status()
+        finish(counting, survey_id)
+
+    monkeypatch.setattr(Counting, "finish", linking)
+    client.post(f"{upload}/count", json={}).raise_for_status()
+    counted()
+    if ending == "stopped at the next start":
+        client.post(f"{upload}/count", json={}).raise_for_status()
+        counted(lambda now: client.post(f"{upload}/stop"))
+
+    [later] = make.rows(Survey, Survey.id != survey.id)
+    assert [line for line in client.get(f"/surveys/{later.id}/counts").json()["caveats"] if "Card" in line] == []
+    answer = client.get(upload).json()
+    assert (answer["state"], answer["frames"], answer["total_frames"]) == (ending.split()[0], 12, 12)
+
+
+def test_a_card_that_holds_other_pictures_now_takes_nothing_from_its_count(client, station, counted, card, gate):
+    job = CountJob(str(card), screener=gate)
+    path = f"/surveys/{count_source(station, open_recording(job), job).survey_id}"
+    [listed] = client.get(f"{path}/uploads").json()["items"]
+    shutil.rmtree(card)
+    write_card(card, [7])
+    client.post(f"/uploads/{listed['id']}/count", json={}).raise_for_status()
+    counted()
+    assert "holds other pictures now" in client.get(f"/uploads/{listed['id']}").json()["notes"][0]
+    assert [line for line in client.get(f"{path}/counts").json()["caveats"] if "to its end" in line] == []
+
+
 @pytest.mark.parametrize("database_url", [None])
 def test_corrections_are_taken_and_messages_name_them_and_no_path(client, make, send, counted, tmp_path):
     (tmp_path / "video").mkdir()
