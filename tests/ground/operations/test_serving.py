@@ -1,3 +1,4 @@
+import mimetypes
 import socket
 import ssl
 
@@ -19,6 +20,14 @@ def test_a_served_station_counts_a_flight_by_itself(station, survey, client):
 
         assert wait_until(lambda: http.get(f"/api/v1/surveys/{survey.id}/counts").json()["total"] == 2)
         assert httpx.get(f"{served.url}/healthz", trust_env=False).json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_the_consoles_script_is_served_as_one_though_the_system_calls_it_plain_text(station):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' registry often has it
+    with serving(station) as served:
+        script = httpx.get(f"{served.url}/static/console.js", trust_env=False)
+    assert (script.status_code, script.headers["content-type"].partition(";")[0]) == (200, "text/javascript")
 
 
 def test_counting_finishes_the_work_and_leaves_no_token_behind(station, survey, make):
