@@ -153,8 +153,15 @@ def test_the_batteries_together_photograph_every_line(name, minutes):
     assert shapely.hausdorff_distance(lines.segmentize(3), photos) < 0.51 * plan.trigger_m + 3
 
 
-def test_dji_fly_shoots_at_waypoints_alone():
-    for kmz in written(HILL, "dji-fly").values():
+def test_each_dji_fly_mission_points_the_gimbal_down_and_then_shoots_at_waypoints_alone():
+    missions = written(HILL, "dji-fly").values()
+    assert len(missions) > 1
+    for kmz in missions:
+        waylines = documents(kmz)[1]
+        assert actions(kmz, "gimbalRotate") == [(0, 0, "reachPoint", None)]
+        assert waylines.findtext(".//{*}actionActuatorFunc") == "gimbalRotate"
+        for angle in "gimbalPitchRotateAngle", "waypointGimbalPitchAngle":
+            assert {one.text for one in waylines.iterfind(f".//{{*}}{angle}")} == {"-90"}
         assert {trigger for *_, trigger, _ in actions(kmz, "takePhoto")} == {"reachPoint"}
         assert text(documents(kmz)[1], "missionConfig", "droneInfo", "droneEnumValue") == "68"
 
