@@ -5,12 +5,14 @@ import numpy as np
 import pyogrio
 import pytest
 import rasterio
+import rasterio.shutil
 import shapely
 
 import skycount
 from skycount import main
 from skycount.workflows.marked_pictures import marked_lessons
 from skycount_core.geometry import LocalPlane
+from skycount_edge.sources import open_source
 from skycount_ground.base.settings import Settings
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.geometry.effort.service import survey_ground
@@ -49,6 +51,19 @@ def test_each_animal_is_counted_once_where_it_lies(mosaic, settings, crs):
     with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
         searched = survey_ground(session, session.get(Survey, result.survey_id)).effort.searched
     assert searched.area == pytest.approx(toy.AREA_M2, rel=0.005)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_cut_mosaic_keeps_its_gaps_however_often_it_is_counted(mosaic, settings, dated):
+    if dated:
+        with rasterio.open(mosaic, "r+") as file:
+            file.update_tags(TIFFTAG_DATETIME="2026:04:12 09:30:00", TIFFTAG_SOFTWARE="ODM 3.5")
+    rasterio.shutil.copy(mosaic, cut := mosaic.with_name("cut.tif"), tiled=True)
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    lost = sorted(shot.frame.name for shot in open_source(cut) if shot.frame.gap)
+    assert len(lost) > 1
+    for _ in range(2):
+        assert sorted(gap["name"] for gap in skycount.count(cut, **settings).gaps) == lost
 
 
 def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projection(mosaic, settings, tmp_path):

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
-from skycount_core.frames import FLIGHT_BREAK_S, VIDEO_CUT_SHORT, split_name
+from skycount_core.frames import FLIGHT_BREAK_S, VIDEO_CUT_SHORT, piece_rect, split_name
 from skycount_ground.base.store.database import in_chunks
 from skycount_ground.base.store.tables import Flight, FrameRow
 
@@ -24,9 +24,8 @@ def drop_filled_gaps(session: Session, survey_id: str, names: Collection[str]) -
     """As frames arrive: by name and time, or without a time by name within the flight."""
     rows = session.execute(select(*_COLUMNS).where(FrameRow.survey_id == survey_id, FrameRow.name.in_(names))).all()
     screened = {(row.name, mark) for row in rows if row.gap is None for mark in (row.time, row.flight_id)}
-    _drop(
-        session, [row.id for row in rows if row.gap is not None and (row.name, row.time or row.flight_id) in screened]
-    )
+    gaps = [row for row in rows if row.gap is not None and not piece_rect(row.name)]  # a piece may be half lost
+    _drop(session, [row.id for row in gaps if (row.name, row.time or row.flight_id) in screened])
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class _Part:
     path: PurePosixPath
     offset_s: float | None  # in a video
     start_s: float | None  # of the file
+    is_whole_file: bool
 
     def may_be_in(self, other: "_Part") -> bool:
         """The same file may be counted from another folder, which adds to its path or takes from it."""
@@ -56,8 +56,9 @@ def drop_repaired_gaps(session: Session, flight: Flight) -> None:
     gaps = [
         part
         for part, reason in _parts(session, of_survey.where(FrameRow.gap.is_not(None)))
-        # A flight that meets a video's fault again takes its gap over, so another flight's gap there is out of date.
-        if part.offset_s is None or reason == VIDEO_CUT_SHORT or part.flight_id != flight.id
+        # The rest of a video or a mosaic does not mend its fault. A flight that meets the fault again has a gap of its
+        # own, so another flight's gap there is out of date.
+        if part.is_whole_file or reason == VIDEO_CUT_SHORT or part.flight_id != flight.id
     ]
     if not gaps:
         return
@@ -104,7 +105,8 @@ def _parts(session: Session, query: Select) -> Iterator[tuple[_Part, str | None]
     for row in session.execute(query):
         file, offset_s = split_name(row.name)
         start_s = row.time and row.time.timestamp() - (offset_s or 0.0)
-        yield _Part(row.id, row.flight_id, PurePosixPath(posixpath.splitext(file)[0]), offset_s, start_s), row.gap
+        path = PurePosixPath(posixpath.splitext(file)[0])
+        yield _Part(row.id, row.flight_id, path, offset_s, start_s, file == row.name), row.gap
 
 
 def _drop(session: Session, frame_ids: Sequence[str]) -> None:
