@@ -37,8 +37,12 @@ def may_be_mosaic(path: Path) -> bool:
     """Quick enough for every file of a card. Only opening it shows whether its georeference is whole."""
     if path.suffix.lower() not in MOSAIC_SUFFIXES:
         return False
-    sidecars = [Path(f"{path}.aux.xml"), *map(path.with_suffix, WORLD_SUFFIXES)]
-    return is_vrt(path) or bool(_tiff_tags(path) & GEOREFERENCE_TAGS) or any(map(Path.is_file, sidecars))
+    has_sidecar = Path(f"{path}.aux.xml").is_file() or has_world_file(path)
+    return is_vrt(path) or has_sidecar or bool(_tiff_tags(path) & GEOREFERENCE_TAGS)
+
+
+def has_world_file(path: Path) -> bool:
+    return path.suffix.lower() in MOSAIC_SUFFIXES and any(path.with_suffix(one).is_file() for one in WORLD_SUFFIXES)
 
 
 def _tiff_tags(path: Path) -> set[int]:

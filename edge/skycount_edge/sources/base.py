@@ -53,7 +53,7 @@ class Source(ABC):
         self.total: int | None = None
         self.source_bytes = 0
         self.left_out: list[LeftOut] = []
-        self.notes: list[str] = []  # what the user should know about the telemetry, a line each
+        self.notes: list[str] = []  # what the user should know about the pictures and telemetry, a line each
         self.stopping = threading.Event()
         self.skip: Callable[[str], bool] = lambda frame_id: False
         # The ids of video frames to take whatever the sampling says, so that a corrected pose reaches them too.

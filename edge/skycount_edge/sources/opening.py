@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from skycount_core.mosaics.files import has_world_file
 from skycount_core.paths import with_home
 from skycount_core.presets import find_preset
 from skycount_edge.source_options import SourceOptions
@@ -56,7 +57,13 @@ def _open(location: str, options: SourceOptions) -> Source:
     stills = sorted(set(stills) - {mosaic.path for mosaic in mosaics})
     if mosaics and _size_bytes(tiff for one in mosaics for tiff in one.tiffs) >= _size_bytes(stills + videos):
         return _leaving(Mosaics(root, mosaics, options), stills + videos, root, "beside an orthomosaic")
-    return _leaving(_open_card(root, stills, videos, options), [one.path for one in mosaics], root, "an orthomosaic")
+    card = _open_card(root, stills, videos, options)
+    if unplaced := next(filter(has_world_file, stills), None):
+        card.note(
+            f"{relative_name(unplaced, root)} has a world file but no projection, so it is taken as an ordinary "
+            f"picture; to search it as an orthomosaic, put {unplaced.stem}.prj beside it"
+        )
+    return _leaving(card, [one.path for one in mosaics], root, "an orthomosaic")
 
 
 def _size_bytes(paths: Iterable[Path]) -> int:

@@ -178,6 +178,14 @@ def test_sidecars_may_hold_the_georeference(tmp_path):
     assert_shows_the_shore(tmp_path / "shore.tif")
 
 
+def test_a_world_file_without_a_projection_asks_for_the_prj(tmp_path):
+    path = write_mosaic(tmp_path / "shore.tif", planes()[:3], crs=None, profile="BASELINE", tfw="YES")
+    source = open_source(path)
+    assert [shot.frame.camera.ortho for shot in source] == [None] and "put shore.prj beside it" in source.notes[0]
+    (tmp_path / "shore.tfw").unlink()
+    assert not open_source(path).notes
+
+
 def test_a_wrong_projection_is_named(tmp_path):
     [shot] = open_source(write_mosaic(tmp_path / "shore.tif", crs="EPSG:4326"))
     assert "is its projection right?" in shot.frame.gap
