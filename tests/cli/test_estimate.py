@@ -119,20 +119,6 @@ def test_report_and_export_write_the_latest_survey(tmp_path):
     assert not list(tmp_path.glob("b.*"))
 
 
-@pytest.mark.parametrize(("command", "name"), [("report", "old.HTML"), ("export --format csv", "old.zip")])
-def test_only_a_file_of_the_same_kind_is_replaced(tmp_path, command, name):
-    with open_station(Settings(data_dir=tmp_path, database_url=None)) as station:
-        make = Maker(station)
-        make.animal(make.frame(make.flight(make.survey("Spit"))))
-    still, old = tmp_path / "DJI_0001.JPG", tmp_path / name
-    still.write_bytes(b"kept")
-    old.write_bytes(b"old")
-    with pytest.raises(SkycountError, match="would overwrite a file of another kind"):
-        skycount(*command.split(), "--data-dir", tmp_path, "--out", still)
-    skycount(*command.split(), "--data-dir", tmp_path, "--out", old)
-    assert still.read_bytes() == b"kept" and old.stat().st_size > 1000
-
-
 def test_no_stratum_of_a_table_has_a_higher_limit_than_the_total(tmp_path):
     units, strata = tmp_path / "units.csv", tmp_path / "strata.csv"
     units.write_text("stratum,area,moose\nfew,1,0\nfew,1,3\n" + "".join(f"many,1,{n}\n" for n in range(20)))

@@ -11,6 +11,7 @@ from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
 from skycount_ground.operations.opening import existing_station
 from skycount_ground.publishing.exports.formats import FORMATS, Format, check_suffix, export_survey, file_name
+from skycount_ground.publishing.own_files import check_replaceable
 from skycount_ground.publishing.programme.export import write_programme_tables
 from skycount_ground.surveys.service import named_or_latest
 
@@ -26,6 +27,7 @@ def writing(out: Path | None, usual_name: str, form: Format) -> Iterator[tuple[P
     if out.exists() and not is_table and out.suffix.lower() != Path(usual_name).suffix:
         raise SkycountError(f"{out}: that would overwrite a file of another kind; name a {form.suffix} file")
     check_suffix(form, out)
+    check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".skycount-", dir=out.parent) as folder:
         yield Path(folder) / "whole", out
@@ -76,4 +78,4 @@ def write_survey(
         facts = {"file": out, "survey_id": survey.id, "blurred": source.blurred, "provisional": estimate.provisional}
         terminal.print_json(facts)
     else:
-        terminal.say(f"Wrote {survey.name} to {out}{', with positions blurred' * source.blurred}")
+        terminal.say(f"Wrote the survey {survey.name} to {out}{', with positions blurred' * source.blurred}")

@@ -24,6 +24,7 @@ WGS84 = "EPSG:4326"
 UTC_FLAG = 100  # in GDAL, for which 0 is an unknown zone
 NO_STRATUM = "(no place)"
 LAYER_OF_KIND = {"searched": "searched", "gap": "gaps", "planned": "planned", "unflown": "unflown"}
+LAYERS = {"animals", OWN_STRATA_LAYER, *LAYER_OF_KIND.values()}
 GEOMETRY_TYPES = defaultdict(lambda: "MultiPolygon", animals="Point", planned="LineString", unflown="LineString")
 ANIMAL_COLUMNS = ("animal_id", "species", "status")  # of a layer with no animal in it
 

@@ -55,23 +55,23 @@ OF_STATION = {
     | {"species": "One row for each class of each species", "class": "Such as pup. It is a part of its species' count"},
     "left_out": KEYS | {"reason": "Why the programme does not use this survey"},
 }
+TABLES = OF_STATION | {table: KEYS | columns for table, columns in OF_SURVEYS.items()}
 
 
 def write_programme_tables(station: Station, path: Path, blurred: bool) -> None:
     """Each survey is read once, and its rows wait on disk, so memory does not grow with the number of surveys."""
     refresh_digests(station)
-    dictionary = OF_STATION | {table: KEYS | columns for table, columns in OF_SURVEYS.items()}
     with station.read() as session, ExitStack() as stack:
         files = {
             table: stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent))
-            for table in dictionary
+            for table in TABLES
         }
         for table, rows in _tables(session, blurred):
             sheets.write_rows(files[table], rows)
         archive = stack.enter_context(zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
-        sheets.write_dictionary(archive, dictionary)
+        sheets.write_dictionary(archive, TABLES)
         for table, rows_file in files.items():
-            with sheets.open_table(archive, f"{table}.csv", list(dictionary[table])) as file:
+            with sheets.open_table(archive, f"{table}.csv", list(TABLES[table])) as file:
                 rows_file.seek(0)
                 shutil.copyfileobj(rows_file, file)
 
