@@ -25,9 +25,6 @@ def jitter_colour(pictures: Tensor, rng: TensorRng) -> Tensor:
 def blur_and_noise(pictures: Tensor, rng: TensorRng) -> Tensor:
     """Soften or sharpen, smear colour as compression does, and add grain."""
     shape = (len(pictures), 1, 1, 1)
-    for kernel, padding in (((1, 3), (0, 1)), ((3, 1), (1, 0))):  # reprojection and motion blur one way more
-        blurred = functional.avg_pool2d(pictures, kernel, 1, padding, count_include_pad=False)
-        pictures = torch.lerp(pictures, blurred, rng.uniform(0, 1, *shape) * rng.bernoulli(0.25, *shape))
     soft = functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
     detail = pictures - soft
     detail = torch.where(rng.bernoulli(0.4, *shape), detail.mean(1, keepdim=True), detail)
