@@ -65,6 +65,13 @@ def test_every_usual_form_gives_the_same_elevations(form, error_m):
     )
 
 
+@pytest.mark.parametrize(("unit", "metres"), [("ft", 30.48), ("US survey foot", 30.48), ("metre", 100)])
+def test_elevations_are_in_the_unit_that_their_band_names(unit, metres):
+    item = f'<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">{unit}</Item></GDALMetadata>'
+    terrain = read_terrain(geotiff(tags={42112: item}))
+    assert terrain.elevation_m(ORIGIN.to_lat_lon([[0, 0]])) == pytest.approx([metres], abs=0.01)
+
+
 @pytest.mark.parametrize("form", [{"hole": -9999}, {"hole": np.nan}, {"hole": 0, "tags": {42113: "0"}}], ids=str)
 def test_a_cell_without_data_has_no_elevation(form):
     assert np.isnan(read_terrain(geotiff(**form)).elevation_m(ORIGIN.to_lat_lon([[0, 0]]))).all()

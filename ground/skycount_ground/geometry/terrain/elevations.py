@@ -1,5 +1,6 @@
 """Elevations from a GeoTIFF (OGC 19-008r4), which turn heights above take-off into heights above the ground."""
 
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from skycount_ground.base.errors import StationError, TooLargeError
 
 MAX_TERRAIN_CELLS = 64_000_000
 ELEVATIONS_M = (-500.0, 9000.0)  # anything else marks a cell without data
+FEET, FOOT_M = re.compile("ft|foot|feet", re.IGNORECASE), 0.3048  # GDAL leaves a band's unit as free text
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,15 @@ def read_terrain(content: bytes) -> Terrain:
                 crs, to_corner = pyproj.CRS(raster.crs.to_wkt()), np.reshape(~raster.transform, (3, 3))
                 cells = raster.read(1, out_dtype="float32", masked=True).filled(np.nan)
                 cells = cells * raster.scales[0] + raster.offsets[0]
+                band_unit_m = FOOT_M if FEET.search(raster.units[0] or "") else 1.0
         from_lon_lat = pyproj.Transformer.from_crs(4326, crs.to_2d(), always_xy=True)
     except pyproj.exceptions.ProjError:
         raise StationError("the terrain's coordinate system is not known; reproject it to WGS84 or UTM") from None
     except (rasterio.errors.RasterioError, ValueError, TypeError):
         raise StationError("the terrain is not a GeoTIFF of elevations, or is cut short") from None
-    cells_m = cells * next((axis.unit_conversion_factor for axis in crs.axis_info if axis.direction == "up"), 1.0)
+    cells_m = cells * next(
+        (axis.unit_conversion_factor for axis in crs.axis_info if axis.direction == "up"), band_unit_m
+    )
     cells_m[(cells_m < ELEVATIONS_M[0]) | (cells_m > ELEVATIONS_M[1])] = np.nan
     return Terrain(cells_m, from_lon_lat.transform, np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ to_corner)
 
