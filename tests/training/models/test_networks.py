@@ -112,10 +112,10 @@ def overfitted(request):
     pixels = torch.randint(90, 130, (2, SIDE_PX, SIDE_PX, 3), dtype=torch.uint8)
     for crop, (x1, y1, x2, y2), species in zip(LABELS.crop, LABELS.xyxy_px.int(), LABELS.species, strict=True):
         pixels[crop, y1:y2, x1:x2, species] = 255
-    network = build_network(NetworkSpec(request.param, 2, width=0.125))
+    network = build_network(NetworkSpec(request.param, 2, width=0.25))
     loss, inputs = DetectionLoss(network.spec, SIDE_PX), normalise(pixels.permute(0, 3, 1, 2).float())
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=120, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=120, pct_start=0.1)
     for _ in range(schedule.total_steps):
         optimiser.zero_grad()
         loss(network(inputs), LABELS).backward()
