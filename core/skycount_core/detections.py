@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 Boxes = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-FEW_BOXES = 100  # which it is quicker to compare each with each
-
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -92,12 +90,10 @@ def iou(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
 def touching_pairs(xyxy: NDArray[Any]) -> tuple[Indices, Indices]:
     """Each pair of boxes that share some area, once, with the lower index first.
 
-    Many boxes are swept from left to right within horizontal bands, so the work follows the number of neighbours.
+    Boxes are swept from left to right within horizontal bands, so the work follows the number of neighbours.
     """
-    if len(xyxy) <= FEW_BOXES:
-        reaches = (xyxy[:, None, 0] < xyxy[:, 2]) & (xyxy[:, None, 1] < xyxy[:, 3])
-        a, b = np.nonzero(reaches & reaches.T)
-        return a[a < b], b[a < b]
+    if not len(xyxy):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
     x1, y1, x2, y2 = (xyxy.astype(np.float64) - xyxy.min()).T
     band_px = max(2 * float(np.mean(y2 - y1)), 1.0)
     top_band = (y1 // band_px).astype(np.intp)

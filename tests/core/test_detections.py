@@ -1,5 +1,3 @@
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,8 +22,6 @@ def test_iou_is_shared_area_over_joint_area(other, expected):
 def test_touching_pairs_are_those_that_comparing_every_pair_finds(boxes):
     expected = np.argwhere(np.triu(iou(boxes, boxes) > 0, 1)).tolist()
     assert sorted(np.column_stack(touching_pairs(boxes)).tolist()) == expected
-    with patch("skycount_core.detections.FEW_BOXES", 0):
-        assert sorted(np.column_stack(touching_pairs(boxes)).tolist()) == expected
 
 
 @given(box_lists, st.randoms(use_true_random=False))
