@@ -72,6 +72,12 @@ def card(tmp_path):
     return tmp_path / "card"
 
 
+def write_days(folder, days, monkeypatch):
+    for day in range(days):
+        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=day))
+        write_stills(toy_shore(seed=day)[0], folder / str(day))
+
+
 def test_uploads_of_one_name_serve_their_own_days(client, survey, make, send, counted, tmp_path, monkeypatch):
     write_stills(toy_shore()[0], tmp_path / "one")
     monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
@@ -92,9 +98,7 @@ def test_uploads_of_one_name_serve_their_own_days(client, survey, make, send, co
 def test_an_upload_serves_its_other_day_when_the_first_is_deleted_during_the_count(
     client, survey, make, send, counted, tmp_path, monkeypatch
 ):
-    write_stills(toy_shore()[0], tmp_path / "days/one")
-    monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=1))
-    write_stills(toy_shore(seed=1)[0], tmp_path / "days/two")
+    write_days(tmp_path / "days", 2, monkeypatch)
     upload, finish = send(tmp_path / "days"), Counting.finish
 
     def deleting(counting, survey_id):
@@ -156,9 +160,7 @@ def test_a_stopped_upload_lands_and_says_what_was_not_searched(
 def test_an_upload_that_is_resumed_after_its_first_day_is_finalised_tells_its_shortfall_in_the_others(
     client, make, survey, send, counted, work, tmp_path, monkeypatch
 ):
-    for day in range(3):
-        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=day))
-        write_stills(toy_shore(seed=day)[0], tmp_path / f"days/{day}")
+    write_days(tmp_path / "days", 3, monkeypatch)
     upload, shots = send(tmp_path / "days"), Stills._shots
 
     def count_until(surveys, stills):
@@ -185,9 +187,7 @@ def test_an_upload_that_is_resumed_after_its_first_day_is_finalised_tells_its_sh
 def test_a_recount_that_leaves_out_a_finalised_day_and_ends_early_lacks_no_frames(
     client, make, survey, send, counted, tmp_path, monkeypatch, ending
 ):
-    for day in range(2):
-        monkeypatch.setattr("skycount.simulator.card.TAKE_OFF", TAKE_OFF + timedelta(days=day))
-        write_stills(toy_shore(seed=day)[0], tmp_path / f"days/{day}")
+    write_days(tmp_path / "days", 2, monkeypatch)
     upload, finish = send(tmp_path / "days"), Counting.finish
     counted()
     client.put(f"/surveys/{survey.id}/final").raise_for_status()
