@@ -17,12 +17,13 @@ export function useResource<Data>(path: string | null, options: Options = {}, re
   const [state, setState] = useState<Resource<Data> & { path?: string }>({});
   useLayoutEffect(() => {
     if (!path) return;
-    let [live, busy, stale] = [true, false, false];
+    let [live, busy, stale, urgent] = [true, false, false, false];
+    let resting: number | undefined;
 
     async function refresh() {
       stale = busy;
       if (busy || !live) return;
-      busy = true;
+      [busy, urgent] = [true, false];
       const started = performance.now();
       try {
         const data = await read(path!);
@@ -33,10 +34,14 @@ export function useResource<Data>(path: string | null, options: Options = {}, re
         if (live) setState((old) => (keeps(old) ? old : { path: path!, error: message }));
       }
       const rest = Math.max(LEAST_REST_MS, REST_PER_WORK * (performance.now() - started));
-      setTimeout(() => {
-        busy = false;
-        if (stale) refresh();
-      }, rest);
+      if (urgent) wake();
+      else resting = setTimeout(wake, rest);
+    }
+
+    function wake() {
+      clearTimeout(resting);
+      [busy, resting] = [false, undefined];
+      if (stale) refresh();
     }
 
     refresh();
@@ -45,7 +50,10 @@ export function useResource<Data>(path: string | null, options: Options = {}, re
     const stop = onChange((change) => {
       const isOurs =
         change && options.topics?.includes(change.topic) && (surveyId ?? change.survey_id) === change.survey_id;
+      // What the operator has just saved waits for no rest, or the next page would work from the old values.
+      urgent ||= !change;
       if (!change || isOurs) refresh();
+      if (urgent && resting) wake();
     });
     return () => {
       live = false;

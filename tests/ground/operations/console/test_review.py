@@ -163,14 +163,19 @@ def test_animals_that_lie_on_a_known_one_and_on_each_other_are_added(console_of,
     expect(console.page.get_by_role("dialog")).to_be_visible()
 
 
+def name_classes(console):
+    console.page.get_by_label("Classes, with commas between").fill("adult, pup")
+    with console.page.expect_response(lambda response: response.request.method == "PATCH"):
+        console.page.get_by_label("Classes, with commas between").press("Enter")
+
+
 def test_one_key_gives_a_class_and_a_page_confirms_those_proposed(console_of, colony, make):
     survey, _ = colony(8)
     console = console_of("ann")
     console.open(survey.id, "setup")
-    console.page.get_by_label("Classes, with commas between").fill("adult, pup")
-    with console.page.expect_response(lambda response: response.request.method == "PATCH"):
-        console.page.get_by_label("Classes, with commas between").press("Enter")
+    name_classes(console)
     console.open(survey.id, "review")
+    expect(console.button("Pup S")).to_be_enabled()
     console.look()
     for key in "azssssss":
         console.press(key)
@@ -187,3 +192,15 @@ def test_one_key_gives_a_class_and_a_page_confirms_those_proposed(console_of, co
         console.open(survey.id, page)
         expect(console.page.get_by_role("row", name="Seal, pup")).to_contain_text("8")
     assert len(make.rows(Review, Review.survey_id == survey.id, Review.class_name == "pup")) == 8
+
+
+def test_classes_that_were_just_saved_have_their_keys_however_slowly_the_station_answered(console_of, colony):
+    survey, _ = colony(2)
+    console = console_of("ann")
+    # Every reading seems to take hours, and the console rests after one in proportion.
+    console.page.add_init_script("const now = performance.now.bind(performance); performance.now = () => now() * 1e5")
+    console.open(survey.id, "setup")
+    console.page.reload()
+    name_classes(console)
+    console.open(survey.id, "review")
+    expect(console.button("Pup S")).to_be_enabled()
