@@ -14,9 +14,10 @@ from skycount.workflows.marked_pictures import marked_lessons
 from skycount_core.geometry import LocalPlane
 from skycount_edge.sources import open_source
 from skycount_ground.base.settings import Settings
-from skycount_ground.base.store.tables import Survey
+from skycount_ground.base.store.tables import Survey, Verdict
 from skycount_ground.geometry.effort.service import survey_ground
 from skycount_ground.operations.opening import open_station
+from skycount_ground.review.verdicts.service import Opinion, record_reviews
 from tests import toy_mosaic as toy
 from tests.toy_models import write_detector, write_gate
 
@@ -64,6 +65,46 @@ def test_a_cut_mosaic_keeps_its_gaps_however_often_it_is_counted(mosaic, setting
     assert len(lost) > 1
     for _ in range(2):
         assert sorted(gap["name"] for gap in skycount.count(cut, **settings).gaps) == lost
+
+
+def cut_copy(mosaic, path, kept_share):
+    """Gives the whole file's bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rasterio.shutil.copy(mosaic, path, tiled=True, compress="deflate")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(kept_share * len(whole))])
+    return whole
+
+
+@pytest.mark.parametrize(("kept_share", "from_folder"), [(0.5, False), (0.999, True)])
+def test_a_repaired_mosaic_fills_its_gaps_and_keeps_its_reviews(mosaic, settings, tmp_path, kept_share, from_folder):
+    whole = cut_copy(mosaic, path := tmp_path / "card" / "site" / "shore.tif", kept_share)
+    for _ in range(2):
+        first = skycount.count(path, survey="Shore", **settings)
+    assert first.gaps and first.total < len(TRUTH_PX)
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.write() as session:
+        record_reviews(session, first.survey_id, "ann", [Opinion(Verdict.REJECT, animal_id=first.animals[0].id)])
+    path.write_bytes(whole)
+
+    result = skycount.count(tmp_path / "card" if from_folder else path, survey="Shore", **settings)
+    assert (result.total, result.gaps, result.repeats) == (len(TRUTH_PX) - 1, [], [])
+    with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
+        searched = survey_ground(session, session.get(Survey, result.survey_id)).effort.searched
+    assert searched.area == pytest.approx(toy.AREA_M2, rel=0.005)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_another_block_of_the_same_name_fills_no_gap(mosaic, settings, tmp_path, dated):
+    (tmp_path / "east").mkdir()
+    moved = rasterio.Affine(toy.M_PER_PX, 0, toy.WEST_M + 40, 0, -toy.M_PER_PX, toy.NORTH_M)
+    east = toy.write_mosaic(tmp_path / "east" / "shore.tif", transform=moved)
+    for path in (mosaic, east) if dated else ():
+        with rasterio.open(path, "r+") as file:
+            file.update_tags(TIFFTAG_DATETIME="2026:04:12 09:30:00", TIFFTAG_SOFTWARE="ODM 3.5")
+    cut_copy(mosaic, west := tmp_path / "west" / "shore.tif", 0.5)
+    first = skycount.count(west, survey="Shore", **settings)
+    both = skycount.count(east, survey="Shore", **settings)
+    assert first.gaps and (both.gaps, both.total) == (first.gaps, first.total + len(TRUTH_PX))
 
 
 def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projection(mosaic, settings, tmp_path):

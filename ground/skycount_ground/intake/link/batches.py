@@ -18,7 +18,7 @@ from skycount_ground.base.store.base import now
 from skycount_ground.base.store.database import fetch, in_chunks, insert_new
 from skycount_ground.base.store.tables import Flight, FrameRow, WindowRow, WindowState
 from skycount_ground.intake.link.corrections import is_other_scale, retire_windows, takes_new_scale
-from skycount_ground.intake.link.gaps import drop_filled_gaps, drop_repaired_gaps
+from skycount_ground.intake.link.gaps import drop_filled_gaps
 from skycount_ground.intake.link.screeners import suiting_screeners
 from skycount_ground.intake.link.spares import state_on_arrival
 from skycount_ground.surveys.frames.rows import frame_row_id, frame_values, window_values
@@ -112,8 +112,9 @@ def commit_batch(station: Station, flight: Flight, batch: Batch) -> None:
                 if content_id in frames and not (stand_in and frames[content_id].overview):
                     frames[content_id].overview = key
             _note_contact(fetch(session, Flight, flight.id), batch)
+            if batch.records or batch.closes:
+                drop_filled_gaps(session, flight, {record.frame.name for record in batch.records}, batch.closes)
             if batch.closes:
-                drop_repaired_gaps(session, flight)
                 settle_site(session, survey_id)
             if batch.records or batch.overviews:
                 want_association(session, survey_id)
@@ -172,8 +173,6 @@ def _store_records(session: Session, flight: Flight, batch: Batch) -> dict[str, 
     session.flush()
     if rescaled:
         retire_windows(session, flight.survey_id, rescaled)
-    if batch.records:
-        drop_filled_gaps(session, flight.survey_id, {record.frame.name for record in batch.records})
     return {content_id: row for content_id, row in frames.items() if row.gap is None}
 
 

@@ -3,41 +3,45 @@
 Such a gap had no content to give it the id that the frame has, and cameras reuse names, so a name alone proves nothing.
 """
 
+import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from sqlalchemy import Select, delete, select
+import numpy as np
+from sqlalchemy import Row, delete, select, update
 from sqlalchemy.orm import Session
 
-from skycount_core.frames import FLIGHT_BREAK_S, VIDEO_CUT_SHORT, piece_rect, split_name
+from skycount_core.frames import FLIGHT_BREAK_S, VIDEO_CUT_SHORT, Rect, piece_name, piece_rect, split_name
+from skycount_core.geometry import LocalPlane
 from skycount_ground.base.store.database import in_chunks
 from skycount_ground.base.store.tables import Flight, FrameRow
+from skycount_ground.surveys.service import want_association
 
 SAME_TIME_S = 0.01
-_COLUMNS = FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.time, FrameRow.gap
-
-
-def drop_filled_gaps(session: Session, survey_id: str, names: Collection[str]) -> None:
-    """As frames arrive: by name and time, or without a time by name within the flight."""
-    rows = session.execute(select(*_COLUMNS).where(FrameRow.survey_id == survey_id, FrameRow.name.in_(names))).all()
-    screened = {(row.name, mark) for row in rows if row.gap is None for mark in (row.time, row.flight_id)}
-    gaps = [row for row in rows if row.gap is not None and not piece_rect(row.name)]  # a piece may be half lost
-    _drop(session, [row.id for row in gaps if (row.name, row.time or row.flight_id) in screened])
+_COLUMNS = (
+    *(FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.time, FrameRow.gap),
+    *(FrameRow.lat, FrameRow.lon, FrameRow.width_px, FrameRow.height_px, FrameRow.ortho),
+)
 
 
 @dataclass(frozen=True)
 class _Part:
     """A frame as a part of its file. The path has no suffix, since a raw file is repaired by exporting it."""
 
-    id: str
-    flight_id: str
+    row: Row
     path: PurePosixPath
     offset_s: float | None  # in a video
+    rect: Rect | None  # in a mosaic
     start_s: float | None  # of the file
-    is_whole_file: bool
+
+    @classmethod
+    def of(cls, row: Row) -> "_Part":
+        file, offset_s = split_name(row.name)
+        start_s = row.time and row.time.timestamp() - (offset_s or 0.0)
+        return cls(row, PurePosixPath(posixpath.splitext(file)[0]), offset_s, piece_rect(row.name), start_s)
 
     def may_be_in(self, other: "_Part") -> bool:
         """The same file may be counted from another folder, which adds to its path or takes from it."""
@@ -50,45 +54,62 @@ class _Part:
         )
 
 
-def drop_repaired_gaps(session: Session, flight: Flight) -> None:
-    """When a flight closes, and all its files are known: also the gaps that other flights left of the same card."""
-    of_survey = select(*_COLUMNS).where(FrameRow.survey_id == flight.survey_id)
-    gaps = [
-        part
-        for part, reason in _parts(session, of_survey.where(FrameRow.gap.is_not(None)))
-        # The rest of a video or a mosaic does not mend its fault. A flight that meets the fault again has a gap of its
-        # own, so another flight's gap there is out of date.
-        if part.is_whole_file or reason == VIDEO_CUT_SHORT or part.flight_id != flight.id
-    ]
+_Files = dict[str, list[_Part]]  # by the last name of their path
+
+
+def drop_filled_gaps(session: Session, flight: Flight, arrived: Collection[str], closes: bool) -> None:
+    """Among the frames with the names that have `arrived`; or among all, once the flight's files are all known."""
+    query = select(*_COLUMNS).where(FrameRow.survey_id == flight.survey_id)
+    query = query if closes else query.where(FrameRow.name.in_(arrived))
+    gaps = [_Part.of(row) for row in session.execute(query.where(FrameRow.gap.is_not(None)))]
     if not gaps:
         return
-    by_flight: dict[str, dict[str, list[_Part]]] = defaultdict(lambda: defaultdict(list))
-    wanted = FrameRow.flight_id.in_({flight.id, *(gap.flight_id for gap in gaps)})
-    for part, _ in _parts(session, of_survey.where(FrameRow.gap.is_(None), wanted)):
-        by_flight[part.flight_id][part.path.name].append(part)
+    searched: _Files = defaultdict(list)
+    by_flight: dict[str, _Files] = defaultdict(lambda: defaultdict(list))
+    for part in map(_Part.of, session.execute(query.where(FrameRow.gap.is_(None)))):
+        searched[part.path.name].append(part)
+        by_flight[part.row.flight_id][part.path.name].append(part)
     own = by_flight[flight.id]
-    namesakes = set(
-        session.scalars(select(Flight.id).where(Flight.survey_id == flight.survey_id, Flight.name == flight.name))
-    )
-    same_card = {
-        flight_id: flight_id == flight.id
-        or (_is_same_card(own, by_flight[flight_id]) if by_flight[flight_id] else flight_id in namesakes)
-        for flight_id in {gap.flight_id for gap in gaps}
-    }
+    # The rest of a video or a mosaic does not mend its fault. A flight that meets the fault again has a gap of its
+    # own, so at its close an earlier flight's gap in the same file is out of date.
+    earlier = {gap.row.flight_id for gap in gaps} - {flight.id} if closes else set()
+    named = select(Flight.id).where(Flight.survey_id == flight.survey_id, Flight.name == flight.name)
+    namesakes = set(session.scalars(named))
+    same_card = {one for one in earlier if (_is_same_card(own, by_flight[one]) if by_flight[one] else one in namesakes)}
 
     def fills(part: _Part, gap: _Part) -> bool:
-        reaches = gap.offset_s is None or (part.offset_s or 0.0) > gap.offset_s
-        same_file = same_card[gap.flight_id] if gap.start_s is None else part.starts_with(gap)
-        return reaches and same_file and part.may_be_in(gap)
+        is_own = part.row.flight_id == flight.id
+        if gap.start_s is None:
+            same_file = part.row.flight_id == gap.row.flight_id or (is_own and gap.row.flight_id in same_card)
+        else:
+            same_file = part.starts_with(gap)
+        reads_on = is_own and (gap.row.gap == VIDEO_CUT_SHORT or gap.row.flight_id in earlier)
+        reaches = gap.offset_s in (None, part.offset_s) or (reads_on and (part.offset_s or 0) > (gap.offset_s or 0))
+        return same_file and reaches and part.may_be_in(gap)
 
-    _drop(session, [gap.id for gap in gaps if any(fills(part, gap) for part in own.get(gap.path.name, ()))])
+    filled, repaired = list[str](), set[str]()
+    for gap in gaps:
+        if gap.rect is None:
+            if any(fills(part, gap) for part in searched[gap.path.name]):
+                filled.append(gap.row.id)
+        elif gap.row.flight_id in earlier and (piece := _piece_of_same_mosaic(own[gap.path.name], gap)):
+            filled.append(gap.row.id)
+            repaired.add(split_name(piece.row.name)[0])
+    for chunk in in_chunks(filled):
+        session.execute(delete(FrameRow).where(FrameRow.id.in_(chunk)))
+    for file in repaired:
+        _join_readings(session, flight, file, searched[PurePosixPath(file).stem])
 
 
-def _is_same_card(later: dict[str, list[_Part]], earlier: dict[str, list[_Part]]) -> bool:
-    """A frame stays with the flight that first brought it. So two readings of a card share no file, only their time."""
+def _is_same_card(later: _Files, earlier: _Files) -> bool:
+    """A frame stays with the flight that first brought it. So two readings of a card share no file, only their time.
+
+    A mosaic says nothing either way, since all its pieces are new once it is repaired.
+    """
     for name in later.keys() & earlier.keys():
         ours, theirs = (
-            {(part.path, part.start_s): part for part in parts[name]}.values() for parts in (later, earlier)
+            {(part.path, part.start_s): part for part in parts[name] if not part.rect}.values()
+            for parts in (later, earlier)
         )
         if any(a.may_be_in(b) and not a.starts_with(b) for a in ours for b in theirs):
             return False
@@ -101,14 +122,33 @@ def _is_same_card(later: dict[str, list[_Part]], earlier: dict[str, list[_Part]]
     return max(min(ours_s) - max(theirs_s), min(theirs_s) - max(ours_s)) <= FLIGHT_BREAK_S
 
 
-def _parts(session: Session, query: Select) -> Iterator[tuple[_Part, str | None]]:
-    for row in session.execute(query):
-        file, offset_s = split_name(row.name)
-        start_s = row.time and row.time.timestamp() - (offset_s or 0.0)
-        path = PurePosixPath(posixpath.splitext(file)[0])
-        yield _Part(row.id, row.flight_id, path, offset_s, start_s, file == row.name), row.gap
+def _piece_of_same_mosaic(pieces: Sequence[_Part], other: _Part) -> _Part | None:
+    """A mosaic seldom has a time. It is the same if it has the name, and if the same pixels lie at the same place."""
+    if other.rect is None or other.row.lat is None:
+        return None
+    x1, y1, x2, y2 = other.rect
+    steps = [
+        (((x1 + x2 - one.rect[0] - one.rect[2]) / 2, (y1 + y2 - one.rect[1] - one.rect[3]) / 2), one.rect, one)
+        for one in pieces
+        if one.rect and one.row.ortho and one.start_s == other.start_s and one.may_be_in(other)
+    ]
+    for step_px, (left, top, right, bottom), piece in sorted(steps, key=lambda step: math.hypot(*step[0])):
+        row = piece.row
+        axes_m = np.reshape(row.ortho["axes_m"], (2, 2)) * (row.width_px, row.height_px) / (right - left, bottom - top)
+        off_m = LocalPlane(row.lat, row.lon).to_metres((other.row.lat, other.row.lon)) - axes_m @ step_px
+        if np.linalg.norm(off_m) < np.linalg.norm(axes_m[:, 0]):
+            return piece
+    return None
 
 
-def _drop(session: Session, frame_ids: Sequence[str]) -> None:
-    for chunk in in_chunks(frame_ids):
-        session.execute(delete(FrameRow).where(FrameRow.id.in_(chunk)))
+def _join_readings(session: Session, flight: Flight, file: str, parts: Sequence[_Part]) -> None:
+    """The pieces that were read before a repair become the repaired mosaic's own, so their animals keep their reviews.
+
+    Left in their flight, they would be another mosaic, and one of the two would be a repeat count.
+    """
+    own = [part for part in parts if part.row.flight_id == flight.id and split_name(part.row.name)[0] == file]
+    for part in parts:
+        if part.row.flight_id != flight.id and part.rect and _piece_of_same_mosaic(own, part):
+            joined = {"flight_id": flight.id, "name": piece_name(file, part.rect)}
+            session.execute(update(FrameRow).where(FrameRow.id == part.row.id).values(joined))
+    want_association(session, flight.survey_id)
