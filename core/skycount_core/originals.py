@@ -69,7 +69,7 @@ def read_original(root: Path, frame: Frame, factor: float = 1.0, part: Rect | No
     try:
         if frame.camera and frame.camera.ortho:
             with open_mosaic(path, folder) as mosaic:
-                return mosaic.read(mosaic.rect_of(frame, part), factor).pixels
+                return mosaic.read(mosaic.rect_of(frame, part), factor, from_overviews=True).pixels
         if offset_s is not None and video_frame_id(video_id(path), offset_s) == frame.id:
             return cropped(pictures.resize(_video_frame(path, offset_s), factor))
         if offset_s is None and content_id(encoded := path.read_bytes()) == frame.id:

@@ -99,13 +99,18 @@ class Mosaic:
         x1, y1, x2, y2 = (np.array([near, np.maximum(far, near + 1)]) + rect[:2]).ravel().tolist()
         return x1, y1, x2, y2
 
-    def read(self, rect: Rect, factor: float = 1.0) -> Piece:
-        """In square pixels, at `factor` times the size of its frame, and from the coarsest overview that will do."""
+    def read(self, rect: Rect, factor: float = 1.0, *, from_overviews: bool = False) -> Piece:
+        """In square pixels, at `factor` times the size of its frame.
+
+        The coarsest overview that will do is quicker to read, but each program makes overviews in its own way, and may
+        leave them stale. A count must depend on the mosaic's own pixels alone.
+        """
         width, height = (max(1, round(side * factor)) for side in self.grid.frame_size_px(rect))
         window = Window(rect[0], rect[1], rect[2] - rect[0], rect[3] - rect[1])
         with self._settings():
             spare = 1.02 * min(window.width / width, window.height / height)
-            step = max((step for step in self._dataset.overviews(1) if step <= spare), default=1)
+            steps = self._dataset.overviews(1) if from_overviews else []
+            step = max((step for step in steps if step <= spare), default=1)
             shape, lost = (math.ceil(window.height / step), math.ceil(window.width / step)), None
             try:
                 planes, valid, blank = self._bands.read(window, shape)

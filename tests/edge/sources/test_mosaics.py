@@ -126,7 +126,22 @@ def test_one_band_is_thermal_and_has_the_same_levels_all_over(tmp_path):
     assert searched_m2(shots) == pytest.approx(toy.AREA_M2, rel=0.01)
 
 
-def test_overviews_are_read_where_they_will_do(tmp_path):
+@pytest.mark.parametrize("saved", ["striped", "overviews", "no-data"])
+def test_the_same_pixels_are_searched_however_they_were_saved(tmp_path, saved):
+    def searched(path):
+        source = open_source(path)
+        source.finest_factor = lambda frame: 0.25
+        return [(shot.frame.camera, shot.pixels.tobytes()) for shot in source]
+
+    bands, options = (toy.planes()[:3], {"nodata": 0}) if saved == "no-data" else (None, {"tiled": saved != "striped"})
+    other = write_mosaic(tmp_path / "other.tif", bands, **options)
+    if saved == "overviews":
+        with rasterio.open(other, "r+") as file:
+            file.build_overviews([2, 4])
+    assert searched(other) == searched(write_mosaic(tmp_path / "shore.tif"))
+
+
+def test_overviews_are_shown_where_they_will_do(tmp_path):
     path = write_mosaic(tmp_path / "shore.tif")
     with rasterio.open(path, "r+") as file:
         file.build_overviews([2])
