@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,14 @@ def test_another_block_of_the_same_name_fills_no_gap(mosaic, settings, tmp_path,
     first = skycount.count(west, survey="Shore", **settings)
     both = skycount.count(east, survey="Shore", **settings)
     assert first.gaps and (both.gaps, both.total) == (first.gaps, first.total + len(TRUTH_PX))
+
+
+def test_the_report_describes_a_mosaic_and_not_a_flight(mosaic, settings, tmp_path):
+    skycount.count(mosaic, **settings)
+    run("report", "--out", tmp_path / "a.html", "--data-dir", settings["data_dir"])
+    text = " ".join((tmp_path / "a.html").read_text(encoding="utf-8").partition("<main>")[2].split())
+    assert "counted on an orthomosaic" in text and "Pieces used: 4." in text and "Stitching can erase" in text
+    assert re.findall("overlapping|frame|flight|footprint", text, re.IGNORECASE) == []
 
 
 def test_an_area_gives_counts_for_each_polygon_and_the_export_keeps_the_projection(mosaic, settings, tmp_path):

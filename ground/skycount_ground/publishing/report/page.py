@@ -61,6 +61,7 @@ def write_report(source: Source, path: Path) -> None:
         blurred=source.blurred,
         blur_deg=BLUR_DEG,
         place=_place(source) if drawn else None,
+        is_mosaic=inventory.ground.frames.is_mosaic,
         flights=_flights(source),
         bands=list(searched_bands(session, survey.id)),
         verifier=session.get(Model, survey.model_id) if survey.model_id else None,
