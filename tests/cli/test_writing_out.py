@@ -8,6 +8,7 @@ import shapely
 from skycount_core.errors import SkycountError
 from skycount_ground.base.settings import Settings
 from skycount_ground.operations.opening import open_station
+from skycount_ground.publishing.exports.sheets import DICTIONARY
 from skycount_ground.surveys.areas.kml import kml_lines
 from tests.cli.test_estimate import skycount
 from tests.ground.estimates.site import geojson, rectangle
@@ -66,7 +67,9 @@ def test_an_empty_file_or_an_earlier_export_is_replaced(write, tmp_path, command
         ("export", "a.geojson", lambda path: path.write_bytes(geojson(rectangle(0, 0, 9, 9)))),
         ("export", "a.kml", lambda path: path.write_text("".join(kml_lines("A plan", [POINT])))),
         ("export", "a.csv", lambda path: path.write_text("site,year,count\nSpit,2001,4\n")),
+        ("export", "a.csv", lambda path: path.write_text(",".join([*DICTIONARY["animals"], "my_notes"]) + "\n")),
         ("export", "a.zip", write_zip),
+        ("export", "a.yolo.zip", write_zip),
         ("export", "a.zip", lambda path: path.write_bytes(b"PK, cut short")),
         ("export", "a.coco.json", lambda path: path.write_text('{"info": {}, "images": []}')),
     ],

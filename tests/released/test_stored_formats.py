@@ -3,11 +3,13 @@
 The station holds two toy surveys with an area, reviews, a drawn sample, searched windows and an added animal.
 "North beach" is finalised, and "South beach" has a split and unanswered draws. figures.json is what that version said
 of them. The outbox holds three frames that never reached this station, and learnt.onnx was taught to ignore gulls.
+The exports are the report of "North beach" and each of its formats.
 """
 
 import json
 import sqlite3
 import tarfile
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -32,6 +34,7 @@ from skycount_ground.operations.opening import open_station
 from skycount_ground.operations.serving import serving
 from skycount_ground.operations.tasks.associating import associate_due
 from tests import toy_models
+from tests.cli.test_estimate import skycount
 from tests.ground.making import Maker
 from tests.servers import Postgres, wait_until
 from tests.toy_shots import write_card
@@ -73,6 +76,20 @@ def assert_whole(station):
 def test_a_station_opens_with_the_same_figures(tmp_path):
     with open_station(Settings(data_dir=unpacked("station", tmp_path))) as station:
         assert_whole(station)
+
+
+def test_its_reports_and_exports_are_replaced_and_so_is_a_new_yolo_data_set(tmp_path):
+    station, folder = unpacked("station", tmp_path), unpacked("exports", tmp_path)
+    with zipfile.ZipFile(folder / "North-beach.csv.zip") as tables:
+        tables.extractall(folder)
+    files = sorted(folder.iterdir())
+    assert len(files) == 8 + 13
+    for path in [*files, yolo := folder / "North-beach.yolo.zip"]:
+        before = path.stat().st_ino
+        skycount("report" if path.suffix == ".html" else "export", "North beach", "--data-dir", station, "--out", path)
+        assert path.stat().st_ino != before
+    with zipfile.ZipFile(yolo) as data_set:
+        assert any(name.startswith("images/train/") for name in data_set.namelist())
 
 
 def test_a_backup_restores_with_the_same_figures(tmp_path):

@@ -18,7 +18,10 @@ from skycount_ground.surveys.areas.layers import GEOPACKAGE_START
 
 HEAD_BYTES = 1 << 20
 DICTIONARY_HEADER = b"file,column,meaning"
-CSV_HEADERS = [DICTIONARY_HEADER, *(",".join(one).encode() for one in (*sheets.DICTIONARY.values(), *TABLES.values()))]
+LATER_COLUMNS = {"blurred", "class_name", "class_given"}  # which 0.1.0 did not write
+_TABLES = [*sheets.DICTIONARY.values(), *TABLES.values()]
+_EARLIER_TABLES = [[name for name in table if name not in LATER_COLUMNS] for table in sheets.DICTIONARY.values()]
+CSV_HEADERS = [DICTIONARY_HEADER, *(",".join(table).encode() for table in (*_TABLES, *_EARLIER_TABLES))]
 TEXT_MARKS = (
     rb"\A(?:\xef\xbb\xbf)?(?:%b)\r?\n" % b"|".join(map(re.escape, CSV_HEADERS)),
     rb'\A{"type": "FeatureCollection", "name": "[^\n]*", "provisional": ',
