@@ -58,6 +58,10 @@ def plan(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Repeat an earlier plan's random start.")] = None,
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The verifier to plan for.")] = "verifier",
     terrain: Annotated[Path | None, typer.Option(metavar="FILE", help="A GeoTIFF of elevations to follow.")] = None,
+    terrain_unit: Annotated[
+        Literal["metres", "feet"] | None,
+        typer.Option(case_sensitive=False, help="Of the terrain's elevations, if the file names none."),
+    ] = None,
     take_off: Annotated[
         str | None, typer.Option(metavar="LAT,LON", help="The default is under each mission's first waypoint.")
     ] = None,
@@ -84,7 +88,7 @@ def plan(
         aircraft=find_aircraft(aircraft, MissionFormat(form) if form else None, camera),
         battery_minutes=battery_minutes,
         take_off=planning.read_position(take_off) if take_off else None,
-        terrain=read_terrain(terrain.read_bytes()) if terrain else None,
+        terrain=read_terrain(terrain.read_bytes(), terrain_unit) if terrain else None,
     )
     if not (camera := camera or flying.aircraft.camera):
         raise SkycountError("give --camera: a preset such as mavic-3e, or a still that it took")

@@ -4,16 +4,21 @@ from dataclasses import replace
 import numpy as np
 import pyproj
 import pytest
+import rasterio
 from PIL import Image, TiffImagePlugin
+from rasterio.vrt import WarpedVRT
 
 from skycount_ground.animals.association.service import associate_survey
 from skycount_ground.base.errors import StationError
-from skycount_ground.base.store.tables import FrameRow
+from skycount_ground.base.store.tables import FrameRow, Survey
+from skycount_ground.estimates.plans.aircraft import AIRCRAFT
+from skycount_ground.estimates.plans.missions import Flying
 from skycount_ground.geometry.terrain.elevations import read_terrain
 from tests.ground.making import ORIGIN, pose_at
 
 UTM, WGS84 = {3072: 32632}, {1024: 2, 2048: 4326}
 CELL_M = 10
+IN_FEET = "+proj=utm +zone=32 +datum=WGS84 +units=us-ft"
 
 
 @pytest.fixture
@@ -65,10 +70,57 @@ def test_every_usual_form_gives_the_same_elevations(form, error_m):
     )
 
 
-@pytest.mark.parametrize(("unit", "metres"), [("ft", 30.48), ("US survey foot", 30.48), ("metre", 100)])
+def band_unit(unit):
+    return {42112: f'<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">{unit}</Item></GDALMetadata>'}
+
+
+def resaved(crs, factor):
+    """The same ground, in a file that names no unit for its elevations."""
+    with rasterio.MemoryFile(geotiff()) as file, file.open() as raster, WarpedVRT(raster, crs=crs) as warped:
+        cells, transform = warped.read() * factor, warped.transform
+    with rasterio.MemoryFile() as file:
+        with file.open("GTiff", *cells.shape[:0:-1], 1, crs, transform, "float32") as raster:
+            raster.write(cells)
+        return file.read()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "unit", "metres"),
+    [
+        (resaved(IN_FEET, 1 / 0.3048), "its map is not in metres", "feet", 100),
+        (resaved(IN_FEET, 1), "its map is not in metres", "metres", 100),
+        (resaved("EPSG:32632", 100), "they reach 1[12],", "feet", 3048),
+        (geotiff({**UTM, 4099: 9002}, tags=band_unit("m")), "two different ones", "feet", 100),
+    ],
+    ids=["feet", "metres on a map in feet", "too high", "two units"],
+)
+def test_a_unit_in_doubt_is_asked_for_and_then_kept(station, make, client, content, cause, unit, metres):
+    survey = make.survey()
+    with pytest.raises(StationError, match=cause):
+        Flying(AIRCRAFT["m30"], terrain=read_terrain(content))
+    answer = client.put(f"/surveys/{survey.id}/terrain", content=content)
+    assert (answer.status_code, "in metres or feet" in answer.text) == (422, True)
+
+    assert client.put(f"/surveys/{survey.id}/terrain", params={"unit": unit}, content=content).status_code == 200
+    [stored] = make.rows(Survey, Survey.id == survey.id)
+    for terrain in (read_terrain(content, unit), read_terrain(station.pictures.get(stored.terrain))):
+        assert not (terrain.unit_assumed or terrain.unit_doubt)
+        assert terrain.elevation_m(ORIGIN.to_lat_lon([[0, 0]])) == pytest.approx([metres], rel=0.002)
+
+
+def test_a_unit_that_the_file_contradicts_is_refused():
+    with pytest.raises(StationError, match="not in feet"):
+        read_terrain(geotiff(tags=band_unit("metre")), "feet")
+
+
+def test_one_high_fill_value_raises_no_doubt():
+    assert read_terrain(geotiff(hole=9999)).unit_doubt is None
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("ft", 30.48), ("US survey foot", 30.48), ("metre", 100), ("cm", 1)])
 def test_elevations_are_in_the_unit_that_their_band_names(unit, metres):
-    item = f'<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">{unit}</Item></GDALMetadata>'
-    terrain = read_terrain(geotiff(tags={42112: item}))
+    terrain = read_terrain(geotiff(tags=band_unit(unit)))
+    assert not (terrain.unit_assumed or terrain.unit_doubt)
     assert terrain.elevation_m(ORIGIN.to_lat_lon([[0, 0]])) == pytest.approx([metres], abs=0.01)
 
 

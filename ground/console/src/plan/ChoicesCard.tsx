@@ -1,7 +1,8 @@
+import { useState } from "preact/hooks";
 import { Field, FilePicker } from "../parts/forms";
 import { Card } from "../parts/layout";
 import { attempt } from "../parts/notices";
-import { call } from "../station/api";
+import { call, withQuery } from "../station/api";
 import { useResource } from "../station/resource";
 import type { Equipment } from "../station/types";
 import { useSurvey } from "../surveys/context";
@@ -36,7 +37,7 @@ type Props = {
 };
 
 export function ChoicesCard({ choices, onChange, placing, onPlacing }: Props) {
-  const { survey, path, mayChange } = useSurvey();
+  const { survey, mayChange } = useSurvey();
   const equipment = useResource<Equipment>("/equipment").data;
   const ownCamera = equipment?.aircraft.find(({ name }) => name === choices.aircraft)?.camera;
   const set = (name: string) => (event: Event) =>
@@ -72,13 +73,28 @@ export function ChoicesCard({ choices, onChange, placing, onPlacing }: Props) {
         {choices.take_off_lat && (
           <button onClick={() => onChange({ ...choices, take_off_lat: "", take_off_lon: "" })}>Clear take-off</button>
         )}
-        {mayChange && (
-          <FilePicker
-            label="Upload a terrain"
-            onPick={([file]) => attempt(() => call("PUT", `${path}/terrain`, file))}
-          />
-        )}
       </div>
+      {mayChange && <TerrainUpload />}
     </Card>
+  );
+}
+
+function TerrainUpload() {
+  const { path } = useSurvey();
+  const [unit, setUnit] = useState("");
+  return (
+    <div class="pairs">
+      <Field label="Terrain's elevations">
+        <select value={unit} onChange={(event) => setUnit(event.currentTarget.value)}>
+          <option value="">As the file says</option>
+          <option value="metres">In metres</option>
+          <option value="feet">In feet</option>
+        </select>
+      </Field>
+      <FilePicker
+        label="Upload a terrain"
+        onPick={([file]) => attempt(() => call("PUT", withQuery(`${path}/terrain`, { unit }), file))}
+      />
+    </div>
   );
 }

@@ -85,7 +85,12 @@ def _config(plan: Plan, mission: Mission, aircraft: Aircraft) -> Node:
 
 def _template_folder(plan: Plan, mission: Mission, groups: list[list[Node]]) -> Node:
     """Waypoints, since a mapping template would lay its own lines and lose the random start."""
-    own = {"useGlobalHeight": 0, "useGlobalSpeed": 1, "useGlobalHeadingParam": 1, "useGlobalTurnParam": 0}
+
+    def own(speed_m_s: float) -> Node:
+        is_usual = speed_m_s == plan.request.speed_m_s
+        speed = {"useGlobalSpeed": 1} if is_usual else {"useGlobalSpeed": 0, "waypointSpeed": speed_m_s}
+        return {"useGlobalHeight": 0, **speed, "useGlobalHeadingParam": 1, "useGlobalTurnParam": 0}
+
     return {
         "templateType": "waypoint",
         "templateId": 0,
@@ -97,15 +102,14 @@ def _template_folder(plan: Plan, mission: Mission, groups: list[list[Node]]) -> 
         "globalWaypointTurnMode": STOP,
         "globalUseStraightLine": 1,
         "Placemark": [
-            {**place, "ellipsoidHeight": height_m, "height": height_m, **own, **turn}
+            {**place, "ellipsoidHeight": height_m, "height": height_m, **own(speed_m_s), **turn}
             | {"gimbalPitchAngle": DOWN_DEG, "actionGroup": actions}
-            for (place, height_m, turn), actions in zip(_waypoints(mission), groups, strict=True)
+            for (place, height_m, speed_m_s, turn), actions in zip(_waypoints(mission), groups, strict=True)
         ],
     }
 
 
 def _waylines_folder(plan: Plan, mission: Mission, groups: list[list[Node]]) -> Node:
-    speed = {"waypointSpeed": plan.request.speed_m_s}
     gimbal = {"waypointGimbalHeadingParam": {"waypointGimbalPitchAngle": DOWN_DEG, "waypointGimbalYawAngle": 0}}
     return {
         "templateId": 0,
@@ -115,21 +119,21 @@ def _waylines_folder(plan: Plan, mission: Mission, groups: list[list[Node]]) -> 
         "duration": round(mission.flight_s, 1),
         "autoFlightSpeed": plan.request.speed_m_s,
         "Placemark": [
-            {**place, "executeHeight": height_m, **speed, "waypointHeadingParam": HEADING, **turn}
+            {**place, "executeHeight": height_m, "waypointSpeed": speed_m_s, "waypointHeadingParam": HEADING, **turn}
             | {"actionGroup": actions, **gimbal}
-            for (place, height_m, turn), actions in zip(_waypoints(mission), groups, strict=True)
+            for (place, height_m, speed_m_s, turn), actions in zip(_waypoints(mission), groups, strict=True)
         ],
     }
 
 
-def _waypoints(mission: Mission) -> Iterator[tuple[Node, float, Node]]:
+def _waypoints(mission: Mission) -> Iterator[tuple[Node, float, float, Node]]:
     """The aircraft stops to turn, and flies through the rest. Two waypoints' damping must fit the leg between them."""
     legs_m = np.pad(mission.waypoints.legs_m, 1)
     damping_m = np.minimum(MAX_DAMPING_M, np.minimum(legs_m[:-1], legs_m[1:]) / 3).round(2) * ~mission.waypoints.turn
     for index, ((lat, lon), height_m) in enumerate(zip(mission.lat_lon, mission.height_m.tolist(), strict=True)):
         turn = {"waypointTurnMode": PASS if damping_m[index] else STOP, "waypointTurnDampingDist": damping_m[index]}
         place = {"Point": {"coordinates": f"{lon:.8f},{lat:.8f}"}, "index": index}
-        yield place, height_m, {"waypointTurnParam": turn, "useStraightLine": 1}
+        yield place, height_m, float(mission.speed_m_s[index]), {"waypointTurnParam": turn, "useStraightLine": 1}
 
 
 def _action_groups(plan: Plan, mission: Mission, aircraft: Aircraft) -> list[list[Node]]:

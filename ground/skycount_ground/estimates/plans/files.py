@@ -40,8 +40,11 @@ def qgroundcontrol_plan(plan: Plan, route: Mission, aircraft: Aircraft) -> str:
     triggers_m = {
         index: step_m for line in route.lines for index, step_m in zip(line, (plan.trigger_m, 0), strict=True)
     }
+    speeds_m_s = [plan.request.speed_m_s, *route.speed_m_s.tolist()]
     for index, (point, height_m) in enumerate(zip(route.lat_lon.tolist(), route.height_m.tolist(), strict=True)):
         items.append(_at(WAYPOINT, point, height_m))
+        if speeds_m_s[index + 1] != speeds_m_s[index]:
+            items.append(_do(CHANGE_SPEED, GROUND_SPEED, speeds_m_s[index + 1], -1))
         if index in triggers_m:
             items.append(_do(TRIGGER_BY_DISTANCE, round(triggers_m[index], 2), 0, 1))
     if route.transit_height_m > math.ceil(route.height_m[-1]):  # an autopilot returns at the height that it has

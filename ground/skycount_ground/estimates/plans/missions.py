@@ -16,6 +16,7 @@ BATTERY_MINUTES = 25.0
 MAX_MISSIONS = 200
 MAX_CONSUMER_WAYPOINTS = 200
 MAX_TAKE_OFF_KM = 20
+MIN_SPEED_M_PER_S = 1.0  # the least that DJI's missions allow
 TRANSIT_STEP_M, MAX_TRANSITS = 5.0, 100
 
 
@@ -28,6 +29,8 @@ class Flying:
 
     def __post_init__(self) -> None:
         check_range("--battery-minutes", self.battery_minutes, 3, 600)
+        if self.terrain:
+            self.terrain.check_unit()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Mission:
     waypoints: Waypoints
     lat_lon: Floats
     height_m: Floats
+    speed_m_s: Floats  # on the leg that begins at each waypoint
     take_off: tuple[float, float]
     approach_height_m: float  # clears the ground on the way to the first waypoint
     transit_height_m: float  # and on the way back from any
@@ -56,7 +60,9 @@ def plan_missions(plan: Plan, flying: Flying) -> list[Mission]:
         raise StationError(f"{aircraft.label} flies missions at {aircraft.max_speed_m_s:g} m/s at most")
     home_m = _home_m(plan, flying.take_off)
     waypoints = lay_waypoints(plan, flying.terrain, at_each_photo=aircraft.is_consumer)
-    legs_s = np.maximum(waypoints.legs_m / speed_m_s, np.abs(np.diff(waypoints.ground_m)) / CLIMB_M_PER_S)
+    legs_s = np.maximum(
+        waypoints.legs_m / _speeds_m_s(plan, waypoints)[:-1], np.abs(np.diff(waypoints.ground_m)) / CLIMB_M_PER_S
+    )
     elapsed_s = np.append(0, np.cumsum(legs_s + TURN_S * waypoints.turn[1:]))
     run_outs = np.flatnonzero(waypoints.turn)[1::2]
     missions, first = list[Mission](), 0
@@ -73,6 +79,12 @@ def plan_missions(plan: Plan, flying: Flying) -> list[Mission]:
         missions.append(_mission(plan, flying, waypoints[first : last + 1], start_m, flight_s[last - first]))
         first = last + 1 if last in run_outs else last  # a line that was cut goes on from the same waypoint
     return missions
+
+
+def _speeds_m_s(plan: Plan, waypoints: Waypoints) -> Floats:
+    """Slow enough on each leg for the aircraft to climb or descend with the ground."""
+    slopes = np.append(waypoints.slopes, 0).clip(1e-9)
+    return np.minimum(plan.request.speed_m_s, (np.floor(10 * CLIMB_M_PER_S / slopes) / 10).clip(MIN_SPEED_M_PER_S))
 
 
 def _home_m(plan: Plan, take_off: tuple[float, float] | None) -> Floats | None:
@@ -122,6 +134,7 @@ def _mission(plan: Plan, flying: Flying, waypoints: Waypoints, start_m: Floats, 
         waypoints=waypoints,
         lat_lon=plane.to_lat_lon(waypoints.position_m).round(8),
         height_m=(plan.height_m + waypoints.ground_m - base_m).round(2),
+        speed_m_s=_speeds_m_s(plan, waypoints),
         take_off=(lat, lon),
         approach_height_m=clearing_m(waypoints[:1]),
         transit_height_m=clearing_m(waypoints),

@@ -39,6 +39,11 @@ class Waypoints:
     def legs_m(self) -> Floats:
         return np.linalg.norm(np.diff(self.position_m, axis=0), axis=1)
 
+    @property
+    def slopes(self) -> Floats:
+        """Each leg's rise or fall over its length."""
+        return np.abs(np.diff(self.ground_m)) / self.legs_m.clip(1e-9)
+
 
 def lay_waypoints(plan: Plan, terrain: Terrain | None, at_each_photo: bool) -> Waypoints:
     corner = np.tile(np.arange(4), len(plan.lines_m))  # run-in, start, end and run-out

@@ -1,11 +1,14 @@
 """What a plan will take and give."""
 
 import math
+from collections.abc import Iterator
 
+import numpy as np
 from pydantic import BaseModel, Field
 
-from skycount_ground.estimates.plans.design import MAX_HEIGHT_M, MIN_SAMPLE_LINES, Plan, check_range
+from skycount_ground.estimates.plans.design import CLIMB_M_PER_S, MAX_HEIGHT_M, MIN_SAMPLE_LINES, Plan, check_range
 from skycount_ground.estimates.plans.missions import Flying, Mission
+from skycount_ground.geometry.terrain.elevations import SAY_UNIT
 from skycount_ground.surveys.areas.shapes import M2_PER_KM2
 
 USUAL_POPULATIONS = (100, 1000, 10_000)
@@ -58,6 +61,32 @@ class PlanSummary(BaseModel):
     warnings: list[str]
 
 
+def _terrain_warnings(plan: Plan, flying: Flying, missions: list[Mission]) -> Iterator[str]:
+    if flying.terrain is None:
+        return
+    if flying.terrain.unit_assumed:
+        [take_off_m] = flying.terrain.elevation_m(np.array([missions[0].take_off]))
+        yield (
+            f"the terrain names no unit for its elevations; as metres, they put the take-off point {take_off_m:,.0f} m "
+            f"high. Check that on a map, and {SAY_UNIT}"
+        )
+    if not flying.take_off:
+        yield "heights are measured from the ground under each mission's first waypoint: take off just there"
+    slopes = np.concatenate([one.waypoints.slopes for one in missions])
+    speeds_m_s = np.concatenate([one.speed_m_s[:-1] for one in missions])
+    if speeds_m_s.min() < plan.request.speed_m_s:
+        yield (
+            f"the ground slopes by up to {math.degrees(math.atan(slopes.max())):.0f}°, so the aircraft slows there to "
+            f"as little as {speeds_m_s.min():g} m/s, to climb and descend at {CLIMB_M_PER_S:g} m/s"
+        )
+    if (climbs_m_s := slopes * speeds_m_s).max() > 1.01 * CLIMB_M_PER_S:
+        lat, lon = np.concatenate([one.lat_lon[:-1] for one in missions])[climbs_m_s.argmax()]
+        yield (
+            f"at latitude {lat:.5f}, longitude {lon:.5f} the ground is so steep that the aircraft must still climb or "
+            f"descend at {climbs_m_s.max():.1f} m/s, and may hit it; lay the lines along the slope, or leave it out"
+        )
+
+
 def summarise_plan(
     plan: Plan, flying: Flying, missions: list[Mission], animals: float | None, herd: float
 ) -> PlanSummary:
@@ -74,8 +103,7 @@ def summarise_plan(
     if trigger_s < FASTEST_TRIGGER_S:
         speed = math.floor(10 * plan.trigger_m / FASTEST_TRIGGER_S) / 10
         warnings.append(f"the camera must shoot every {trigger_s:.1f} s; if it cannot, fly at {speed:g} m/s")
-    if flying.terrain and not flying.take_off:
-        warnings.append("heights are measured from the ground under each mission's first waypoint: take off just there")
+    warnings += _terrain_warnings(plan, flying, missions)
     if (highest_m := max(mission.transit_height_m for mission in missions)) > MAX_HEIGHT_M:
         warnings.append(f"the aircraft climbs {highest_m:g} m over take-off; its own height limit must allow that")
     minutes = sum(mission.flight_s for mission in missions) / 60

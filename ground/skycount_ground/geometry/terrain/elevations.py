@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,19 @@ from skycount_ground.base.errors import StationError, TooLargeError
 
 MAX_TERRAIN_CELLS = 64_000_000
 ELEVATIONS_M = (-500.0, 9000.0)  # anything else marks a cell without data
-FEET, FOOT_M = re.compile("ft|foot|feet", re.IGNORECASE), 0.3048  # GDAL leaves a band's unit as free text
+Unit = Literal["metres", "feet"]
+UNITS_M = {"metres": 1.0, "feet": 0.3048}
+# GDAL leaves a band's unit as free text.
+_BAND_UNITS_M = {
+    "ft|foot|feet": UNITS_M["feet"],
+    r"\bcm\b|centimet": 0.01,
+    r"\bdm\b|decimet": 0.1,
+    r"\bmm\b|millimet": 0.001,
+    r"\bm\b|\bmet(re|er)": 1.0,
+}
+SAME_UNIT = 1e-3  # the US survey foot is a foot
+MAX_FILL_VALUES = 2  # such as 9999
+SAY_UNIT = "say whether they are in metres or feet, with --terrain-unit or as you upload it"
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,15 @@ class Terrain:
     cells_m: NDArray[np.float32]  # NaN without data
     from_lon_lat: Callable[[list[float], list[float]], tuple[list[float], list[float]]]
     to_cell: NDArray[np.floating]  # from the file's coordinates to a column and a row, whole at a cell's middle
+    unit_assumed: bool = False  # nothing named it, so it was taken as metres
+    unit_doubt: str | None = None  # why the unit that was taken may well be wrong
+
+    def check_unit(self) -> None:
+        """Reading does not refuse such a file, since a survey that already holds one must still open."""
+        if self.unit_doubt:
+            raise StationError(
+                f"the unit of the terrain's elevations is not clear, since {self.unit_doubt}; {SAY_UNIT}"
+            )
 
     def elevation_m(self, lat_lon: Floats) -> Floats:
         """Interpolated. NaN outside the file, and where it has no data."""
@@ -41,7 +63,8 @@ class Terrain:
         return np.where(covered, upper * (1 - down) + lower * down, np.nan)
 
 
-def read_terrain(content: bytes) -> Terrain:
+def read_terrain(content: bytes, unit: Unit | None = None) -> Terrain:
+    """`unit` is that of the elevations, for a file that leaves it open."""
     import pyproj  # both are slow to import, and most surveys have no terrain
     import rasterio
 
@@ -59,17 +82,47 @@ def read_terrain(content: bytes) -> Terrain:
                 crs, to_corner = pyproj.CRS(raster.crs.to_wkt()), np.reshape(~raster.transform, (3, 3))
                 cells = raster.read(1, out_dtype="float32", masked=True).filled(np.nan)
                 cells = cells * raster.scales[0] + raster.offsets[0]
-                band_unit_m = FOOT_M if FEET.search(raster.units[0] or "") else 1.0
+                band_unit = raster.units[0] or ""
         from_lon_lat = pyproj.Transformer.from_crs(4326, crs.to_2d(), always_xy=True)
     except pyproj.exceptions.ProjError:
         raise StationError("the terrain's coordinate system is not known; reproject it to WGS84 or UTM") from None
     except (rasterio.errors.RasterioError, ValueError, TypeError):
         raise StationError("the terrain is not a GeoTIFF of elevations, or is cut short") from None
-    cells_m = cells * next(
-        (axis.unit_conversion_factor for axis in crs.axis_info if axis.direction == "up"), band_unit_m
-    )
+    named_m = [axis.unit_conversion_factor for axis in crs.axis_info if axis.direction == "up"]
+    named_m += [metres for words, metres in _BAND_UNITS_M.items() if re.search(words, band_unit, re.IGNORECASE)][:1]
+    if unit and named_m and not np.isclose(named_m, UNITS_M[unit], rtol=SAME_UNIT).any():
+        raise StationError(f"the terrain says itself that its elevations are not in {unit}; leave the unit out")
+    across_m = crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1.0
+    doubt = None if unit else _unit_doubt(named_m, across_m, cells)
+    cells_m = cells * (UNITS_M[unit] if unit else named_m[0] if named_m else 1.0)
     cells_m[(cells_m < ELEVATIONS_M[0]) | (cells_m > ELEVATIONS_M[1])] = np.nan
-    return Terrain(cells_m, from_lon_lat.transform, np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ to_corner)
+    to_cell = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ to_corner
+    return Terrain(cells_m, from_lon_lat.transform, to_cell, not (unit or named_m), doubt)
+
+
+def _unit_doubt(named_m: list[float], across_m: float, cells: NDArray[np.float32]) -> str | None:
+    """Maps in feet come with elevations in either unit, so they settle nothing."""
+    if named_m:
+        return None if np.allclose(named_m, named_m[0], rtol=SAME_UNIT) else "the file names two different ones"
+    if not np.isclose(across_m, 1, rtol=SAME_UNIT):
+        return "the file names none, and its map is not in metres"
+    too_high = cells[(cells > ELEVATIONS_M[1]) & (cells < ELEVATIONS_M[1] / UNITS_M["feet"])]
+    if len(np.unique(too_high)) > MAX_FILL_VALUES:
+        return f"the file names none, and they reach {too_high.max():,.0f}"
+    return None
+
+
+def with_unit(content: bytes, unit: Unit) -> bytes:
+    """A copy of a readable terrain that names this unit, and no other."""
+    import pyproj
+    import rasterio
+
+    with rasterio.MemoryFile(content) as file, file.open(driver="GTiff") as raster, rasterio.MemoryFile() as copy:
+        flat = pyproj.CRS(raster.crs.to_wkt()).to_2d().to_wkt()
+        with copy.open("GTiff", *raster.shape[::-1], 1, flat, raster.transform, "float32", compress="deflate") as named:
+            named.scales, named.offsets, named.units = raster.scales, raster.offsets, [unit]
+            named.write(raster.read(1, out_dtype="float32", masked=True).filled(np.nan), 1)
+        return bytes(copy.read())
 
 
 def above_ground(

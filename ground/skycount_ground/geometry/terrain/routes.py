@@ -8,6 +8,7 @@ from skycount_ground.base.accounts.roles import Operator
 from skycount_ground.base.rest.fields import Body, Id, StationDep, View
 from skycount_ground.base.rest.limits import FILE_BODY, allow_body
 from skycount_ground.geometry.terrain import service as heights
+from skycount_ground.geometry.terrain.elevations import Unit
 
 router = APIRouter(tags=["terrain"])
 
@@ -26,10 +27,12 @@ class TerrainView(View):
 
 
 @router.put("/surveys/{survey_id}/terrain", openapi_extra=FILE_BODY)
-async def put_terrain(survey_id: Id, request: Request, station: StationDep, _: Operator) -> TerrainView:
-    """The body is a GeoTIFF of elevations."""
+async def put_terrain(
+    survey_id: Id, request: Request, station: StationDep, _: Operator, unit: Unit | None = None
+) -> TerrainView:
+    """The body is a GeoTIFF of elevations. Give their `unit` if the file names none."""
     allow_body(request, MAX_TERRAIN_BYTES)
-    frames, covered = await run_in_threadpool(heights.set_terrain, station, survey_id, await request.body())
+    frames, covered = await run_in_threadpool(heights.set_terrain, station, survey_id, await request.body(), unit)
     return TerrainView(frames=frames, frames_covered=covered)
 
 

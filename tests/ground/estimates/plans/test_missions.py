@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from dataclasses import replace
 from itertools import pairwise
@@ -16,6 +17,7 @@ from skycount_ground.estimates.plans.aircraft import AIRCRAFT, MissionFormat, fi
 from skycount_ground.estimates.plans.design import Request, design_survey
 from skycount_ground.estimates.plans.files import mission_files
 from skycount_ground.estimates.plans.missions import Flying, plan_missions
+from skycount_ground.estimates.plans.summary import summarise_plan
 from skycount_ground.geometry.terrain.elevations import read_terrain
 from skycount_ground.surveys.areas.reading import read_area
 from tests.ground.estimates.site import geojson, rectangle
@@ -177,6 +179,50 @@ def test_over_a_hill_the_height_stays_within_a_tenth(terrain, name, take_off_m):
         assert flown[:, 2] + hill_m(home_m) - hill_m(flown[:, :2]) == pytest.approx(50, rel=0.06)
         if height := text(documents(kmz)[1], "missionConfig", "globalRTHHeight"):
             assert float(height) + hill_m(home_m) > hill_m(np.linspace(home_m, points[:, :2])).max() + 45
+
+
+def heights_and_speeds(name, terrain):
+    """East, north, height and the onward speed at each waypoint, as its file gives them."""
+    content = next(iter(written(HILL, name, terrain=terrain, battery_minutes=90).values()))
+    if name != "px4":
+        template, waylines = (one.findall(".//{*}Placemark") for one in documents(content))
+        speeds = [text(mark, "waypointSpeed") for mark in waylines]
+        shown = ["8" if text(mark, "useGlobalSpeed") == "1" else text(mark, "waypointSpeed") for mark in template]
+        assert shown == speeds
+        return np.column_stack([track(content), np.array(speeds, float)])
+    rows = [[0, 0, 0, None]]
+    for item in json.loads(content)["mission"]["items"]:
+        if item["command"] == 16:
+            rows.append([*PLANE.to_metres(item["params"][4:6]), item["params"][6], rows[-1][3]])
+        elif item["command"] == 178:
+            rows[-1][3] = item["params"][1]
+    return np.array(rows[1:-1])  # the last rises on the spot, to return
+
+
+@pytest.mark.parametrize("name", ["mavic-3e", "px4"])
+def test_the_aircraft_slows_on_slopes_alone_and_as_much_as_its_climb_needs(terrain, name):
+    points = heights_and_speeds(name, terrain)
+    steps, speeds_m_s = np.diff(points, axis=0), points[:-1, 3]
+    climbs_m_s = np.abs(steps[:, 2]) / np.hypot(*steps[:, :2].T) * speeds_m_s
+    assert (speeds_m_s.max(), climbs_m_s.max()) == pytest.approx((8, 3), abs=0.02)
+    assert climbs_m_s[speeds_m_s < 8] == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("factor", "assumed", "words"),
+    [
+        (0.1, False, []),
+        (0.1, True, ["put the take-off point 2 m high"]),
+        (1, False, ["slopes by up to 3[0-4]°.* as little as 4.. m/s"]),
+        (8, False, ["as little as 1 m/s", r"must still climb or descend at 5\.. m/s"]),
+    ],
+)
+def test_a_plan_warns_of_steep_ground_and_of_an_assumed_unit(terrain, factor, assumed, words):
+    terrain = replace(terrain, cells_m=terrain.cells_m * factor, unit_assumed=assumed)
+    flying = Flying(AIRCRAFT["px4"], take_off=tuple(PLANE.to_lat_lon((-450, 0))), terrain=terrain)
+    warnings = summarise_plan(HILL, flying, plan_missions(HILL, flying), None, 5).warnings
+    warnings = [one for one in warnings if "ground" in one or "terrain" in one]
+    assert len(warnings) == len(words) and all(map(re.search, words, warnings))
 
 
 def test_ground_that_the_terrain_lacks_is_not_flown_over(terrain):
