@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from sqlalchemy import select
 
 from skycount_ground.base.accounts.roles import Operator, Viewer
@@ -25,6 +25,7 @@ class SurveyView(View):
     species: list[str]
     classes: list[str]
     model_id: str | None
+    has_terrain: Annotated[bool, BeforeValidator(bool)] = Field(validation_alias="terrain")
     created_at: datetime
     finalised_at: datetime | None
 

@@ -30,7 +30,7 @@ export function FlightCard({ flight }: { flight: Flight }) {
   const beat = isOpen ? flight.heartbeat : null;
   const change = (body: object) => attempt(() => call("PATCH", `/flights/${flight.id}`, body));
   const badge = !isOpen ? (
-    <Badge kind="">Closed</Badge>
+    <Badge kind="">{flight.is_mosaic ? "Read" : "Closed"}</Badge>
   ) : isSilent ? (
     <Badge kind="rejected">Silent for {duration(silenceS)}</Badge>
   ) : beat?.waits_for_verifier ? (
@@ -39,12 +39,12 @@ export function FlightCard({ flight }: { flight: Flight }) {
     <Badge kind="confirmed">Link up</Badge>
   );
   return (
-    <Card title="Flight" note={flight.name} beside={badge}>
+    <Card title={flight.is_mosaic ? "Orthomosaic" : "Flight"} note={flight.name} beside={badge}>
       <Facts
         of={[
           [flight.time_is_utc ? "Flown, UTC" : "Flown, camera time", flight.flown_at && moment(flight.flown_at, "UTC")],
-          ["Frames", whole(flight.frames)],
-          ["Received", bytes(flight.link_bytes)],
+          [flight.is_mosaic ? "Pieces" : "Frames", whole(flight.frames)],
+          ["Received", !flight.is_mosaic && bytes(flight.link_bytes)],
           ["Waiting on board", beat?.backlog_bytes != null && bytes(beat.backlog_bytes)],
           ["Behind by", beat?.backlog_s != null && duration(beat.backlog_s)],
           ["Screening", beat?.frames_per_s != null && `${rough(beat.frames_per_s)} frames/s`],

@@ -16,8 +16,11 @@ const LEGEND: Key[] = [
   ["dot", COLOURS.confirmed, "Confirmed"],
   ["dot", COLOURS.unsure, "Unsure"],
   ["line", COLOURS.track, "Track"],
-  ["patch", COLOURS.rejected, "Gap"],
+  ["patch", COLOURS.rejected, "Not searched"],
 ];
+
+const areMosaics = (flights: Flight[]) =>
+  flights.some(({ is_mosaic }) => is_mosaic) && flights.every(({ is_mosaic, frames }) => is_mosaic || !frames);
 
 export function LivePage() {
   const { path, count, mayChange } = useSurvey();
@@ -41,7 +44,7 @@ export function LivePage() {
         </MapView>
       )}
       <aside tabIndex={0} aria-label="Count and flights">
-        <CountCard>
+        <CountCard isMosaic={areMosaics(flights ?? [])}>
           {mayChange && unreviewed && (
             <a class="button primary" href={`#${path}/review`}>
               Review the animals
@@ -93,7 +96,7 @@ function LiveLayers({ flights, onOpen }: { flights: Flight[]; onOpen: (animalId:
       <Flown data={data} />
       <Animals data={data} onOpen={onOpen} />
       <Legend
-        keys={isExact ? LEGEND : []}
+        keys={isExact ? LEGEND.filter(([shape]) => shape !== "line" || !areMosaics(flights)) : []}
         title={isExact ? undefined : "Positions are blurred to about 11 km for viewers"}
       />
     </>

@@ -78,11 +78,24 @@ export const dot = (at: L.LatLng, fillColor: string, radius: number) =>
     bubblingMouseEvents: false,
   });
 
+/** From this zoom on an animal can be made out, and a dot would hide it. */
+const RING_ZOOM = 20.5;
+const RING_PX = 11;
+
+const ring = (at: L.LatLng, color: string) =>
+  L.featureGroup([
+    dot(at, color, RING_PX).setStyle({ fillOpacity: 0, weight: 4 }),
+    dot(at, color, RING_PX).setStyle({ fillOpacity: 0, weight: 2, color }),
+  ]);
+
 export function Animals({ data, onOpen }: { data: SurveyMap; onOpen: (animalId: string) => void }) {
   const { map, follower } = useMap();
   const draw = () => [
     ...data.animals.map(({ id, at, species, status }) =>
-      dot(follower.place(at), COLOURS[status], 5)
+      (map.getZoom() >= RING_ZOOM
+        ? ring(follower.place(at), COLOURS[status])
+        : dot(follower.place(at), COLOURS[status], 5)
+      )
         .bindTooltip(() => asText(`${capital(species)}, ${status}`))
         .on("click", () => onOpen(id)),
     ),

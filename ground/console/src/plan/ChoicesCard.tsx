@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { Field, FilePicker } from "../parts/forms";
-import { Card } from "../parts/layout";
+import { Card, Dialog } from "../parts/layout";
 import { attempt } from "../parts/notices";
 import { call, withQuery } from "../station/api";
 import { useResource } from "../station/resource";
@@ -73,28 +73,44 @@ export function ChoicesCard({ choices, onChange, placing, onPlacing }: Props) {
         {choices.take_off_lat && (
           <button onClick={() => onChange({ ...choices, take_off_lat: "", take_off_lon: "" })}>Clear take-off</button>
         )}
+        {mayChange && <TerrainButtons />}
       </div>
-      {mayChange && <TerrainUpload />}
     </Card>
   );
 }
 
-function TerrainUpload() {
-  const { path } = useSurvey();
-  const [unit, setUnit] = useState("");
+const UNITS = [
+  ["metres", "In metres"],
+  ["feet", "In feet"],
+  ["", "I do not know"],
+];
+
+function TerrainButtons() {
+  const { survey, path } = useSurvey();
+  const [file, setFile] = useState<File>();
+  function upload(unit: string) {
+    attempt(() => call("PUT", withQuery(`${path}/terrain`, { unit }), file));
+    setFile(undefined);
+  }
   return (
-    <div class="pairs">
-      <Field label="Terrain's elevations">
-        <select value={unit} onChange={(event) => setUnit(event.currentTarget.value)}>
-          <option value="">As the file says</option>
-          <option value="metres">In metres</option>
-          <option value="feet">In feet</option>
-        </select>
-      </Field>
+    <>
       <FilePicker
-        label="Upload a terrain"
-        onPick={([file]) => attempt(() => call("PUT", withQuery(`${path}/terrain`, { unit }), file))}
+        label={survey.has_terrain ? "Replace the terrain" : "Upload a terrain"}
+        onPick={([one]) => setFile(one)}
       />
-    </div>
+      {survey.has_terrain && (
+        <button onClick={() => attempt(() => call("DELETE", `${path}/terrain`))}>Remove the terrain</button>
+      )}
+      {file && (
+        <Dialog title="Metres or feet?" onClose={() => setFile(undefined)}>
+          <p>How does {file.name} give its elevations? With the wrong unit, the aircraft flies at the wrong height.</p>
+          <div class="row">
+            {UNITS.map(([unit, text]) => (
+              <button onClick={() => upload(unit)}>{text}</button>
+            ))}
+          </div>
+        </Dialog>
+      )}
+    </>
   );
 }

@@ -60,9 +60,6 @@ export function MissionsCard({ plan, choices, area }: { plan: PlanView; choices:
             {isAdopted ? "These are the survey's lines" : "Keep as the survey's lines"}
           </button>
         )}
-        {mayChange && summary.follows_terrain && (
-          <button onClick={() => attempt(() => call("DELETE", `${path}/terrain`))}>Remove the terrain</button>
-        )}
       </div>
     </Card>
   );

@@ -6,7 +6,7 @@ import type { ClassCount } from "../station/types";
 import { useSurvey } from "./context";
 import { LookedFor } from "./LookedFor";
 
-export function CountCard({ children }: { children?: ComponentChildren }) {
+export function CountCard({ isMosaic, children }: { isMosaic?: boolean; children?: ComponentChildren }) {
   const { count, survey, path } = useSurvey();
   const classes = useResource<Record<string, ClassCount>>(survey.classes.length ? `${path}/counts/classes` : null, {
     topics: ANIMAL_TOPICS,
@@ -17,7 +17,7 @@ export function CountCard({ children }: { children?: ComponentChildren }) {
       <p class="headline">
         <strong class={count.provisional ? "figure provisional" : "figure"}>{whole(count.total)}</strong>
         from {count.gaps > 0 && `${whole(count.frames - count.gaps)} of `}
-        {plural(count.frames, "frame")}
+        {isMosaic && !count.gaps ? "the orthomosaic" : plural(count.frames, isMosaic ? "piece" : "frame")}
       </p>
       <Table
         columns={["Species", "#Count", "#Confirmed"]}

@@ -7,6 +7,7 @@ from itertools import islice, product, starmap
 from typing import Any, TypeVar
 
 import numpy as np
+import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -27,11 +28,13 @@ from skycount_ground.detection.teaching.lessons import lesson_of
 from skycount_ground.detection.teaching.repeats import Shown
 from skycount_ground.detection.teaching.tables import MarkingState, Teaching, TeachingWindow
 from skycount_ground.detection.teaching.windows import Marked
+from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
 
 FIRST_ROUND, LATER_ROUND = 3, 5
 POOL, SHORTLIST = 160, 40  # windows that the gate looks at, and that the draft does
 POOL_FRAMES, MAX_FRAMES_TRIED, MAX_POOL_PIXELS = 12, 60, 240e6
+LEAST_DATA_SHARE = 0.5  # of a window at a mosaic's edge
 DRAFT_LENGTH_PX = 32.0  # longer animals are reduced to this
 
 Item = TypeVar("Item")
@@ -145,6 +148,10 @@ def _free_cores(session: Session, frame: FrameRow, size_px: tuple[int, int], sho
     centres = [(np.arange(cells := max(1, round(whole / side))) + 0.5) * whole / cells for whole, side in sides]
     cores = np.array([shapes.around(frame, centre, size_px) for centre in product(*centres)])
     cores = cores[shown.lacks(frame, cores)]
+    if frame.ortho and (rings := frame.ortho["searched_px"]):
+        boxes = shapely.box(*cores.T)
+        with_data = shapely.area(shapely.intersection(boxes, ground_with_data(np.eye(3), rings)))
+        cores = cores[with_data >= LEAST_DATA_SHARE * shapely.area(boxes)]
     alarms = select(WindowRow.x1, WindowRow.y1, WindowRow.x2, WindowRow.y2, WindowRow.score)
     alarms = alarms.where(WindowRow.frame_id == frame.id, WindowRow.kind == WindowKind.CANDIDATE)
     rows = np.reshape(session.execute(alarms.order_by(WindowRow.score.desc()).limit(POOL)).all(), (-1, 5))

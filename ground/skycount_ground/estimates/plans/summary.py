@@ -68,7 +68,7 @@ def _terrain_warnings(plan: Plan, flying: Flying, missions: list[Mission]) -> It
         [take_off_m] = flying.terrain.elevation_m(np.array([missions[0].take_off]))
         yield (
             f"the terrain names no unit for its elevations; as metres, they put the take-off point {take_off_m:,.0f} m "
-            f"high. Check that on a map, and {SAY_UNIT}"
+            f"high. If a map disagrees, {SAY_UNIT}"
         )
     if not flying.take_off:
         yield "heights are measured from the ground under each mission's first waypoint: take off just there"

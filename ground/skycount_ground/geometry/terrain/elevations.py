@@ -27,7 +27,7 @@ _BAND_UNITS_M = {
 }
 SAME_UNIT = 1e-3  # the US survey foot is a foot
 MAX_FILL_VALUES = 2  # such as 9999
-SAY_UNIT = "say whether they are in metres or feet, with --terrain-unit or as you upload it"
+SAY_UNIT = "give the terrain again, saying whether it is in metres or feet (in a command, with --terrain-unit)"
 
 
 @dataclass(frozen=True)

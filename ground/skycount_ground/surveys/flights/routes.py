@@ -44,6 +44,7 @@ class FlightView(View):
     widening: int = Field(description=f"0 is the screener's own floor, and {MAX_WIDENING} whole frames")
     link_bytes: int
     frames: int = 0
+    is_mosaic: bool = Field(False, description="Its frames are pieces of orthomosaics")
     flown_at: datetime | None = Field(None, description="The time of its first frame")
     time_is_utc: bool = Field(True, description="If false, `flown_at` is by a camera's clock, whose zone is not known")
 
@@ -60,6 +61,8 @@ def _view(session: Session, flight: Flight, caller: Caller) -> FlightView:
     view.frames, view.flown_at = session.execute(of_frames).one()
     first = select(FrameRow.time_is_utc).where(FrameRow.flight_id == flight.id, FrameRow.time == view.flown_at)
     view.time_is_utc = bool(session.scalar(first.limit(1)))
+    searched = FrameRow.flight_id == flight.id, FrameRow.gap.is_(None)
+    view.is_mosaic = bool(session.scalar(select(FrameRow.ortho).where(*searched).limit(1)))
     if beat := view.heartbeat:
         beat.lat, beat.lon = survey_blur(session, flight.survey_id, caller.blurred)(beat.lat, beat.lon)
     return view

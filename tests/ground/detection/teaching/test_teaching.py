@@ -20,6 +20,7 @@ from skycount_ground.detection.teaching.tasks import teach_next
 from skycount_ground.operations.backup.backup import back_up
 from skycount_ground.operations.backup.restore import restore
 from skycount_ground.operations.opening import open_station
+from tests import toy_mosaic
 from tests.herds import LENGTH_PX, taught
 from tests.teaching import write_herds
 from tests.toy_models import write_gate
@@ -146,3 +147,18 @@ def test_ground_is_not_shown_again_from_an_overlapping_frame():
 
     assert shown.lacks(turned, rects).tolist() == [False, True, True]
     assert [shown.lacks(frame(name, None), rects).tolist() for name in "cd"] == [[True, True, False], [True] * 3]
+
+
+def test_no_window_is_offered_on_a_mosaic_s_no_data(station, client, tmp_path):
+    bands = toy_mosaic.planes()
+    bands[:, :, :600] = 0
+    path = toy_mosaic.write_mosaic(tmp_path / "shore.tif", bands)
+    job = CountJob(str(path), screener=str(write_gate(tmp_path / "gate.onnx")))
+    teaching = f"/surveys/{count_source(station, open_recording(job), job).survey_id}/teaching"
+    [frame] = client.get(f"{teaching}/frames").json()
+    client.put(teaching, json={"species": [{"name": "yak", "frame_id": frame["id"], "length_px": 12}]})
+    client.post(f"{teaching}/windows", json={"frame_id": frame["id"], "x_px": 860, "y_px": 860, "species": "yak"})
+    while teach_next(station):
+        pass
+    middles_px = [(one["xyxy_px"][0] + one["xyxy_px"][2]) / 2 for one in client.get(teaching).json()["windows"]]
+    assert len(middles_px) == 4 and min(middles_px) >= 600
