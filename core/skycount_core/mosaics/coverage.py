@@ -38,10 +38,16 @@ def outline(valid: Mask, size_px: tuple[int, int]) -> tuple[Ring, ...]:
         tolerance_px *= 2
 
 
+def within(rings: Sequence[Ring], size_px: tuple[int, int]) -> Mask:
+    """The inverse of `outline`."""
+    mask = np.zeros(size_px[::-1], np.uint8)
+    cv2.fillPoly(mask, [np.reshape(ring, (-1, 2)).astype(np.int32) for ring in rings], (255,))
+    return mask
+
+
 def on_searched_ground(windows: Sequence[Window], camera: Camera) -> tuple[Window, ...]:
     """Without those that show nothing but a mosaic's no-data."""
     if not (camera.ortho and camera.ortho.searched_px):
         return tuple(windows)
-    searched = np.zeros((camera.height_px, camera.width_px), np.uint8)
-    cv2.fillPoly(searched, [np.reshape(ring, (-1, 2)).astype(np.int32) for ring in camera.ortho.searched_px], (255,))
+    searched = within(camera.ortho.searched_px, (camera.width_px, camera.height_px))
     return tuple(window for window in windows if crop(searched, window.xyxy_px).any())

@@ -7,13 +7,13 @@ from itertools import islice, product, starmap
 from typing import Any, TypeVar
 
 import numpy as np
-import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skycount_core import pictures
 from skycount_core.detections import shared_areas
 from skycount_core.frames import Rect, WindowKind
+from skycount_core.mosaics.coverage import within
 from skycount_core.pictures import Pixels
 from skycount_core.tiling import crop
 from skycount_ground.base.errors import ConflictError
@@ -28,7 +28,6 @@ from skycount_ground.detection.teaching.lessons import lesson_of
 from skycount_ground.detection.teaching.repeats import Shown
 from skycount_ground.detection.teaching.tables import MarkingState, Teaching, TeachingWindow
 from skycount_ground.detection.teaching.windows import Marked
-from skycount_ground.geometry.mosaics import ground_with_data
 from skycount_ground.intake.uploads.originals import OriginalGoneError, original_pixels
 
 FIRST_ROUND, LATER_ROUND = 3, 5
@@ -149,9 +148,8 @@ def _free_cores(session: Session, frame: FrameRow, size_px: tuple[int, int], sho
     cores = np.array([shapes.around(frame, centre, size_px) for centre in product(*centres)])
     cores = cores[shown.lacks(frame, cores)]
     if frame.ortho and (rings := frame.ortho["searched_px"]):
-        boxes = shapely.box(*cores.T)
-        with_data = shapely.area(shapely.intersection(boxes, ground_with_data(np.eye(3), rings)))
-        cores = cores[with_data >= LEAST_DATA_SHARE * shapely.area(boxes)]
+        has_data = within(rings, (frame.width_px or 0, frame.height_px or 0)) > 0
+        cores = cores[[has_data[y1:y2, x1:x2].mean() >= LEAST_DATA_SHARE for x1, y1, x2, y2 in cores]]
     alarms = select(WindowRow.x1, WindowRow.y1, WindowRow.x2, WindowRow.y2, WindowRow.score)
     alarms = alarms.where(WindowRow.frame_id == frame.id, WindowRow.kind == WindowKind.CANDIDATE)
     rows = np.reshape(session.execute(alarms.order_by(WindowRow.score.desc()).limit(POOL)).all(), (-1, 5))
