@@ -17,8 +17,11 @@ from skycount_ground.geometry.plane import Flags
 
 # Prior standard deviations in logits, chosen on validation flights: of an error that the whole survey shares, that a
 # species shares, and that things share which look alike within each of two distances.
-SURVEY_SD, SPECIES_SD = 1.5, 0.7
+SURVEY_SD, SPECIES_SD = 2.0, 0.7
 LIKENESS_SDS = {1.0: 1.5, 0.4: 2.0}
+# Queues are judged from the threshold outwards, so verdicts cover a narrow band of scores. Each error is shared only by
+# animals whose log odds are about this near: confirming counted animals says little of faint ones.
+REACH_LOG_ODDS = 2.0
 LEAST_GAIN = 1.0  # in log likelihood; chance alone often gives less
 MAX_STEPS, TOLERANCE = 50, 1e-3
 ROWS_PER_BATCH = 2000
@@ -53,7 +56,11 @@ class Correction:
 
 
 def learn_correction(animal_ids: Names, species: Names, features: Features, is_real: Flags) -> Correction | None:
-    """None unless it predicts the verdicts, each left out in turn, better than the scores do without it."""
+    """None unless it predicts the verdicts, each left out in turn, better than the scores do without it.
+
+    It must get more of them right, too. A verdict that agrees with the machine may be a page passed with one key, and
+    any shift that is large enough makes such a page likelier. Only mistakes that people found call for a correction.
+    """
     prior, kernel = features[:, LOG_ODDS].astype(float), _kernel(species, features, species, features).astype(float)
     shift, identity = np.zeros(len(prior)), np.eye(len(prior))
     for _ in range(MAX_STEPS):
@@ -67,7 +74,7 @@ def learn_correction(animal_ids: Names, species: Names, features: Features, is_r
     variance = np.diag(np.linalg.solve(identity + kernel * curvature, kernel))
     left_out = prior + shift - weights / (1 / variance - curvature)
     (loss, errors), (loss_before, errors_before) = _faults(left_out, is_real), _faults(prior, is_real)
-    better = loss < loss_before - LEAST_GAIN and errors <= errors_before
+    better = loss < loss_before - LEAST_GAIN and errors < errors_before
     return Correction(animal_ids, species, features, weights) if better else None
 
 
@@ -86,4 +93,4 @@ def _kernel(species: Names, features: Features, other_species: Names, other_feat
     kernel += (np.float32(SPECIES_SD**2) * (species[:, None] == names))[:, column]
     for distance, sd in LIKENESS_SDS.items():
         kernel += sd**2 * np.exp(squares * (-0.5 / distance**2))
-    return kernel
+    return kernel * np.exp((ours[:, LOG_ODDS, None] - theirs[:, LOG_ODDS]) ** 2 * (-0.5 / REACH_LOG_ODDS**2))

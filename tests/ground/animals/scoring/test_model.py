@@ -128,6 +128,29 @@ def test_verdicts_that_the_scores_explain_already_seldom_make_a_correction():
     assert made <= 6
 
 
+def rescored(prior, verdicts):
+    """The log odds of a weak model's boxes, which all look alike, after verdicts on the first of them."""
+    ids, species, features = reviewed(np.random.default_rng(0), prior)
+    judged = slice(len(verdicts))
+    learnt = learn_correction(ids[judged], species[judged], features[judged], np.array(verdicts))
+    return prior + (learnt.shifts(ids, species, features) if learnt else 0)
+
+
+@pytest.mark.parametrize("side", [pytest.param(1, id="Counted"), pytest.param(-1, id="Faint")])
+@pytest.mark.parametrize(("page", "exceptions"), [(12, 0), (48, 0), (120, 0), (48, 2)])
+def test_a_page_that_is_passed_with_one_key_moves_no_animal_across_the_threshold(side, page, exceptions):
+    prior = side * np.concatenate([np.linspace(0.05, 2, page), np.linspace(-0.05, -4, 200)])
+    verdicts = (np.arange(page) % 20 == 9) & (np.arange(page) < 20 * exceptions)
+    assert ((rescored(prior, verdicts != (side > 0)) >= 0) == (prior >= 0)).all()
+
+
+@pytest.mark.parametrize("side", [pytest.param(1, id="Counted"), pytest.param(-1, id="Faint")])
+def test_mistakes_at_the_threshold_correct_like_scores_and_leave_those_far_from_any_verdict(side):
+    prior = side * np.concatenate([np.linspace(0.05, 0.5, 48), [1.0, 3.5, -3.5]])
+    near, far, opposite = side * rescored(prior, np.full(48, side < 0))[48:]
+    assert near < 0 < 2 < far and opposite > -5
+
+
 @pytest.mark.parametrize("prior", [-1.0, -12.0])
 def test_a_correction_makes_up_for_scores_that_are_too_low_however_sure(prior):
     ids, species, features = reviewed(np.random.default_rng(0), np.full(60, prior))
