@@ -15,7 +15,6 @@ from skycount_ground.animals.scoring.covariates import Histories
 from skycount_ground.animals.scoring.features import LOG_ODDS, Features, features_of, margins, scores
 from skycount_ground.detection.verification.appearance import EMBEDDING_STEPS, STEPS_PER_LOG_UNIT
 from skycount_ground.geometry.placement.pairs import search_spots
-from skycount_ground.geometry.placement.placement import Placement
 from skycount_ground.geometry.placement.sightings import Sightings, Spots
 from skycount_ground.geometry.plane import Flags, Indices, Points, sum_by
 
@@ -38,31 +37,35 @@ class AssociatedAnimals:
     histories: Histories  # of those whose score is not 0
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of each sighting besides its box and score."""
+
+    spots: Spots
+    placed: Flags
+    scaled: Flags
+    visit_datum: Indices  # animals are neighbours only within one, or one that lay still would be its own second box
+    in_mosaic: Flags
+    occasions: tuple[Occasions, Occasions]
+    screened: Floats
+    embeddings: NDArray[np.int8]
+    decided: Flags  # no misses are held against its animal: a split would otherwise sink both parts
+
+
 def judge(
     label: Indices,
     sightings: Sightings,
-    spots: Spots,
-    placement: Placement,
-    visit_datum: Indices,
-    is_piece: Flags,
-    occasions: tuple[Occasions, Occasions],
-    screened: Floats,
+    evidence: Evidence,
     species: Sequence[Species],
-    decided: Flags,
-    embeddings: NDArray[np.int8],
     weights: Mapping[str, float] | None,
 ) -> AssociatedAnimals:
-    """Misses are not held against an animal with a `decided` sighting: a split would otherwise sink both parts.
-
-    Animals are neighbours only within a frame's `visit_datum`, or one that lay still would be its own second box.
-    """
-    count = int(label.max(initial=-1)) + 1
+    count, spots = int(label.max(initial=-1)) + 1, evidence.spots
     weight = np.where(spots.cut, CUT_WEIGHT, 1.0) * (sightings.score > 0)
     votes = np.zeros((count, max(1, len(species))))
     np.add.at(votes, (label, sightings.species), weight * sightings.score + 1e-9)
     kind = votes.argmax(1)
     found = sum_by(label, weight, count)
-    length_m = np.where(placement.scaled[sightings.frame], spots.length_m, np.nan)
+    length_m = np.where(evidence.scaled, spots.length_m, np.nan)
     ruled_out = impossible(species, kind[label], length_m, spots.cut)
     possible = (found > 0) & (sum_by(label, weight * ruled_out, count) <= found / 2)
 
@@ -70,7 +73,7 @@ def judge(
     by_merit = np.lexsort([-merit, label])
     best = by_merit[np.searchsorted(label[by_merit], np.arange(count))]
     best_screened = np.zeros(count)
-    np.maximum.at(best_screened, label, screened)
+    np.maximum.at(best_screened, label, evidence.screened)
     mean = sparse.csr_matrix(
         (weight / found.clip(1e-9)[label], (label, np.arange(len(label)))), (count, len(label)), "f"
     )
@@ -78,13 +81,13 @@ def judge(
         species=kind,
         margin=mean @ margins(species, kind[label], sightings.score),
         found=found,
-        missed=_misses(label, sightings, occasions, count) * (sum_by(label, decided, count) == 0),
+        missed=_misses(label, sightings, evidence.occasions, count) * (sum_by(label, evidence.decided, count) == 0),
         screened=best_screened,
         length_m=spots.length_m[best],
-        spots_m=search_spots(spots.position_m[best], visit_datum[sightings.frame[best]]),
+        spots_m=search_spots(spots.position_m[best], evidence.visit_datum[best]),
         colour=mean @ sightings.appearance / STEPS_PER_LOG_UNIT,
-        embedding=mean @ embeddings / EMBEDDING_STEPS,
-        in_mosaic=is_piece[sightings.frame[best]],
+        embedding=mean @ evidence.embeddings / EMBEDDING_STEPS,
+        in_mosaic=evidence.in_mosaic[best],
     )[possible]
     features = features_of(histories, possible, weights)
     score = scores(species, kind, features[:, LOG_ODDS])
@@ -95,7 +98,7 @@ def judge(
         counted=counts(species, kind, score),
         views=np.bincount(label, minlength=count),
         best_sighting=best,
-        position_m=np.where(placement.placed[sightings.frame[best]], spots.position_m[best], np.nan),
+        position_m=np.where(evidence.placed[best], spots.position_m[best], np.nan),
         length_m=length_m[best],
         features=features,
         histories=histories,

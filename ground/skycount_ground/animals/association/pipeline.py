@@ -9,7 +9,7 @@ from skycount_core.geometry import Floats
 from skycount_core.model_file import Species
 from skycount_ground.animals.association.chains import chain_labels, match_chains
 from skycount_ground.animals.association.interleaved import join_interleaved
-from skycount_ground.animals.association.judging import AssociatedAnimals, judge
+from skycount_ground.animals.association.judging import AssociatedAnimals, Evidence, judge
 from skycount_ground.animals.association.motion import follow_herds
 from skycount_ground.animals.association.occasions import find_occasions, screened_scores
 from skycount_ground.animals.association.pairings import PairingModel
@@ -51,20 +51,17 @@ def associate_sightings(
     decided = np.zeros(len(label), bool)
     if pin is not None:
         label, decided = apply_pins(label, sightings.frame, pin), pin >= 0
-    screened = screened_scores(sightings, windows)
     if embeddings is None:
         embeddings = np.zeros((len(label), EMBEDDING_BYTES), np.int8)
-    return placement, judge(
-        label,
-        sightings,
-        spots,
-        placement,
-        apart.datum,
-        tags.is_piece,
-        occasions,
-        screened,
-        species,
-        decided,
-        embeddings,
-        weights,
+    evidence = Evidence(
+        spots=spots,
+        placed=placement.placed[sightings.frame],
+        scaled=placement.scaled[sightings.frame],
+        visit_datum=apart.datum[sightings.frame],
+        in_mosaic=tags.is_piece[sightings.frame],
+        occasions=occasions,
+        screened=screened_scores(sightings, windows),
+        embeddings=embeddings,
+        decided=decided,
     )
+    return placement, judge(label, sightings, evidence, species, weights)
