@@ -1,12 +1,11 @@
+from functools import cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy.orm import Session
 
 from skycount_ground.base.accounts.roles import Operator, Viewer
 from skycount_ground.base.rest.fields import Body, Id, Name, StationDep
-from skycount_ground.base.station import Station
 from skycount_ground.base.store.database import fetch
 from skycount_ground.base.store.tables import Survey
 from skycount_ground.estimates.sampling.advice import Needed, advise
@@ -18,7 +17,6 @@ from skycount_ground.estimates.sampling.rounds import (
     forecast_reviews,
     is_draw_due,
 )
-from skycount_ground.review.samples.draws import Kind
 from skycount_ground.review.samples.more_ground import add_ground, has_more_ground
 from skycount_ground.review.samples.queue import KindName, Round, kinds_named, progress
 from skycount_ground.surveys.service import require_open
@@ -43,7 +41,7 @@ def draw_reviews(station: StationDep, caller: Operator, survey_id: Id, body: New
     """
     with station.read() as session:
         survey = require_open(fetch(session, Survey, survey_id))
-        reach = _reaches_originals(station, session, survey, kinds_named(body.kinds))
+        reach = audits_run_out(session, survey, kinds_named(body.kinds)) and has_more_ground(station, session, survey)
     if reach:
         add_ground(station, survey_id)
     with station.read() as session:
@@ -70,13 +68,9 @@ def get_reviews_needed(
     with station.read() as session:
         survey = fetch(session, Survey, survey_id)
         found = forecast_reviews(session, survey, precision, kinds_named(kinds), species)
-        sample = read_sample(session, survey)
-        needed = advise(sample, found, precision, lambda: has_more_ground(station, session, survey))
+        more_ground = cache(lambda: has_more_ground(station, session, survey))  # it reads originals
+        needed = advise(read_sample(session, survey), found, precision, more_ground)
         needed.draw_due = is_draw_due(session, survey)
-        if not _reaches_originals(station, session, survey, kinds_named(kinds)):
+        if not (audits_run_out(session, survey, kinds_named(kinds)) and more_ground()):
             needed.drawable = count_drawable(session, survey, kinds_named(kinds))
         return needed
-
-
-def _reaches_originals(station: Station, session: Session, survey: Survey, kinds: tuple[Kind, ...]) -> bool:
-    return audits_run_out(session, survey, kinds) and has_more_ground(station, session, survey)
