@@ -25,7 +25,8 @@ NEAR_BEST = 1.05
 class ScriptedOperator:
     """It is told nothing that the queue and the routes for animals and frames do not give a person.
 
-    It judges a counted animal only when that is drawn. In a window, it only adds the animals that have no mark.
+    It judges a counted animal only when that is drawn. In a window, it only adds the animals that have no mark,
+    one by one, with the requests that the console makes for a dragged box.
     """
 
     def __init__(self, client: httpx.Client, survey_id: str, flight: Path) -> None:
@@ -75,14 +76,24 @@ class ScriptedOperator:
         return self._call("POST", f"{self._survey}/draws", json={"size": size, "kinds": kinds})["drawn"]
 
     def answer_queue(self) -> None:
-        items = self._call("GET", f"{self._survey}/draws/queue", params={"limit": 1000})["items"]
-        if reviews := [self._verdict(item) for item in items if item["sighting_id"]]:
-            self._call("POST", f"{self._survey}/reviews", json={"reviews": reviews})
-            self.animals_reviewed += len(reviews)
-        if looks := [self._look(item) for item in items if item["window_id"]]:
-            self._call("POST", f"{self._survey}/looks", json={"looks": looks})
-        while self._call("GET", f"{self._survey}/counts")["linking"]:
-            time.sleep(0.2)
+        while items := self._call("GET", f"{self._survey}/draws/queue", params={"limit": ROUND})["items"]:
+            if reviews := [self._verdict(item) for item in items if item["sighting_id"]]:
+                self._call("POST", f"{self._survey}/reviews", json={"reviews": reviews})
+                self.animals_reviewed += len(reviews)
+            if looks := list(self._search([item for item in items if item["window_id"]])):
+                self._call("POST", f"{self._survey}/looks", json={"looks": looks})
+            while self._call("GET", f"{self._survey}/counts")["linking"]:
+                time.sleep(0.05)
+
+    def _search(self, windows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+        """Up to the first that holds a missed animal, since the console then shows that in the other windows too."""
+        for item in windows:
+            missed = self._missed(item)
+            for mark in missed:
+                self._call("POST", f"/frames/{item['frame_id']}/sightings", json=mark)
+            yield {"window_id": item["window_id"]}
+            if missed:
+                return
 
     def answer_page(self, queue: str, size: int) -> tuple[int, int]:
         """Judge the head of a queue of animals. Gives how many the machine had wrong, and the count afterwards."""
@@ -101,10 +112,6 @@ class ScriptedOperator:
         said = {"sighting_id": item["sighting_id"], "verdict": "confirm", "species": self._species(true)}
         return said | ({"class_name": "pup" if true in self.truth["pups"] else "adult"} if self._gives_classes else {})
 
-    def _look(self, item: dict[str, Any]) -> dict[str, Any]:
-        known = [mark["animal_id"] for mark in item["marks"] if mark["known"]]
-        return {"window_id": item["window_id"], "missed": self._missed(item), "apart_from": known}
-
     def _missed(self, item: dict[str, Any]) -> list[dict[str, Any]]:
         known = {self._identity(mark) for mark in item["marks"] if mark["known"]}
         frame, (left, top, right, bottom) = self._frame(item["frame_id"]), item["xyxy_px"]
@@ -113,7 +120,8 @@ class ScriptedOperator:
             x1, y1, x2, y2 = sighting["xyxy"]
             if left <= (x1 + x2) / 2 < right and top <= (y1 + y2) / 2 < bottom and sighting["animal"] not in known:
                 box = [max(x1, 0), max(y1, 0), min(x2, frame["width_px"]), min(y2, frame["height_px"])]
-                missed.append({"xyxy_px": box, "species": self._species(sighting["animal"])})
+                shown = {"apart_from": touched_animals(box, item["marks"]), "amends": True}
+                missed.append({"xyxy_px": box, "species": self._species(sighting["animal"]), "shown": shown})
         return missed
 
     def _identity(self, mark: dict[str, Any]) -> int | None:
@@ -145,6 +153,13 @@ class ScriptedOperator:
         if response.is_error:
             raise RuntimeError(f"{method} {path}: {response.text}")
         return response.json()
+
+
+def touched_animals(xyxy_px: list[float], marks: list[dict[str, Any]]) -> list[str]:
+    """Those that the console keeps a new mark apart from: known or judged, and with a box that meets its own."""
+    x1, y1, x2, y2 = xyxy_px
+    boxes = {mark["animal_id"]: mark["xyxy_px"] for mark in marks if mark["known"] or mark["status"] != "unreviewed"}
+    return [one for one, box in boxes.items() if box[0] <= x2 and x1 <= box[2] and box[1] <= y2 and y1 <= box[3]]
 
 
 @contextmanager
