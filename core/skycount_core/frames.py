@@ -111,6 +111,11 @@ def piece_rect(name: str) -> Rect | None:
     return x, y, x + width, y + height
 
 
+def audit_seed(frame_id: str, name: str) -> str:
+    """What draws a frame's audits. A piece's is its place, so that a mosaic counts the same however it was saved."""
+    return str(piece_rect(name) or frame_id)
+
+
 def split_name(name: str) -> tuple[str, float | None]:
     """A frame's file, and its offset if that is a video."""
     found = re.fullmatch(r"(.*)@(-?[0-9]{1,9}\.[0-9]{3})s", name)

@@ -10,10 +10,10 @@ from skycount_core.tiling import AUDIT_CORE_PX, tile_cores, with_margin
 WHOLE_CORE_PX = 704
 
 
-def audit_windows(frame_id: str, size_px: tuple[int, int], share: float, margin_px: int) -> list[Window]:
+def audit_windows(seed: str, size_px: tuple[int, int], share: float, margin_px: int) -> list[Window]:
     """Each cell of a grid over the whole frame, with the chance `share`. A larger share draws a superset."""
     cores = tile_cores(*size_px, AUDIT_CORE_PX)
-    draws = np.frombuffer(hashlib.shake_128(frame_id.encode()).digest(4 * len(cores)), "<u4") / 2**32
+    draws = np.frombuffer(hashlib.shake_128(seed.encode()).digest(4 * len(cores)), "<u4") / 2**32
     return [
         Window(WindowKind.AUDIT, cores[k], with_margin(cores[k], margin_px, *size_px), probability=share)
         for k in np.flatnonzero(draws < share)

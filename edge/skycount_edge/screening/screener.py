@@ -9,7 +9,7 @@ import numpy as np
 from skycount_core import pictures
 from skycount_core.candidates import candidate_windows, window_margin_px
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Camera, Frame, Rect, Window, WindowKind
+from skycount_core.frames import Camera, Frame, Rect, Window, WindowKind, audit_seed
 from skycount_core.heat import open_heat
 from skycount_core.model_file import DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFile
 from skycount_core.mosaics.coverage import on_searched_ground
@@ -135,7 +135,7 @@ class Screener:
         frame_px = np.array([camera.width_px, camera.height_px])
         width, height = (frame_px * self._to_windows(scale)).round().clip(1).astype(int).tolist()
         small = pictures.resize(pixels, scale.to_model / factor)
-        planned = self._plan(frame.id, small, (width, height), widening)
+        planned = self._plan(audit_seed(frame.id, frame.name), small, (width, height), widening)
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
         windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:
@@ -145,7 +145,7 @@ class Screener:
         overview = overview_picture(small if max(small.shape) >= OVERVIEW_LONG_SIDES_PX[0] else pixels)
         return Screened(shot, frame, windows, cut, overview, scale, self)
 
-    def _plan(self, frame_id: str, pixels: Pixels, size_px: tuple[int, int], widening: int) -> list[Window]:
+    def _plan(self, seed: str, pixels: Pixels, size_px: tuple[int, int], widening: int) -> list[Window]:
         """Windows at the scale that the verifier needs, at which the frame measures `size_px`."""
         scores = [self.info.confident_score] if self._confident_only else thresholds(self.info, widening)
         cell_px = self._heat.cell_px * self.info.cm_per_px / self._window_cm_per_px
@@ -154,7 +154,7 @@ class Screener:
             candidates = whole_frame_windows(size_px, candidates[0].score, 2 * self._margin_px)
         elif widening >= MAX_WIDENING:
             candidates += whole_frame_windows(size_px, 0.0, 2 * self._margin_px)
-        return audit_windows(frame_id, size_px, self._audit_share, self._margin_px) + candidates
+        return audit_windows(seed, size_px, self._audit_share, self._margin_px) + candidates
 
 
 def _rescaled(window: Window, scale_xy: np.ndarray) -> Window:

@@ -6,7 +6,7 @@ import pytest
 from skycount_core import pictures
 from skycount_core.detector import Detector
 from skycount_core.errors import SkycountError
-from skycount_core.frames import Camera, Frame, Pose, Window, WindowKind
+from skycount_core.frames import Camera, Frame, Pose, Window, WindowKind, piece_name
 from skycount_core.scale import frame_scale
 from skycount_core.seams import merge_windows
 from skycount_core.widening import MAX_WIDENING
@@ -134,3 +134,15 @@ def test_a_window_that_the_verifier_will_enlarge_keeps_more_detail():
         np.abs(pictures.decode(window_picture(grain, window, zoom)) - grain.astype(int)).mean() for zoom in (0.5, 1, 3)
     )
     assert reduced == as_is > 2 * enlarged
+
+
+def test_a_pieces_audits_follow_its_place_and_a_stills_its_content(models):
+    screener, empty = Screener(models["gate"], "onnxruntime", audit_share=0.5), shot(animals={})
+
+    def audits(digit, name):
+        return screener.screen(replace(empty, frame=replace(empty.frame, id=digit * 32, name=name))).windows
+
+    west, east = (0, 0, 1800, 1200), (1600, 0, 3400, 1200)
+    assert audits("a", piece_name("striped.tif", west)) == audits("b", piece_name("tiled.tif", west))
+    assert audits("a", piece_name("striped.tif", west)) != audits("a", piece_name("striped.tif", east))
+    assert audits("a", "a.jpg") != audits("b", "a.jpg")

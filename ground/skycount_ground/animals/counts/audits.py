@@ -99,12 +99,12 @@ def judge_audits(station: Station, flight_id: str) -> bool:
 
 def _spares_in_turn(session: Session, flight: Flight) -> list[str]:
     spares = (
-        select(FrameRow.content_id, WindowRow)
+        select(FrameRow, WindowRow)
         .join(WindowRow, WindowRow.frame_id == FrameRow.id)
         .where(WindowRow.survey_id == flight.survey_id, WindowRow.state == WindowState.SPARE)
         .where(FrameRow.flight_id == flight.id, FrameRow.widening >= flight.widening)
     )
-    in_turn = sorted((audit_turn(content_id, row.record), row.id) for content_id, row in session.execute(spares))
+    in_turn = sorted((audit_turn(frame, row.record), row.id) for frame, row in session.execute(spares))
     return [window_id for _, window_id in in_turn]
 
 

@@ -224,7 +224,7 @@ def _store_windows(
             listed.add(values["id"])
         probability = max(row["probability"], window.probability)
         if key and not row["picture"]:
-            row.update(values, picture=key, state=state_on_arrival(content_id, window), queued_at=arrived_at)
+            row.update(values, picture=key, state=state_on_arrival(frames[content_id], window), queued_at=arrived_at)
         row["probability"] = probability
 
     changed = []

@@ -2,17 +2,17 @@
 
 import random
 
-from skycount_core.frames import Window, WindowKind
-from skycount_ground.base.store.tables import WindowState
+from skycount_core.frames import Window, WindowKind, audit_seed
+from skycount_ground.base.store.tables import FrameRow, WindowState
 
 FIRST_SHARE = 0.02  # of the ground, verified whatever the screener's record
 
 
-def state_on_arrival(content_id: str, window: Window) -> WindowState:
-    is_spare = window.kind is WindowKind.AUDIT and audit_turn(content_id, window) > FIRST_SHARE
+def state_on_arrival(frame: FrameRow, window: Window) -> WindowState:
+    is_spare = window.kind is WindowKind.AUDIT and audit_turn(frame, window) > FIRST_SHARE
     return WindowState.SPARE if is_spare else WindowState.QUEUED
 
 
-def audit_turn(content_id: str, audit: Window) -> float:
+def audit_turn(frame: FrameRow, audit: Window) -> float:
     """The share of the ground by which this audit is verified. It is seeded by the frame, so order cannot matter."""
-    return audit.probability * random.Random(f"{content_id} {audit.xyxy_px}").random()
+    return audit.probability * random.Random(f"{audit_seed(frame.content_id, frame.name)} {audit.xyxy_px}").random()
