@@ -16,8 +16,9 @@ def flown(make, client, days, frames=6, north_m=0, **columns):
         frame, _ = site.frame(80 * number, north_m, seals=[(-20, 0), (0, 0), (20, 0)], time=time)
         if "species" not in columns:
             make.animal(frame, box_at(0, 20), "gull")
-    site.answer(site.draw())
-    site.review([site.get("/animals", species="seal", limit=100)["items"][0]["sighting_id"]], "undo")
+    site.answer(items := site.draw())
+    # Answers count only up to the first that is lacking.
+    site.review([item["sighting_id"] for item in items if item["species"] == "seal"][-1:], "undo")
     return site
 
 
