@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skycount_ground.base.indices import NONE
+from skycount_ground.estimates.statistics.difference import Observations, correct
 from skycount_ground.estimates.statistics.expectations import animal_rates
+from skycount_ground.estimates.statistics.findings import Classifications, Findings
 from skycount_ground.estimates.statistics.intervals import Quantity, add, change, divide, interval
 from skycount_ground.estimates.statistics.jolly import jolly
 from skycount_ground.geometry.effort.cover import Cover
@@ -93,6 +96,27 @@ def test_a_late_unit_that_the_sample_counts_on_is_drawn_first():
     kind, key = np.array([Kind.ANIMAL, *[Kind.AUDIT] * 3]), np.array([0.1, 5, 6, 7])
     pool = replace(pool, kind=kind, key=key, late=key == 5, drawn=key == 6, answered=key == 6)
     assert upcoming(pool, np.ones(len(Kind))).tolist() == [1, 0, 3]
+
+
+def reviewed_animals(pool, is_false, reviews):
+    """The correction once so many of the pool's animals have been drawn and judged."""
+    pool = pool.with_drawn(upcoming(pool, np.ones(len(Kind)))[:reviews])
+    pool, rows, nobody = replace(pool, answered=pool.drawn), np.arange(len(pool)), np.zeros(len(pool), bool)
+    animals = Classifications(rows, nobody, 0 * rows, 0 * rows, NONE * (is_false & pool.drawn), nobody, pool.drawn)
+    findings = Findings(rows, rows, np.full(len(rows), NONE), pool.share, pool.sent, 0.0)
+    return correct(Observations(pool, animals, findings, np.zeros(1, int), 1), np.ones(1))
+
+
+def test_errors_among_doubtful_animals_leave_room_for_one_among_the_sure():
+    # All 40 doubtful animals were reviewed, and 20 were false. Each of the 360 sure ones had the chance 0.2.
+    is_doubtful = np.arange(400) < 40
+    pool = animal_pool(0, np.where(is_doubtful, 0.5, 0.001))
+    pool = replace(pool, key=np.where(is_doubtful, 0.1, (np.arange(400) - 40) / 360 + 1e-9) / pool.size)
+    found = reviewed_animals(pool, np.arange(400) < 20, 40 + 72)
+    one_sure_error = (1 - 0.2) / 0.2**2
+    assert found.corrected.sum() == pytest.approx(380)
+    assert found.variance.variances().ravel() == pytest.approx(one_sure_error, abs=1)
+    assert not reviewed_animals(pool, np.arange(400) < 20, 400).variance.variances().any()
 
 
 @given(st.integers(1, 6), st.integers(0, 3), st.floats(0.01, 1))

@@ -55,16 +55,17 @@ class VarianceModel:
         A sample that found few errors, or found them only where chances were high, understates its variance. So no
         kind has less than its expected rates call for, nor the sum less than LEAST_ERRORS of any one kind would give.
         Errors that went unseen in windows can only add animals, so the lower limit makes no allowance for those,
-        and each species has only its share of it.
+        and each species has only its share of it. Those among animals bear on both limits: see `_one_more_error`.
         """
         now, exposure = self._now
-        then, later = self._now if thresholds is None else self._expected(self.pool.chances(thresholds))
+        chances = self.pool.chances(thresholds)
+        then, later = self._now if thresholds is None else self._expected(chances)
         is_animal = np.arange(len(Kind)) == Kind.ANIMAL
         one_error = _ratio(np.where(is_animal, 1.0, self.misses_share), later)[:, None] * then
         implied = TRUST * _ratio(self.errors, exposure)[:, None] * then + UNSEEN_ERRORS * one_error
         observed = self.observed * np.where(now > 0, _ratio(then, now), 1.0)
         floored = np.array([np.ones(len(Kind)), is_animal])[:, :, None]
-        summed = np.maximum(observed, floored * implied).sum(1) + self.fixed
+        summed = np.maximum(observed, floored * implied).sum(1) + self.fixed + self._one_more_error(chances)
         return np.maximum(summed, LEAST_ERRORS * (floored * one_error).max(1))
 
     def error_scales(self) -> np.ndarray:
@@ -75,10 +76,21 @@ class VarianceModel:
     def _now(self) -> tuple[np.ndarray, np.ndarray]:
         return self._expected(self.pool.chances())
 
+    def _one_more_error(self, chances: np.ndarray) -> np.ndarray:
+        """By stratum, the variance that one more wrong animal in the sample would add.
+
+        Sure animals are seldom drawn, so each stands for many, and a few errors among them carry most of the variance.
+        A sample that meets none of those has both too high an estimate and too low a variance, however many errors it
+        found among the doubtful. So the error is put on each animal in proportion to its part in the expected variance.
+        """
+        each = _error_variances(self.pool, chances)
+        part = self.rate * chances * each * (self.pool.kind == Kind.ANIMAL)
+        return _by_kind_and_stratum(self.pool, part * each, self.observed.shape[1]).sum(0) / (part.sum() or 1.0)
+
     def _expected(self, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """If the rates were right: the variance by kind and stratum, and the errors in the sample by kind."""
         pool = self.pool
-        variance = self.rate * (pool.share / pool.sent) ** 2 * (1 / chances - _covered(pool))
+        variance = self.rate * chances * _error_variances(pool, chances)
         exposure = np.bincount(pool.kind, self.rate * chances * (pool.key > 0), len(Kind))
         # A window reviewed before the draw still stands for ground that was not sent.
         exposure[Kind.AUDIT] += self.rate[(pool.kind == Kind.AUDIT) & (pool.key == 0)].sum()
@@ -153,8 +165,7 @@ def _variance_model(
     pool, animals, rows = observations.pool, observations.animals, observations.findings
     frozen = rows.unit != NONE
     error = np.bincount(rows.unit[frozen], row_errors[frozen], len(pool)) * pool.used
-    chances = pool.chances()
-    terms = (1 - chances * _covered(pool)) * (error / (chances * pool.sent)) ** 2
+    terms = _error_variances(pool, pool.chances()) * (error / pool.share) ** 2
     concerned = (pool.kind != Kind.ANIMAL) | (worth[pool.species] > 0)
     at_random = (pool.key > 0) | (pool.kind == Kind.AUDIT)
     # A window with several errors to expect has a larger square for that alone: Poisson's is rate * (1 + rate).
@@ -170,6 +181,11 @@ def _variance_model(
         # The root, since a missed herd is all of one species: the plain share covers as little as 90% in simulation.
         misses_share=(1 - found[worth[:-1] == 0].sum() / max(found.sum(), 1)) ** 0.5,
     )
+
+
+def _error_variances(pool: Pool, chances: np.ndarray) -> np.ndarray:
+    """What an error that is found in each unit adds to the estimated variance."""
+    return (1 - chances * _covered(pool)) * (pool.share / (chances * pool.sent)) ** 2
 
 
 def _covered(pool: Pool) -> np.ndarray:
