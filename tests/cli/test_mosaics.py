@@ -77,7 +77,7 @@ def cut_copy(mosaic, path, kept_share):
     return whole
 
 
-@pytest.mark.parametrize(("kept_share", "from_folder"), [(0.5, False), (0.999, True)])
+@pytest.mark.parametrize(("kept_share", "from_folder"), [(0.7, False), (0.999, True)])
 def test_a_repaired_mosaic_fills_its_gaps_and_keeps_its_reviews(mosaic, settings, tmp_path, kept_share, from_folder):
     whole = cut_copy(mosaic, path := tmp_path / "card" / "site" / "shore.tif", kept_share)
     for _ in range(2):
@@ -92,6 +92,15 @@ def test_a_repaired_mosaic_fills_its_gaps_and_keeps_its_reviews(mosaic, settings
     with open_station(Settings(data_dir=settings["data_dir"])) as station, station.read() as session:
         searched = survey_ground(session, session.get(Survey, result.survey_id)).effort.searched
     assert searched.area == pytest.approx(toy.AREA_M2, rel=0.005)
+
+
+def test_another_days_mosaic_on_the_same_grid_is_no_repair(mosaic, settings, tmp_path):
+    cut_copy(mosaic, path := tmp_path / "card" / "shore.tif", 0.7)
+    first = skycount.count(path, survey="Shore", **settings)
+    bands = toy.planes()
+    bands[:3] = bands[:3] * 0.9
+    both = skycount.count(toy.write_mosaic(path, bands), survey="Shore", **settings)
+    assert first.gaps and both.gaps == first.gaps and both.repeats
 
 
 @pytest.mark.parametrize("dated", [False, True])

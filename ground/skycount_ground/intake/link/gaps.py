@@ -22,7 +22,7 @@ from skycount_ground.surveys.service import want_association
 
 SAME_TIME_S = 0.01
 _COLUMNS = (
-    *(FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.time, FrameRow.gap),
+    *(FrameRow.id, FrameRow.flight_id, FrameRow.name, FrameRow.time, FrameRow.gap, FrameRow.overview),
     *(FrameRow.lat, FrameRow.lon, FrameRow.width_px, FrameRow.height_px, FrameRow.ortho),
 )
 
@@ -92,7 +92,11 @@ def drop_filled_gaps(session: Session, flight: Flight, arrived: Collection[str],
         if gap.rect is None:
             if any(fills(part, gap) for part in searched[gap.path.name]):
                 filled.append(gap.row.id)
-        elif gap.row.flight_id in earlier and (piece := _piece_of_same_mosaic(own[gap.path.name], gap)):
+        elif (
+            gap.row.flight_id in earlier
+            and (piece := _piece_of_same_mosaic(own[gap.path.name], gap))
+            and _look_alike(own[gap.path.name], by_flight[gap.row.flight_id][gap.path.name])
+        ):
             filled.append(gap.row.id)
             repaired.add(split_name(piece.row.name)[0])
     for chunk in in_chunks(filled):
@@ -123,7 +127,7 @@ def _is_same_card(later: _Files, earlier: _Files) -> bool:
 
 
 def _piece_of_same_mosaic(pieces: Sequence[_Part], other: _Part) -> _Part | None:
-    """A mosaic seldom has a time. It is the same if it has the name, and if the same pixels lie at the same place."""
+    """A mosaic seldom has a time. It may be the same if it has the name, and the same grid of pixels."""
     if other.rect is None or other.row.lat is None:
         return None
     x1, y1, x2, y2 = other.rect
@@ -139,6 +143,12 @@ def _piece_of_same_mosaic(pieces: Sequence[_Part], other: _Part) -> _Part | None
         if np.linalg.norm(off_m) < np.linalg.norm(axes_m[:, 0]):
             return piece
     return None
+
+
+def _look_alike(later: Sequence[_Part], earlier: Sequence[_Part]) -> bool:
+    """Another day's mosaic can have the same name and grid, but none of its pieces shows the very same picture."""
+    seen = {(part.rect, part.row.overview) for part in earlier if part.row.overview}
+    return not earlier or any((part.rect, part.row.overview) in seen for part in later)
 
 
 def _join_readings(session: Session, flight: Flight, file: str, parts: Sequence[_Part]) -> None:
