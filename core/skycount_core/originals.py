@@ -48,10 +48,13 @@ def open_video(path: Path) -> "InputContainer":
     return av.open(str(path.absolute()), metadata_errors="replace", options={"protocol_whitelist": "file"})
 
 
-def read_original(root: Path, frame: Frame, factor: float = 1.0, part: Rect | None = None) -> Pixels:
+def read_original(
+    root: Path, frame: Frame, factor: float = 1.0, part: Rect | None = None, *, quickly: bool = False
+) -> Pixels:
     """The upright frame, or a part of it, with its sides multiplied by `factor`.
 
     `root` is the folder or the file that was counted.
+    `quickly` lets a mosaic's overviews serve, for a picture in which nothing is counted.
     """
 
     def cropped(whole: Pixels) -> Pixels:
@@ -69,7 +72,7 @@ def read_original(root: Path, frame: Frame, factor: float = 1.0, part: Rect | No
     try:
         if frame.camera and frame.camera.ortho:
             with open_mosaic(path, folder) as mosaic:
-                return mosaic.read(mosaic.rect_of(frame, part), factor, from_overviews=True).pixels
+                return mosaic.read(mosaic.rect_of(frame, part), factor, from_overviews=quickly).pixels
         if offset_s is not None and video_frame_id(video_id(path), offset_s) == frame.id:
             return cropped(pictures.resize(_video_frame(path, offset_s), factor))
         if offset_s is None and content_id(encoded := path.read_bytes()) == frame.id:

@@ -126,7 +126,7 @@ def _pool(
             continue
         factor = reduction / ruler.zoom(frame)
         try:
-            whole = original_pixels(station, frame, factor)
+            whole = original_pixels(station, frame, factor, quickly=True)
         except OriginalGoneError as error:
             gone = error
             continue

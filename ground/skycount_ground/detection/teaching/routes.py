@@ -78,7 +78,7 @@ def get_original(
     if not (frame.width_px and frame.height_px):
         raise NotFoundError(f"{frame.name} is a gap")
     factor = min(1.0, size_px / max(frame.width_px, frame.height_px))
-    return picture_response(pictures.encode(original_pixels(station, frame, factor), 92))
+    return picture_response(pictures.encode(original_pixels(station, frame, factor, quickly=True), 92))
 
 
 @router.put("/surveys/{survey_id}/teaching")

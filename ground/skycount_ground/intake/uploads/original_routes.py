@@ -31,7 +31,7 @@ def get_original_part(
     if not (x1 < x2 <= (frame.width_px or 0) and y1 < y2 <= (frame.height_px or 0) and long_side_px <= MAX_PART_PX):
         raise StationError(f"the rectangle must lie in the frame, have an area, and come to {MAX_PART_PX} px at most")
     try:
-        pixels = original_pixels(station, frame, factor, (x1, y1, x2, y2))
+        pixels = original_pixels(station, frame, factor, (x1, y1, x2, y2), quickly=True)
     except OriginalGoneError:
         with station.read() as session:
             pixels = cut(session, station.pictures, frame, (x1, y1, x2, y2), long_side_px)

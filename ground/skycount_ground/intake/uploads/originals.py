@@ -138,14 +138,17 @@ class ForeignFrames:
         return set(self._met.values()) == {True}
 
 
-def original_pixels(station: Station, frame: FrameRow, factor: float = 1.0, part: Rect | None = None) -> Pixels:
+def original_pixels(
+    station: Station, frame: FrameRow, factor: float = 1.0, part: Rect | None = None, *, quickly: bool = False
+) -> Pixels:
     """As `read_original`, from whichever upload or card holds a file whose content gives the frame's id."""
     with station.read() as session:
         uploads = uploads_of(session, frame.survey_id)
     holding, file = holding_of(station), split_name(frame.name)[0]
     for upload in uploads:
         try:
-            return read_original(Path(upload.path or holding.with_file(upload.id, file)), frame.record, factor, part)
+            root = Path(upload.path or holding.with_file(upload.id, file))
+            return read_original(root, frame.record, factor, part, quickly=quickly)
         except SkycountError:
             continue
     cards = " or ".join(dict.fromkeys(upload.name for upload in uploads if upload.path))

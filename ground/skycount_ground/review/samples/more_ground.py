@@ -41,7 +41,7 @@ def has_more_ground(station: Station, session: Session, survey: Survey) -> bool:
     # The card's folder may be there with another flight in it, so only a picture that can be read proves anything.
     for frame in [] if flying or not len(in_part) else [in_part.min(), in_part.max()]:
         with suppress(OriginalGoneError):
-            original_pixels(station, fetch(session, FrameRow, frames.ids[frame]), PROBE_FACTOR)
+            original_pixels(station, fetch(session, FrameRow, frames.ids[frame]), PROBE_FACTOR, quickly=True)
             return True
     return False
 
