@@ -107,8 +107,9 @@ class Detector:
         shape = _input_shape(tiles[0])
         filling = [tiles[0]] * (self._batch_size(shape) - len(tiles))
         outputs = self._session.run(padded_batch([*tiles, *filling], shape))
-        results = []
-        for k, (tile, boxes, scores) in enumerate(zip(tiles, outputs["boxes"], outputs["scores"], strict=False)):
+        results = [Detections.of()] * len(tiles)
+        for k in np.flatnonzero((outputs["scores"][: len(tiles)] >= min_score).any((1, 2))).tolist():
+            tile, boxes, scores = tiles[k], outputs["boxes"][k], outputs["scores"][k]
             rows = np.unique(np.flatnonzero(scores >= min_score) // scores.shape[1])
             found = Detections.of(boxes[rows], scores[rows].max(1), scores[rows].argmax(1))
             found = found.clipped(tile.shape[1], tile.shape[0])
@@ -118,7 +119,7 @@ class Detector:
                 maps = outputs["embeddings"][k]
                 cells = found.centres_px * maps.shape[1] / shape[0]
                 found = replace(found, embeddings=_read_at(maps, cells))
-            results.append(found)
+            results[k] = found
         return results
 
 

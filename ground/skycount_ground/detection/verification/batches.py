@@ -17,7 +17,7 @@ from skycount_ground.surveys.frames.sightings import Box, renew_sightings
 from skycount_ground.surveys.frames.windows import _survey_is_open, waiting_windows
 from skycount_ground.surveys.service import want_association
 
-BATCH_WINDOWS = 256
+BATCH_WINDOWS = 512
 BATCH_FRAME_PIXELS = 12_000_000
 SUSPECT_ATTEMPTS = 2
 MAX_ATTEMPTS = 6
