@@ -28,9 +28,9 @@ class _Detecting(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         prediction = self.network(normalise(pixels.float().permute(0, 3, 1, 2)))[-1]
-        scores = prediction.scores().clamp(1e-6, 0.99)
-        scores = ((scores / (1 - scores)).log() * self.slope + self.bias).sigmoid()
-        return prediction.boxes, scores
+        scores = prediction.scores().transpose(1, 2).clamp(1e-6, 0.99)
+        scores = ((scores / (1 - scores)).log() * self.slope[:, None] + self.bias[:, None]).sigmoid()
+        return prediction.boxes, scores.transpose(1, 2)
 
 
 class _Gating(nn.Module):

@@ -26,8 +26,10 @@ class Prediction(NamedTuple):
 
     def scores(self) -> Tensor:
         """(batch, n, classes)."""
-        scores = self.class_logits.sigmoid()
-        return scores if self.object_logits is None else scores * self.object_logits.sigmoid().unsqueeze(-1)
+        scores = self.class_logits.transpose(1, 2).sigmoid()
+        if self.object_logits is not None:
+            scores = scores * self.object_logits.sigmoid().unsqueeze(1)
+        return scores.transpose(1, 2)
 
 
 def _cells(maps: Sequence[Tensor], strides: Sequence[int], per_cell: int) -> tuple[Tensor, Tensor]:
@@ -72,15 +74,22 @@ class AnchorHead(nn.Module):
         )
 
     def forward(self, maps: Sequence[Tensor]) -> list[Prediction]:
-        rows = torch.cat(_rows(self.levels, maps, 5 + self.classes), 1).float()
+        # The rows lie along the last axis here. A runtime is many times as slow on an axis of two or three values.
+        outputs = (level(x) for level, x in zip(self.levels, maps, strict=True))
+        by_anchor = (output.reshape(output.shape[0], ANCHORS_PER_LEVEL, 5 + self.classes, -1) for output in outputs)
+        columns = torch.cat([level.permute(0, 2, 3, 1).flatten(2) for level in by_anchor], 2).float()
         points_px, strides_px = _cells(maps, self.strides, ANCHORS_PER_LEVEL)
         anchors_px = torch.cat(
             [self.anchors_px[level].repeat(x.shape[2] * x.shape[3], 1) for level, x in enumerate(maps)]
         )
-        shift, growth = (2 * rows[..., :4].sigmoid()).chunk(2, -1)
-        centres, halves = points_px + (shift - 1) * strides_px, growth * growth * (anchors_px / 2)
-        boxes = torch.cat([centres - halves, centres + halves], -1)
-        return [Prediction(boxes, rows[..., 5:], rows[..., 4], points_px, strides_px[:, 0], anchors_px, None)]
+        shift, growth = (2 * columns[:, :4].sigmoid()).chunk(2, 1)
+        centres, halves = points_px.T + (shift - 1) * strides_px.T, growth * growth * (anchors_px.T / 2)
+        boxes, class_logits = torch.cat([centres - halves, centres + halves], 1), columns[:, 5:].transpose(1, 2)
+        return [
+            Prediction(
+                boxes.transpose(1, 2), class_logits, columns[:, 4], points_px, strides_px[:, 0], anchors_px, None
+            )
+        ]
 
 
 def _anchor_stem(spec: NetworkSpec, inputs: int) -> nn.Module:
