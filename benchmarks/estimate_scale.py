@@ -77,7 +77,9 @@ def _estimate(station: Station, survey_id: str) -> None:
 
 
 def _export(station: Station, survey_id: str) -> None:
-    forms = {"report, with the first reading": REPORT, **{f"{name} export": form for name, form in FORMATS.items()}}
+    """All but the YOLO data set, which is made of pictures, and this survey has none."""
+    exports = {f"{name} export": form for name, form in FORMATS.items() if name != "yolo"}
+    forms = {"report, with the first reading": REPORT, **exports}
     out = station.settings.data_dir / "out"
     _timed({name: partial(export_survey, station, survey_id, form, out) for name, form in forms.items()})
 
