@@ -148,11 +148,12 @@ def test_overviews_are_shown_where_they_will_do(tmp_path):
     with rasterio.open(path, "r+") as file:
         file.write(np.full((SIDE_PX, SIDE_PX), 200, np.uint8), 2)
     frame = list(open_source(path))[-1].frame
-    assert [round(read_original(path, frame, factor)[..., 1].mean(), -2) for factor in (0.4, 0.5, 0.6)] == [
-        100,
-        100,
-        200,
-    ]
+
+    def green(factor, **options):
+        return round(read_original(path, frame, factor, **options)[..., 1].mean(), -2)
+
+    assert [green(factor, quickly=True) for factor in (0.4, 0.5, 0.6)] == [100, 100, 200]
+    assert green(0.4) == 200
 
 
 def test_a_piece_is_read_again_only_from_the_same_mosaic(tmp_path):
