@@ -1,6 +1,15 @@
 import * as L from "leaflet";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
+// Leaflet forgets a pending frame whenever it redraws at once, and that frame then fails if the map has been removed.
+const { _redraw: redraw } = L.Canvas.prototype as unknown as { _redraw(): void };
+L.Canvas.include({
+  _redraw(this: { _redrawRequest: number }) {
+    L.Util.cancelAnimFrame(this._redrawRequest);
+    redraw.call(this);
+  },
+});
+
 export const COLOURS = {
   ink: "#101c22",
   white: "#ffffff",
