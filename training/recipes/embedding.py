@@ -15,13 +15,25 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 from scipy.special import logit
-from sites import Tile, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
+from sites import (
+    Tile,
+    for_training,
+    other_camera,
+    other_ground,
+    read_ground,
+    read_split,
+    read_tile,
+    strewn,
+    transplanted,
+)
 
 from skycount_core.detections import Detections
 from skycount_core.detector import Detector
 from skycount_core.model_file import ModelFile
 from skycount_ground.animals.scoring.logistic import fit_logistic
 from skycount_ground.detection.verification.appearance import EMBEDDING_BYTES
+from skycount_training.augment.cutouts import cut_animals
+from skycount_training.augment.distractors import make_distractors
 
 NAME = "embeddings"
 MAPS = (  # each one's name, channels, and stride over the finest
@@ -31,6 +43,8 @@ MAPS = (  # each one's name, channels, and stride over the finest
     ("/network/head/levels.1/levels.1.0/levels.1.0.0/act/LeakyRelu_output_0", 192, 2),
 )
 HERDS, EMPTY_TILES = 450, 2400
+STREWN_HERDS, STREWN_EMPTY_TILES = 100, 300
+CUTOUTS, MIN_CUTOUT_PX = 1500, 40
 MIN_SCORE = 0.02
 SAME_BOX_PX = 4
 PROBE_PENALTY = 300.0
@@ -91,6 +105,11 @@ def _tiles(data: Path, rng: np.random.Generator) -> Iterator[Tile]:
         yield other_camera(transplanted(tile, other_ground(kinds[number % 3], rng), rng) if number % 4 else tile, rng)
     for number in range(EMPTY_TILES):
         yield other_camera(other_ground(kinds[number % 3], rng), rng)
+    tiles = [for_training(read_tile(path)) for path in occupied[::4] + empty[::4] + ground]
+    animals = [cutout for cutout in cut_animals(tiles, CUTOUTS, rng) if max(cutout.picture.shape) >= MIN_CUTOUT_PX]
+    for cutouts, count in ((animals, STREWN_HERDS), (make_distractors(tiles, CUTOUTS, rng), STREWN_EMPTY_TILES)):
+        for number in range(count):
+            yield other_camera(strewn(other_ground(kinds[number % 3], rng), cutouts, rng), rng)
 
 
 def _seen_again(detector: Detector, tile: Tile, found: Detections, rng: np.random.Generator) -> np.ndarray:

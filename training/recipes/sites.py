@@ -1,5 +1,6 @@
 """Tiles of sites that the verifier has never seen, made from those that it has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from skycount_training import datasets
 
 SIDE_PX = 320
+CELLS_ACROSS = 3
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,22 @@ def transplanted(tile: Tile, ground: Tile, rng: np.random.Generator) -> Tile:
     tint = cv2.GaussianBlur((under - herd) * outside, (0, 0), 12) / cv2.GaussianBlur(outside, (0, 0), 12)[..., None]
     share = mask * rng.uniform(0.6, 1)
     return replace(tile, pixels=(share * (herd + tint) + (1 - share) * under).clip(0, 255).astype(np.uint8))
+
+
+def strewn(ground: Tile, cutouts: Sequence[datasets.Tile], rng: np.random.Generator) -> Tile:
+    """Empty ground with a cutout in each cell of a grid. Those that are animals are labelled."""
+    pixels, labels, cell_px = ground.pixels.copy(), [np.empty((0, 5))], len(ground.pixels) // CELLS_ACROSS
+    for cell in np.ndindex(CELLS_ACROSS, CELLS_ACROSS):
+        cutout = cutouts[rng.integers(len(cutouts))]
+        zoom = min(rng.uniform(0.8, 1.5), (cell_px - 1) / max(cutout.picture.shape[:2]))
+        picture = cv2.resize(cutout.picture, None, None, zoom, zoom)
+        (height, width), alpha = picture.shape[:2], picture[..., 3:] / 255
+        x, y = np.multiply(cell, cell_px) + rng.integers([cell_px - width + 1, cell_px - height + 1])
+        under = pixels[y : y + height, x : x + width]
+        under[:] = alpha * picture[..., :3] + (1 - alpha) * under
+        near, far = np.hsplit(cutout.xyxy_px * zoom + [x, y, x, y], 2)
+        labels.append(np.column_stack([cutout.species, np.hstack([(near + far) / 2, far - near]) / len(pixels)]))
+    return Tile(pixels, np.concatenate(labels))
 
 
 def other_camera(tile: Tile, rng: np.random.Generator) -> Tile:

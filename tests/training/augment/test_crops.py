@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skycount_training.augment.clutter import cut_clutter
+from skycount_training.augment.coats import in_another_coat
 from skycount_training.augment.crops import Crops, balanced_weights
 from skycount_training.augment.cutouts import cut_animals
 from skycount_training.augment.distractors import make_distractors
 from skycount_training.augment.rng import TensorRng
+from skycount_training.losses.boxes import centres, sizes
 from skycount_training.train.mining import mine_negatives
 from tests.training.squares import square_dataset, square_tile
 
@@ -45,15 +47,40 @@ def test_rare_kinds_of_tile_are_drawn_more_often_than_their_number():
     assert weights[0] == pytest.approx(3 * weights[1])
 
 
-def test_an_animal_is_cut_out_along_its_outline():
+def red_oval():
     tile = square_tile(0, 0)
     y, x = np.mgrid[:96, :96] - 48
     tile.picture[(x / 20) ** 2 + (y / 9) ** 2 < 1] = (20, 20, 240)
-    labelled = type(tile)("seal", tile.picture, np.array([[28.0, 39, 68, 57]]), np.array([1]), "")
-    [cutout] = cut_animals([labelled], 10, np.random.default_rng(0))
-    alpha = cutout.picture[..., 3]
-    assert cutout.species.tolist() == [1] and cutout.xyxy_px.tolist() == [[6, 6, 46, 24]]
-    assert alpha[15, 26] > 250 and alpha[0, 0] == 0
+    return type(tile)("seal", tile.picture, np.array([[28.0, 39, 68, 57]]), np.array([1]), "")
+
+
+def test_an_animal_is_cut_out_along_its_outline_in_two_coats():
+    own, other = cut_animals([red_oval()], 10, np.random.default_rng(0))
+    for cutout in (own, other):
+        alpha = cutout.picture[..., 3]
+        assert cutout.species.tolist() == [1] and cutout.xyxy_px.tolist() == [[6, 6, 46, 24]]
+        assert alpha[15, 26] > 250 and alpha[0, 0] == 0
+    assert own.picture[15, 26, :3] == pytest.approx([20, 20, 240], abs=2)
+    assert np.ptp(other.picture[15, 26, :3]) < 120
+
+
+def test_other_coats_run_from_dark_to_pale_and_keep_the_shading():
+    lit_from_the_left = np.broadcast_to(np.linspace(90, 30, 40)[None, :, None], (20, 40, 3))
+    coats = [in_another_coat(lit_from_the_left, np.ones((20, 40)), np.random.default_rng(seed)) for seed in range(40)]
+    assert min(map(np.mean, coats)) < 70 and max(map(np.mean, coats)) > 170
+    assert all(coat[:, :10].mean() > coat[:, -10:].mean() and 0 <= coat.min() <= coat.max() <= 255 for coat in coats)
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000))
+def test_nothing_is_pasted_over_the_middle_of_an_animal(seed):
+    crops = Crops([*TILES[:4], red_oval()], 1.0, 1.0, TensorRng(seed, torch.device("cpu")))
+    before = crops._mosaic(6, 160)
+    after = crops._paste(before, 6)
+    assert not torch.equal(before.pictures, after.pictures)
+    for old, new, boxes in zip(before.pictures, after.pictures, before.xyxy_px, strict=True):
+        for x, y in centres(boxes[sizes(boxes).amin(1) > 20]).int().tolist():
+            assert torch.equal(old[:, y, x], new[:, y, x])
 
 
 def test_distractors_are_visible_and_unlabelled():

@@ -49,9 +49,10 @@ class Bank:
     def draw(self, index: Tensor, placement: Placement, side_px: int) -> Tensor:
         """(n, channels, side, side) from 0 to 255; zero outside the picture."""
         pixel_centres = torch.arange(side_px, device=index.device)[:, None] + 0.5
-        x, y = ((pixel_centres - placement.centre_px[:, None]) / placement.stretch[:, None]).unbind(-1)
-        source = placement.turned(torch.stack(torch.broadcast_tensors(x[:, None, :], y[:, :, None]), -1))
-        grid = (source + self.wh_px[index, None, None] / 2) * (2 / self.pixels.shape[1]) - 1
+        along = (pixel_centres - placement.centre_px[:, None]) / placement.stretch[:, None] * (2 / self.pixels.shape[1])
+        # A pixel's source is the sum of a term for its column and one for its row, so only that sum is of full size.
+        columns, rows = (placement.turned(along * axis) for axis in torch.eye(2, device=index.device))
+        grid = (columns + self.wh_px[index, None] / self.pixels.shape[1] - 1)[:, None] + rows[:, :, None]
         return functional.grid_sample(self.pixels[index].permute(0, 3, 1, 2).float(), grid, align_corners=False)
 
     def boxes(self, index: Tensor, placement: Placement) -> Tensor:

@@ -21,9 +21,11 @@ from skycount_training.datasets import TILE_PX, Tile
 from skycount_training.losses.boxes import areas, centres, intersection, sizes
 from skycount_training.losses.labels import Labels
 
-ZOOM_RANGE, PASTE_ZOOM_RANGE = 1.55, 1.35
+ZOOM_RANGE, PASTE_ZOOM_RANGE = 1.55, 1.6
 MIN_VISIBLE_SHARE, MIN_BOX_PX = 0.35, 3.0
-PASTES_PER_TILE, DISTRACTOR_SHARE = 9, 0.6
+PASTES_PER_TILE, DISTRACTOR_SHARE = 16, 0.6
+VEILED_SHARE, LEAST_OPACITY = 0.15, 0.4  # of the cutouts, which are seen as if under water or through grass
+ROOM_SHARE = 0.8  # of a cutout's sides must lie on free ground; the rest is margin and shadow
 SHADOWS_PX = ((2, 1), (-1, 2), (-3, -2), (1, -1), (0, 3), (-2, 0))
 CUTOUTS_PER_SPECIES, DISTRACTORS = 2500, 5000  # as many generated distractors as real ones
 TRIAL_PX = 96
@@ -55,7 +57,9 @@ class Crops:
             animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, numpy_rng)
             each = min(DISTRACTORS, 2 * len(tiles))
             distractors = make_distractors(tiles, each, numpy_rng) + cut_clutter(tiles, each, numpy_rng)
-            weights = balanced_weights(animals) if animals else np.zeros(0)
+            # The smallest animals are told from stones by their surroundings, which a cutout loses.
+            lengths_px = [np.ptp(animal.xyxy_px.reshape(2, 2), axis=0).max() for animal in animals]
+            weights = balanced_weights(animals) * np.minimum(lengths_px, 50) ** 2 if animals else np.zeros(0)
             shares = [
                 *(weights / weights.sum() * (1 - DISTRACTOR_SHARE)),
                 *[DISTRACTOR_SHARE / len(distractors)] * len(distractors),
@@ -130,12 +134,13 @@ class Crops:
                 centre_px=centre
             )
             box = bank.boxes(index, placement)
-            reach = sizes(box).clamp(min=36 * self.zoom) / 2
+            reach = ROOM_SHARE * (placement.turned(bank.wh_px[index]) * placement.stretch.abs())[:, None] / 2
             room = torch.cat([centre[:, None] - reach, centre[:, None] + reach], -1)
             free = (areas(intersection(room, taken)).amax(1) == 0) & rng.bernoulli(0.9, count)
             colour, alpha = bank.draw(index, placement, side).split([3, 1], 1)
             shadow = alpha.roll(shadow_px, (2, 3))
-            opacity = free.view(-1, 1, 1, 1) / 255
+            veil = torch.where(rng.bernoulli(VEILED_SHARE, count), rng.uniform(LEAST_OPACITY, 0.8, count), 1)
+            opacity = (free * veil).view(-1, 1, 1, 1) / 255
             # Part of the ground's own light falls on the cutout, and a pelt may be darker or paler than the original.
             gain = (light / 128).clamp(0.3, 2) ** rng.uniform(0, 0.5, count, 1, 1, 1) * rng.log_uniform(
                 1.6, count, 1, 1, 1

@@ -4,13 +4,15 @@ A cutout is a Tile whose picture is BGRA.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from skycount_core.detections import iou
+from skycount_training.augment.coats import in_another_coat
 from skycount_training.datasets import Tile
 
 MARGIN_PX = 6
@@ -22,19 +24,25 @@ SHADOWED_SHARE = 0.35
 
 def cut_animals(tiles: Sequence[Tile], per_species: int, rng: np.random.Generator) -> list[Tile]:
     """Try GrabCut on animals that lie whole and alone, taking a few from each tile so that big flocks do not rule."""
-    chosen: dict[int, list[tuple[Tile, int, np.ndarray]]] = {}
+    chosen: dict[int, list[tuple[Tile, int]]] = {}
     for tile in (tiles[index] for index in rng.permutation(len(tiles))):
         for box in rng.permutation(_whole_and_alone(tile))[:2]:
-            shadow_px = rng.uniform(-4, 4, 2) * (rng.random() < SHADOWED_SHARE)
-            chosen.setdefault(tile.species[box], []).append((tile, box, shadow_px))
+            chosen.setdefault(tile.species[box], []).append((tile, box))
     cutouts = []
     with ThreadPoolExecutor() as pool:
         for jobs in chosen.values():
             tried = list(pool.map(lambda job: _cut(*job), jobs[:per_species]))
             # Where GrabCut nearly always fails, as on grey and white gulls, its few results are not whole animals.
-            if len(cut := [cutout for cutout in tried if cutout]) >= MIN_CUT_SHARE * len(tried):
-                cutouts += cut
+            if len(bodies := [body for body in tried if body]) >= MIN_CUT_SHARE * len(tried):
+                cutouts += [cutout for body in bodies for cutout in _cutouts(*body, rng)]
     return cutouts
+
+
+def _cutouts(patch: Tile, mask: np.ndarray, rng: np.random.Generator) -> Iterator[Tile]:
+    """The animal in its own coat and in another."""
+    for picture in (patch.picture, in_another_coat(patch.picture, mask, rng)):
+        shadow_px = rng.uniform(-4, 4, 2) * (rng.random() < SHADOWED_SHARE)
+        yield replace(patch, picture=cutout_picture(picture, mask, shadow_px))
 
 
 def _whole_and_alone(tile: Tile) -> np.ndarray:
@@ -45,7 +53,8 @@ def _whole_and_alone(tile: Tile) -> np.ndarray:
     return np.flatnonzero(whole & alone & (size.min(1) >= MIN_SIDE_PX) & (size.max(1) <= MAX_SIDE_PX))
 
 
-def _cut(tile: Tile, box: int, shadow_px: np.ndarray) -> Tile | None:
+def _cut(tile: Tile, box: int) -> tuple[Tile, np.ndarray] | None:
+    """The patch round an animal, and the mask of its body."""
     x1, y1, x2, y2 = tile.xyxy_px[box].round().astype(int).tolist()
     width, height = x2 - x1, y2 - y1
     patch = np.ascontiguousarray(tile.picture[y1 - MARGIN_PX : y2 + MARGIN_PX, x1 - MARGIN_PX : x2 + MARGIN_PX])
@@ -62,7 +71,8 @@ def _cut(tile: Tile, box: int, shadow_px: np.ndarray) -> Tile | None:
     if not (spans and mask.sum() > 0.75 * hull.sum() and 0.25 < hull.sum() / (width * height) < 0.85):
         return None
     xyxy = (tile.xyxy_px[box] - np.tile([x1 - MARGIN_PX, y1 - MARGIN_PX], 2)).astype(np.float32)
-    return Tile(tile.name, cutout_picture(patch, hull, shadow_px), xyxy[None], tile.species[box, None], tile.group)
+    body = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))) & hull
+    return Tile(tile.name, patch, xyxy[None], tile.species[box, None], tile.group), body
 
 
 def cutout_picture(picture: np.ndarray, mask: np.ndarray, shadow_px: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Generated boulders and logs, pasted as things that are not animals.
+"""Generated boulders, logs and objects, pasted as things that are not animals.
 
 They have the same seams as pasted animals, so a seam says nothing, and they show that an object with a shadow on open
 ground need not be alive. Their grain is borrowed from real ground, so that it does not give them away either.
@@ -10,17 +10,25 @@ import cv2
 import numpy as np
 
 from skycount_training.augment.cutouts import cutout_picture
+from skycount_training.augment.objects import make_object
+from skycount_training.augment.textures import noise
 from skycount_training.datasets import Tile
 
 SIDE_PX = 96
-LOG_SHARE = 0.12
+OBJECT_SHARE, LOG_SHARE = 0.45, 0.12
 _Y, _X = (np.mgrid[:SIDE_PX, :SIDE_PX] - SIDE_PX / 2).astype(np.float32)
 
 
 def make_distractors(tiles: Sequence[Tile], count: int, rng: np.random.Generator) -> list[Tile]:
     grounds = [tile for tile in tiles if not len(tile.species) and min(tile.picture.shape[:2]) >= SIDE_PX]
     no_boxes = np.zeros((0, 4), np.float32), np.zeros(0, np.int64)
-    return [Tile("distractor", _distractor(grounds, rng), *no_boxes, "distractor") for _ in range(count)]
+    pictures = (make_object(rng) if rng.random() < OBJECT_SHARE else _distractor(grounds, rng) for _ in range(count))
+    return [Tile("distractor", _trimmed(picture), *no_boxes, "distractor") for picture in pictures]
+
+
+def _trimmed(picture: np.ndarray) -> np.ndarray:
+    x, y, width, height = cv2.boundingRect(picture[..., 3].copy())
+    return picture[y : y + height, x : x + width]
 
 
 def _distractor(grounds: Sequence[Tile], rng: np.random.Generator) -> np.ndarray:
@@ -50,26 +58,25 @@ def _boulder(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) ->
         faces.append(inside_px * rng.uniform(1, 4))
     for tilt_along, tilt_across in rng.normal(0, 0.35, (rng.integers(1, 5), 2)):
         faces.append(radius_px * rng.uniform(0.6, 0.9) + tilt_along * along + tilt_across * across)
-    return np.min(faces, 0) + _noise(radius_px * 0.6, rng) * radius_px * rng.uniform(0.02, 0.14) + 0.3 * _noise(3, rng)
+    return (
+        np.min(faces, 0)
+        + noise(SIDE_PX, radius_px * 0.6, rng) * radius_px * rng.uniform(0.02, 0.14)
+        + 0.3 * noise(SIDE_PX, 3, rng)
+    )
 
 
 def _log(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     half_length_px, radius_px = rng.uniform(14, 40), rng.uniform(2, 6)
-    radius_px = radius_px * (1 + rng.uniform(0, 0.5) * along / half_length_px) + 0.4 * _noise(8, rng)
+    radius_px = radius_px * (1 + rng.uniform(0, 0.5) * along / half_length_px) + 0.4 * noise(SIDE_PX, 8, rng)
     return np.sqrt((radius_px**2 - across**2).clip(0)) * (np.abs(along) < half_length_px)
 
 
 def _grain(grounds: Sequence[Tile], rng: np.random.Generator) -> np.ndarray:
     """Shades about 1."""
-    detail = _noise(4, rng) + _noise(1.5, rng)
+    detail = noise(SIDE_PX, 4, rng) + noise(SIDE_PX, 1.5, rng)
     if grounds:
         ground = grounds[int(rng.integers(len(grounds)))].picture
         top, left = rng.integers(np.array(ground.shape[:2]) - SIDE_PX + 1)
         grey = ground[top : top + SIDE_PX, left : left + SIDE_PX].mean(2)
         detail = grey - cv2.GaussianBlur(grey, (0, 0), 5)
     return 1 + (detail / (detail.std() + 1e-3)).clip(-2.5, 2.5) * rng.uniform(0.02, 0.18)
-
-
-def _noise(cell_px: float, rng: np.random.Generator) -> np.ndarray:
-    cells = max(2, round(SIDE_PX / cell_px))
-    return cv2.resize(rng.standard_normal((cells, cells)), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
