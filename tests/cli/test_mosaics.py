@@ -95,12 +95,16 @@ def test_a_repaired_mosaic_fills_its_gaps_and_keeps_its_reviews(mosaic, settings
 
 
 def test_another_days_mosaic_on_the_same_grid_is_no_repair(mosaic, settings, tmp_path):
-    cut_copy(mosaic, path := tmp_path / "card" / "shore.tif", 0.7)
+    whole = cut_copy(mosaic, path := tmp_path / "card" / "shore.tif", 0.7)
     first = skycount.count(path, survey="Shore", **settings)
     bands = toy.planes()
     bands[:3] = bands[:3] * 0.9
     both = skycount.count(toy.write_mosaic(path, bands), survey="Shore", **settings)
     assert first.gaps and both.gaps == first.gaps and both.repeats
+
+    path.write_bytes(whole)
+    repaired = skycount.count(path, survey="Shore", **settings)
+    assert (repaired.total, repaired.gaps, len(repaired.repeats)) == (len(TRUTH_PX), [], 1)
 
 
 @pytest.mark.parametrize("dated", [False, True])

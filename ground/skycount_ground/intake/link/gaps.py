@@ -102,7 +102,9 @@ def drop_filled_gaps(session: Session, flight: Flight, arrived: Collection[str],
     for chunk in in_chunks(filled):
         session.execute(delete(FrameRow).where(FrameRow.id.in_(chunk)))
     for file in repaired:
-        _join_readings(session, flight, file, searched[PurePosixPath(file).stem])
+        name = PurePosixPath(file).stem
+        readings = [files[name] for files in by_flight.values() if _look_alike(own[name], files[name])]
+        _join_readings(session, flight, file, [part for parts in readings for part in parts])
 
 
 def _is_same_card(later: _Files, earlier: _Files) -> bool:
