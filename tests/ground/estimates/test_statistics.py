@@ -98,13 +98,23 @@ def test_a_late_unit_that_the_sample_counts_on_is_drawn_first():
     assert upcoming(pool, np.ones(len(Kind))).tolist() == [1, 0, 3]
 
 
-def reviewed_animals(pool, is_false, reviews):
+def reviewed_animals(pool, is_false, reviews, worth=(1.0,)):
     """The correction once so many of the pool's animals have been drawn and judged."""
     pool = pool.with_drawn(upcoming(pool, np.ones(len(Kind)))[:reviews])
     pool, rows, nobody = replace(pool, answered=pool.drawn), np.arange(len(pool)), np.zeros(len(pool), bool)
-    animals = Classifications(rows, nobody, 0 * rows, 0 * rows, NONE * (is_false & pool.drawn), nobody, pool.drawn)
+    person = np.where(is_false & pool.drawn, NONE, pool.species)
+    animals = Classifications(rows, nobody, 0 * rows, pool.species, person, nobody, pool.drawn)
     findings = Findings(rows, rows, np.full(len(rows), NONE), pool.share, pool.sent, 0.0)
-    return correct(Observations(pool, animals, findings, np.zeros(1, int), 1), np.ones(1))
+    return correct(Observations(pool, animals, findings, np.zeros(1, int), 1), np.array(worth))
+
+
+def test_a_rare_species_does_not_bear_the_doubt_about_a_common_one():
+    is_gull = np.arange(2005) < 5
+    pool = replace(animal_pool(0, np.full(2005, 0.01)), species=is_gull.astype(int))
+    seals, gulls = (reviewed_animals(pool, np.zeros(2005, bool), 300, worth).variance for worth in np.eye(2))
+    one_error = (1 - 300 / 2005) / (300 / 2005) ** 2
+    added = [variance._one_more_error(variance.pool.chances()).sum() for variance in (seals, gulls)]
+    assert added == pytest.approx([one_error, 0.052 * one_error], rel=0.2)
 
 
 def test_errors_among_doubtful_animals_leave_room_for_one_among_the_sure():

@@ -82,10 +82,12 @@ class VarianceModel:
         Sure animals are seldom drawn, so each stands for many, and a few errors among them carry most of the variance.
         A sample that meets none of those has both too high an estimate and too low a variance, however many errors it
         found among the doubtful. So the error is put on each animal in proportion to its part in the expected variance.
+        Only those errors that bear on these species are counted, so a rare one gets only its share.
         """
-        each = _error_variances(self.pool, chances)
-        part = self.rate * chances * each * (self.pool.kind == Kind.ANIMAL)
-        return _by_kind_and_stratum(self.pool, part * each, self.observed.shape[1]).sum(0) / (part.sum() or 1.0)
+        pool, each = self.pool, _error_variances(self.pool, chances)
+        reach = chances * each * (pool.kind == Kind.ANIMAL) * (pool.stratum != NONE)
+        added = _by_kind_and_stratum(pool, self.rate * reach * each, self.observed.shape[1]).sum(0)
+        return added / (float(pool.rate @ reach) or 1.0)
 
     def _expected(self, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """If the rates were right: the variance by kind and stratum, and the errors in the sample by kind."""
