@@ -111,9 +111,10 @@ def piece_rect(name: str) -> Rect | None:
     return x, y, x + width, y + height
 
 
-def audit_seed(frame_id: str, name: str) -> str:
+def audit_seed(frame: Frame) -> str:
     """What draws a frame's audits. A piece's is its place, so that a mosaic counts the same however it was saved."""
-    return str(piece_rect(name) or frame_id)
+    rect, (lat, lon) = piece_rect(frame.name), (frame.pose.lat or 0, frame.pose.lon or 0)
+    return f"{rect} {lat:.5f} {lon:.5f}" if rect else frame.id
 
 
 def split_name(name: str) -> tuple[str, float | None]:

@@ -135,7 +135,7 @@ class Screener:
         frame_px = np.array([camera.width_px, camera.height_px])
         width, height = (frame_px * self._to_windows(scale)).round().clip(1).astype(int).tolist()
         small = pictures.resize(pixels, scale.to_model / factor)
-        planned = self._plan(audit_seed(frame.id, frame.name), small, (width, height), widening)
+        planned = self._plan(audit_seed(frame), small, (width, height), widening)
         windows = tuple(_rescaled(window, frame_px / (width, height)) for window in planned)
         windows = on_searched_ground(windows, camera)
         if not self._cut_pictures:

@@ -139,10 +139,12 @@ def test_a_window_that_the_verifier_will_enlarge_keeps_more_detail():
 def test_a_pieces_audits_follow_its_place_and_a_stills_its_content(models):
     screener, empty = Screener(models["gate"], "onnxruntime", audit_share=0.5), shot(animals={})
 
-    def audits(digit, name):
-        return screener.screen(replace(empty, frame=replace(empty.frame, id=digit * 32, name=name))).windows
+    def audits(digit, name, lat=40.0):
+        frame = replace(empty.frame, id=digit * 32, name=name, pose=replace(empty.frame.pose, lat=lat, lon=10.0))
+        return screener.screen(replace(empty, frame=frame)).windows
 
     west, east = (0, 0, 1800, 1200), (1600, 0, 3400, 1200)
     assert audits("a", piece_name("striped.tif", west)) == audits("b", piece_name("tiled.tif", west))
     assert audits("a", piece_name("striped.tif", west)) != audits("a", piece_name("striped.tif", east))
+    assert audits("a", piece_name("block.tif", west)) != audits("a", piece_name("block.tif", west), lat=40.001)
     assert audits("a", "a.jpg") != audits("b", "a.jpg")

@@ -15,4 +15,4 @@ def state_on_arrival(frame: FrameRow, window: Window) -> WindowState:
 
 def audit_turn(frame: FrameRow, audit: Window) -> float:
     """The share of the ground by which this audit is verified. It is seeded by the frame, so order cannot matter."""
-    return audit.probability * random.Random(f"{audit_seed(frame.content_id, frame.name)} {audit.xyxy_px}").random()
+    return audit.probability * random.Random(f"{audit_seed(frame.record)} {audit.xyxy_px}").random()
