@@ -124,7 +124,11 @@ def test_elevations_are_in_the_unit_that_their_band_names(unit, metres):
     assert terrain.elevation_m(ORIGIN.to_lat_lon([[0, 0]])) == pytest.approx([metres], abs=0.01)
 
 
-@pytest.mark.parametrize("form", [{"hole": -9999}, {"hole": np.nan}, {"hole": 0, "tags": {42113: "0"}}], ids=str)
+@pytest.mark.parametrize(
+    "form",
+    [{"hole": -9999}, {"hole": -9999, "tags": band_unit("cm")}, {"hole": np.nan}, {"hole": 0, "tags": {42113: "0"}}],
+    ids=str,
+)
 def test_a_cell_without_data_has_no_elevation(form):
     assert np.isnan(read_terrain(geotiff(**form)).elevation_m(ORIGIN.to_lat_lon([[0, 0]]))).all()
 

@@ -26,6 +26,7 @@ _BAND_UNITS_M = {
     r"\bm\b|\bmet(re|er)": 1.0,
 }
 SAME_UNIT = 1e-3  # the US survey foot is a foot
+USUAL_VOIDS = (-9999, -32767, -32768)  # often undeclared, and in a small unit they would pass for ground
 MAX_FILL_VALUES = 2  # such as 9999
 SAY_UNIT = "give the terrain again, saying whether it is in metres or feet (in a command, with --terrain-unit)"
 
@@ -81,6 +82,7 @@ def read_terrain(content: bytes, unit: Unit | None = None) -> Terrain:
                     raise StationError("the terrain is a TIFF that does not say where it lies; export it as a GeoTIFF")
                 crs, to_corner = pyproj.CRS(raster.crs.to_wkt()), np.reshape(~raster.transform, (3, 3))
                 cells = raster.read(1, out_dtype="float32", masked=True).filled(np.nan)
+                cells[np.isin(cells, USUAL_VOIDS)] = np.nan
                 cells = cells * raster.scales[0] + raster.offsets[0]
                 band_unit = raster.units[0] or ""
         from_lon_lat = pyproj.Transformer.from_crs(4326, crs.to_2d(), always_xy=True)
