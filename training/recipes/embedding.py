@@ -106,8 +106,11 @@ def _tiles(data: Path, rng: np.random.Generator) -> Iterator[Tile]:
     for number in range(EMPTY_TILES):
         yield other_camera(other_ground(kinds[number % 3], rng), rng)
     tiles = [for_training(read_tile(path)) for path in occupied[::4] + empty[::4] + ground]
-    animals = [cutout for cutout in cut_animals(tiles, CUTOUTS, rng) if max(cutout.picture.shape) >= MIN_CUTOUT_PX]
-    for cutouts, count in ((animals, STREWN_HERDS), (make_distractors(tiles, CUTOUTS, rng), STREWN_EMPTY_TILES)):
+    animals = [
+        one for one in cut_animals(tiles, CUTOUTS, rng, other_coats=True) if max(one.picture.shape) >= MIN_CUTOUT_PX
+    ]
+    distractors = make_distractors(tiles, CUTOUTS, rng, objects=True)
+    for cutouts, count in ((animals, STREWN_HERDS), (distractors, STREWN_EMPTY_TILES)):
         for number in range(count):
             yield other_camera(strewn(other_ground(kinds[number % 3], rng), cutouts, rng), rng)
 

@@ -81,7 +81,9 @@ def main() -> None:
         for name in args.only:
             spec, recipe = MODELS[name]
             start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
-            job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
+            job = Job(
+                start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, vary_looks=True, seed=args.seed)
+            )
             if info := train_model(job, dataset, CM_PER_PX, process_group, DATA_NAME, partial(print, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")
 

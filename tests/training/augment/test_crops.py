@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skycount_training.augment.clutter import cut_clutter
 from skycount_training.augment.coats import in_another_coat
-from skycount_training.augment.crops import Crops, balanced_weights
+from skycount_training.augment.crops import Crops, balanced_weights, cutout_weights
 from skycount_training.augment.cutouts import cut_animals
 from skycount_training.augment.distractors import make_distractors
 from skycount_training.augment.rng import TensorRng
@@ -55,7 +55,7 @@ def red_oval():
 
 
 def test_an_animal_is_cut_out_along_its_outline_in_two_coats():
-    own, other = cut_animals([red_oval()], 10, np.random.default_rng(0))
+    own, other = cut_animals([red_oval()], 10, np.random.default_rng(0), other_coats=True)
     for cutout in (own, other):
         alpha = cutout.picture[..., 3]
         assert cutout.species.tolist() == [1] and cutout.xyxy_px.tolist() == [[6, 6, 46, 24]]
@@ -78,13 +78,26 @@ def test_nothing_is_pasted_over_the_middle_of_an_animal(seed):
     before = crops._mosaic(6, 160)
     after = crops._paste(before, 6)
     assert not torch.equal(before.pictures, after.pictures)
-    for old, new, boxes in zip(before.pictures, after.pictures, before.xyxy_px, strict=True):
-        for x, y in centres(boxes[sizes(boxes).amin(1) > 20]).int().tolist():
-            assert torch.equal(old[:, y, x], new[:, y, x])
+    crop, row = torch.nonzero(sizes(before.xyxy_px).amin(-1) > 8, as_tuple=True)
+    x, y = centres(before.xyxy_px[crop, row]).long().T
+    assert len(crop) and torch.equal(before.pictures[crop, :, y, x], after.pictures[crop, :, y, x])
+
+
+def test_animals_keep_their_own_coats_unless_looks_are_varied():
+    crops = Crops([red_oval()], 1.0, 1.0, TensorRng(0, torch.device("cpu")))
+    [animal] = crops.cutouts.pixels[crops.cutouts.xyxy_px.flatten(1).amax(1) > 0]
+    assert animal[15, 26, :3].tolist() == pytest.approx([20, 20, 240], abs=2)
+
+
+def test_a_small_species_is_pasted_as_often_as_a_large_one():
+    lengths_px = ((0, 10), (0, 20), (1, 50), (1, 80))
+    cutouts = [replace(TILES[1], xyxy_px=np.array([[0, 0, px, 5]]), species=np.array([k])) for k, px in lengths_px]
+    weights = cutout_weights(cutouts)
+    assert weights / weights.sum() == pytest.approx([0.1, 0.4, 0.25, 0.25])
 
 
 def test_distractors_are_visible_and_unlabelled():
-    for distractor in make_distractors(TILES, 20, np.random.default_rng(0)):
+    for distractor in make_distractors(TILES, 40, np.random.default_rng(0), objects=True):
         assert distractor.picture[..., 3].max() > 200 and not len(distractor.species)
 
 

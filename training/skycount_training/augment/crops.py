@@ -28,6 +28,7 @@ VEILED_SHARE, LEAST_OPACITY = 0.15, 0.4  # of the cutouts, which are seen as if 
 ROOM_SHARE = 0.8  # of a cutout's sides must lie on free ground; the rest is margin and shadow
 SHADOWS_PX = ((2, 1), (-1, 2), (-3, -2), (1, -1), (0, 3), (-2, 0))
 CUTOUTS_PER_SPECIES, DISTRACTORS = 2500, 5000  # as many generated distractors as real ones
+CLEAR_PX = 50  # an animal of this length shows all of its form
 TRIAL_PX = 96
 
 
@@ -43,10 +44,20 @@ def balanced_weights(tiles: Sequence[Tile]) -> np.ndarray:
     return np.bincount(kinds)[kinds] ** -0.5
 
 
+def cutout_weights(animals: Sequence[Tile]) -> np.ndarray:
+    """Within a species the larger are drawn more often. A small one, without its surroundings, looks like a stone."""
+    species = np.concatenate([animal.species for animal in animals])
+    clarity = np.minimum([np.ptp(one.xyxy_px.reshape(2, 2), axis=0).max() for one in animals], CLEAR_PX) ** 2
+    usual = np.bincount(species, clarity) / np.bincount(species).clip(1)
+    return balanced_weights(animals) * clarity / usual[species]
+
+
 class Crops:
     """Makes batches of square crops in which the tiles appear at about `zoom` times their own size."""
 
-    def __init__(self, tiles: Sequence[Tile], zoom: float, paste_share: float, rng: TensorRng) -> None:
+    def __init__(
+        self, tiles: Sequence[Tile], zoom: float, paste_share: float, rng: TensorRng, vary_looks: bool = False
+    ) -> None:
         self.rng, self.paste_share = rng, paste_share
         # Bilinear sampling aliases when it shrinks a lot, so a small zoom is drawn large and averaged down.
         self.oversample = max(1, round(1 / zoom))
@@ -54,12 +65,10 @@ class Crops:
         self.ground = Bank(tiles, balanced_weights(tiles), rng.device)
         if paste_share:
             numpy_rng = np.random.default_rng(0)
-            animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, numpy_rng)
+            animals = cut_animals(tiles, CUTOUTS_PER_SPECIES, numpy_rng, vary_looks)
             each = min(DISTRACTORS, 2 * len(tiles))
-            distractors = make_distractors(tiles, each, numpy_rng) + cut_clutter(tiles, each, numpy_rng)
-            # The smallest animals are told from stones by their surroundings, which a cutout loses.
-            lengths_px = [np.ptp(animal.xyxy_px.reshape(2, 2), axis=0).max() for animal in animals]
-            weights = balanced_weights(animals) * np.minimum(lengths_px, 50) ** 2 if animals else np.zeros(0)
+            distractors = make_distractors(tiles, each, numpy_rng, vary_looks) + cut_clutter(tiles, each, numpy_rng)
+            weights = cutout_weights(animals) if animals else np.zeros(0)
             shares = [
                 *(weights / weights.sum() * (1 - DISTRACTOR_SHARE)),
                 *[DISTRACTOR_SHARE / len(distractors)] * len(distractors),

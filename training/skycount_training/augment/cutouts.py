@@ -4,7 +4,7 @@ A cutout is a Tile whose picture is BGRA.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -22,7 +22,9 @@ SHADOW_DEPTH, SHADOW_BGR = 0.85, (22, 14, 10)
 SHADOWED_SHARE = 0.35
 
 
-def cut_animals(tiles: Sequence[Tile], per_species: int, rng: np.random.Generator) -> list[Tile]:
+def cut_animals(
+    tiles: Sequence[Tile], per_species: int, rng: np.random.Generator, other_coats: bool = False
+) -> list[Tile]:
     """Try GrabCut on animals that lie whole and alone, taking a few from each tile so that big flocks do not rule."""
     chosen: dict[int, list[tuple[Tile, int]]] = {}
     for tile in (tiles[index] for index in rng.permutation(len(tiles))):
@@ -34,15 +36,17 @@ def cut_animals(tiles: Sequence[Tile], per_species: int, rng: np.random.Generato
             tried = list(pool.map(lambda job: _cut(*job), jobs[:per_species]))
             # Where GrabCut nearly always fails, as on grey and white gulls, its few results are not whole animals.
             if len(bodies := [body for body in tried if body]) >= MIN_CUT_SHARE * len(tried):
-                cutouts += [cutout for body in bodies for cutout in _cutouts(*body, rng)]
+                cutouts += [_cutout(patch, mask, rng) for patch, mask in bodies]
+                for patch, mask in bodies if other_coats else ():
+                    cutouts.append(
+                        _cutout(replace(patch, picture=in_another_coat(patch.picture, mask, rng)), mask, rng)
+                    )
     return cutouts
 
 
-def _cutouts(patch: Tile, mask: np.ndarray, rng: np.random.Generator) -> Iterator[Tile]:
-    """The animal in its own coat and in another."""
-    for picture in (patch.picture, in_another_coat(patch.picture, mask, rng)):
-        shadow_px = rng.uniform(-4, 4, 2) * (rng.random() < SHADOWED_SHARE)
-        yield replace(patch, picture=cutout_picture(picture, mask, shadow_px))
+def _cutout(patch: Tile, mask: np.ndarray, rng: np.random.Generator) -> Tile:
+    shadow_px = rng.uniform(-4, 4, 2) * (rng.random() < SHADOWED_SHARE)
+    return replace(patch, picture=cutout_picture(patch.picture, mask, shadow_px))
 
 
 def _whole_and_alone(tile: Tile) -> np.ndarray:

@@ -19,10 +19,11 @@ OBJECT_SHARE, LOG_SHARE = 0.45, 0.12
 _Y, _X = (np.mgrid[:SIDE_PX, :SIDE_PX] - SIDE_PX / 2).astype(np.float32)
 
 
-def make_distractors(tiles: Sequence[Tile], count: int, rng: np.random.Generator) -> list[Tile]:
+def make_distractors(tiles: Sequence[Tile], count: int, rng: np.random.Generator, objects: bool = False) -> list[Tile]:
     grounds = [tile for tile in tiles if not len(tile.species) and min(tile.picture.shape[:2]) >= SIDE_PX]
     no_boxes = np.zeros((0, 4), np.float32), np.zeros(0, np.int64)
-    pictures = (make_object(rng) if rng.random() < OBJECT_SHARE else _distractor(grounds, rng) for _ in range(count))
+    are_objects = rng.random(count) < OBJECT_SHARE * objects
+    pictures = (make_object(rng) if is_object else _distractor(grounds, rng) for is_object in are_objects)
     return [Tile("distractor", _trimmed(picture), *no_boxes, "distractor") for picture in pictures]
 
 

@@ -52,7 +52,7 @@ class Trainer:
         self.average: Model = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.optimiser = _optimiser(self.network, recipe)
         self.rng = TensorRng(recipe.seed * process_group.world_size + process_group.rank, process_group.device)
-        self.crops = Crops(tiles, zoom, recipe.paste_share, self.rng)
+        self.crops = Crops(tiles, zoom, recipe.paste_share, self.rng, recipe.vary_looks)
         self.losses = {
             side: GateLoss(side) if isinstance(network, Gate) else DetectionLoss(network.spec, side)
             for side in recipe.sides_px

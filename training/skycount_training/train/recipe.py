@@ -21,6 +21,7 @@ class Recipe:
     frozen_share: float = 0.0  # of the trunk's layers, counted from its input
     weight_decay: float = 0.05
     paste_share: float = 0.5  # of the crops, which get pasted animals and distractors
+    vary_looks: bool = False  # other coats and painted objects, which mislead where colour or heat tells the species
     mined_at: tuple[float, ...] = (1 / 6, 2 / 6, 3 / 6, 4 / 6, 5 / 6)  # of the schedule: when hard negatives are sought
     cuda_graph: bool = True
     seed: int = 0
