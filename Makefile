@@ -35,7 +35,8 @@ models: $(VENV)/.dev
 	$(call recipe,shipped,tiles ground) "$(SKYCOUNT_REAL_DATA)" $(ARGS)
 
 scoring: $(VENV)/.dev
-	$(call recipe,scoring,tiles ground) "$(SKYCOUNT_REAL_DATA)" $(ARGS)
+	$(call recipe,scoring,tiles ground) "$(SKYCOUNT_REAL_DATA)" --verifier verifier-base $(ARGS)
+	$(call recipe,scoring,tiles ground) "$(SKYCOUNT_REAL_DATA)" --verifier verifier $(ARGS)
 
 table: $(VENV)/.dev
 	$(call recipe,table,tiles) "$(SKYCOUNT_REAL_DATA)/tiles" $(ARGS)

@@ -25,6 +25,7 @@ MAX_FILE_BYTES = 1 << 30
 SHIPPED_DIR = Path(__file__).with_name("models")
 DEFAULT_SCREENER = "gate"
 DEFAULT_VERIFIER = "verifier"
+BASE_VERIFIER = "verifier-base"  # less specialised than the default, so a new species is taught on it
 
 
 class ModelFileError(SkycountError):

@@ -1,4 +1,4 @@
-"""Give the shipped verifier its ranges for INT8, its embeddings and its weights for scoring animals: `make scoring`.
+"""Give a shipped verifier its ranges for INT8, its embeddings and its weights for scoring animals: `make scoring`.
 
 The ranges and embeddings come from training tiles, and the weights from flights and mosaics of validation tiles.
 The work folder keeps the surveys for any models, and what each pair of models found in them.
@@ -24,7 +24,7 @@ from sqlalchemy import select
 import skycount
 from skycount_core.frames import Frame
 from skycount_core.geometry import LocalPlane, cm_per_px, pixel_to_ground, transform_points
-from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, SHIPPED_DIR, described, read_model, write_model
+from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, described, read_model, write_model
 from skycount_ground.animals.association.pipeline import associate_sightings
 from skycount_ground.animals.association.reading import read_sightings, read_windows
 from skycount_ground.animals.scoring.covariates import DEFAULT_WEIGHTS, Histories, covariates
@@ -161,10 +161,11 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path(".bench/scoring"))
     parser.add_argument("--verifier", default=DEFAULT_VERIFIER, help="the model file to begin from")
     parser.add_argument("--screener", default=DEFAULT_SCREENER, help="the one that it will work with")
-    parser.add_argument("--out", type=Path, default=SHIPPED_DIR / "verifier.onnx")
+    parser.add_argument("--out", type=Path, help="by default, that file is replaced")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     model, screener = read_model(args.verifier), read_model(args.screener)
+    out = args.out or model.path
     found = args.work / f"models-{xxhash.xxh3_64(model.path.read_bytes() + screener.path.read_bytes()).hexdigest()}"
     found.mkdir(parents=True, exist_ok=True)
     meanwhile = ThreadPoolExecutor(1)  # laying out and gathering each keep only one core busy
@@ -189,8 +190,8 @@ def main() -> None:
 
     print(f"DEFAULT_WEIGHTS = {fit_weights(examples(MIN_SCORE), list(DEFAULT_WEIGHTS))}")
     weights = fit_weights(examples(0), TERMS.split())
-    write_model(described(model.onnx, replace(model.info, scoring=weights), args.out), args.out)
-    print(f"{args.out}: {weights}")
+    write_model(described(model.onnx, replace(model.info, scoring=weights), out), out)
+    print(f"{out}: {weights}")
 
 
 if __name__ == "__main__":

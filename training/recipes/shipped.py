@@ -10,7 +10,7 @@ from crops import FIRST_SHORE_SEED
 from sites import for_training, other_camera, other_ground, read_ground, read_split, read_tile, transplanted
 
 from skycount.simulator.scene import paint_scene
-from skycount_core.model_file import SHIPPED_DIR, read_model
+from skycount_core.model_file import BASE_VERIFIER, DEFAULT_VERIFIER, SHIPPED_DIR, read_model
 from skycount_training.datasets import TILE_PX, Tile, read_dataset
 from skycount_training.models import NetworkSpec
 from skycount_training.models.gate import GateSpec
@@ -23,21 +23,25 @@ CM_PER_PX = 4.0
 GENERATED_TILES = 200
 RESCALED_TILES, TRANSPLANTED_HERDS = 1200, 1500
 DATA_NAME = f"public drone tiles of seals, gulls, sheep and empty ground, and {GENERATED_TILES} generated shores"
-MODELS: dict[str, tuple[Spec, Recipe]] = {
-    "verifier": (
+# Trains a model further, gently and in batches that suit a CPU.
+REFINING = Recipe(
+    crops=60_000, batch=16, sides_px=(192, 128, 288), learning_rate=5e-4, trunk_rate_share=0.12, frozen_share=0.3
+)
+MODELS: dict[str, tuple[Spec | str, Recipe]] = {  # a name stands for the model that it is trained from
+    BASE_VERIFIER: (
         NetworkSpec("ieca-yolov7", 3, "convnext_pico.d1_in1k", width=0.75, last_hidden_units=256),
         Recipe(crops=700_000, sides_px=(256, 128, 352), trunk_rate_share=0.12),
     ),
-    "gate": (GateSpec(), Recipe(crops=300_000, sides_px=(320,), trunk_rate_share=0.2)),
+    DEFAULT_VERIFIER: (
+        BASE_VERIFIER,
+        replace(REFINING, crops=260_000, batch=24, sides_px=(128, 96, 224), paste_share=0.75, vary_looks=True),
+    ),
+    "gate": (GateSpec(), Recipe(crops=300_000, sides_px=(320,), trunk_rate_share=0.2, vary_looks=True)),
     "ff-yolov10": (
         NetworkSpec("ff-yolov10", 3, "mobilenetv4_conv_small.e2400_r224_in1k"),
         Recipe(crops=160_000, trunk_rate_share=0.3),
     ),
 }
-# Trains a model further, gently and in batches that suit a CPU.
-REFINING = Recipe(
-    crops=60_000, batch=16, sides_px=(192, 128, 288), learning_rate=5e-4, trunk_rate_share=0.12, frozen_share=0.3
-)
 
 
 def generated_tile(number: int, seal: int) -> Tile:
@@ -79,11 +83,14 @@ def main() -> None:
     dataset = replace(dataset, train=dataset.train + generated + elsewhere)
     with join_process_group() as process_group:
         for name in args.only:
-            spec, recipe = MODELS[name]
-            start, recipe = (read_model(args.start / f"{name}.onnx"), REFINING) if args.start else (spec, recipe)
-            job = Job(
-                start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, vary_looks=True, seed=args.seed)
-            )
+            origin, recipe = MODELS[name]
+            if args.start:
+                start, recipe = read_model(args.start / f"{name}.onnx"), replace(REFINING, vary_looks=recipe.vary_looks)
+            elif isinstance(origin, str):
+                start = read_model(args.out / f"{origin}.onnx" if origin in args.only else origin)
+            else:
+                start = origin
+            job = Job(start, args.out / f"{name}.onnx", replace(recipe, minutes=args.minutes, seed=args.seed))
             if info := train_model(job, dataset, CM_PER_PX, process_group, DATA_NAME, partial(print, end="\r")):
                 print(f"\n{job.out}: {info.provenance}")
 

@@ -18,13 +18,13 @@ def models(
     from dataclasses import asdict
 
     from skycount.display import terminal
-    from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, read_model, shipped_models
+    from skycount_core.model_file import BASE_VERIFIER, DEFAULT_SCREENER, DEFAULT_VERIFIER, read_model, shipped_models
 
     opened = {name: read_model(name) for name in files or shipped_models()}
     if as_json:
         terminal.print_json([{"name": name, "path": file.path, **asdict(file.info)} for name, file in opened.items()])
         return
-    defaults = {DEFAULT_SCREENER: "default screener", DEFAULT_VERIFIER: "default verifier"}
+    defaults = {DEFAULT_SCREENER: "default screener", DEFAULT_VERIFIER: "default verifier", BASE_VERIFIER: "teaching"}
     uses = {"gate": "screener", "detector": "screener or verifier"}
     terminal.print_table(
         ["Model", "Use", "Architecture", "Species", "Weights", "cm per px", "MB"],

@@ -86,7 +86,7 @@ def test_a_file_whose_network_has_other_layers_now_says_that_it_cannot_be_traine
 
 
 def test_the_shipped_files_fit_their_allowance():
-    assert sorted(shipped_models()) == ["ff-yolov10", "gate", "verifier"]
+    assert sorted(shipped_models()) == ["ff-yolov10", "gate", "verifier", "verifier-base"]
     assert sum(path.stat().st_size for path in shipped_models().values()) < 40e6
 
 

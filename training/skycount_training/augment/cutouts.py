@@ -18,6 +18,7 @@ from skycount_training.datasets import Tile
 MARGIN_PX = 6
 MIN_SIDE_PX, MAX_SIDE_PX = 8, 100
 MIN_CUT_SHARE = 0.15
+MIN_OTHER_COAT_PX = 36  # a shorter body shows so little form that in grey it would be a stone
 SHADOW_DEPTH, SHADOW_BGR = 0.85, (22, 14, 10)
 SHADOWED_SHARE = 0.35
 
@@ -37,10 +38,10 @@ def cut_animals(
             # Where GrabCut nearly always fails, as on grey and white gulls, its few results are not whole animals.
             if len(bodies := [body for body in tried if body]) >= MIN_CUT_SHARE * len(tried):
                 cutouts += [_cutout(patch, mask, rng) for patch, mask in bodies]
-                for patch, mask in bodies if other_coats else ():
-                    cutouts.append(
-                        _cutout(replace(patch, picture=in_another_coat(patch.picture, mask, rng)), mask, rng)
-                    )
+                for patch, mask in bodies:
+                    if other_coats and max(mask.shape) >= MIN_OTHER_COAT_PX + 2 * MARGIN_PX:
+                        recoloured = replace(patch, picture=in_another_coat(patch.picture, mask, rng))
+                        cutouts.append(_cutout(recoloured, mask, rng))
     return cutouts
 
 

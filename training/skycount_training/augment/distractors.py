@@ -15,7 +15,7 @@ from skycount_training.augment.textures import noise
 from skycount_training.datasets import Tile
 
 SIDE_PX = 96
-OBJECT_SHARE, LOG_SHARE = 0.45, 0.12
+OBJECT_SHARE, LOG_SHARE = 0.3, 0.12
 _Y, _X = (np.mgrid[:SIDE_PX, :SIDE_PX] - SIDE_PX / 2).astype(np.float32)
 
 

@@ -11,7 +11,7 @@ from skycount_core.overlap import overlapped
 from skycount_core.pictures import Pixels
 from skycount_ground.detection.learning.accuracy import Accuracy
 from skycount_ground.detection.learning.courses import check_course, read_lessons
-from skycount_ground.detection.learning.features import shipped_gate, shipped_verifier
+from skycount_ground.detection.learning.features import base_verifier, shipped_gate
 from skycount_ground.detection.learning.heat_maps import peaks
 from skycount_ground.detection.learning.lessons import Lengths, Lesson, Mark, length_of, typical_length_px
 from skycount_ground.detection.learning.new_species import QUICK, THRESHOLD, SpeciesHead, learn_species
@@ -44,7 +44,7 @@ class Draft:
         return [float(np.sum(2 * chances * (1 - chances))) for _, chances, _ in self._finds(windows)]
 
     def _finds(self, windows: Sequence[Pixels]) -> Iterator[tuple[Points, NDArray[np.float64], NDArray[np.intp]]]:
-        network = shipped_verifier()
+        network = base_verifier()
 
         def find(pixels: Pixels) -> tuple[Points, NDArray[np.float64], NDArray[np.intp]]:
             [maps] = network([pictures.resize(pixels, self.zoom)])
@@ -59,7 +59,7 @@ def draft(lessons: Iterable[Lesson], length_px: Lengths) -> Draft:
     check_course(course, (), MIN_DRAFT_MARKS)
     lengths_px = np.array([zoom * length_of(length_px, name) for name in course.species])
     outputs = np.arange(len(lengths_px))
-    head = learn_species(shipped_verifier(), course.scenes, outputs, lengths_px, course.marks.total(), QUICK)
+    head = learn_species(base_verifier(), course.scenes, outputs, lengths_px, course.marks.total(), QUICK)
     return Draft(course.species, zoom, head)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from skycount_core.graphs import Graph
 from skycount_core.heads import Floats, Head, Tap
-from skycount_core.model_file import DEFAULT_SCREENER, DEFAULT_VERIFIER, SIDE_MULTIPLE_PX, ModelFile, read_model
+from skycount_core.model_file import BASE_VERIFIER, DEFAULT_SCREENER, SIDE_MULTIPLE_PX, ModelFile, read_model
 from skycount_core.pictures import Pixels
 from skycount_core.runtimes import REFERENCE_RUNTIME, is_present, open_session
 from skycount_core.tiling import padded_batch
@@ -107,8 +107,8 @@ class Network:
 
 
 @lru_cache(1)
-def shipped_verifier() -> Network:
-    return Network(read_model(DEFAULT_VERIFIER), VERIFIER_MAPS, VERIFIER_CELL_PX)
+def base_verifier() -> Network:
+    return Network(read_model(BASE_VERIFIER), VERIFIER_MAPS, VERIFIER_CELL_PX)
 
 
 @lru_cache(1)
@@ -117,13 +117,13 @@ def shipped_gate() -> Network:
 
 
 def kept_verifier(model: ModelFile) -> Network:
-    """It gives its boxes too. One of another architecture has the shipped verifier's layers added beside its own."""
+    """It gives its boxes too. One of another architecture has the base verifier's layers added beside its own."""
     tensors, first = {name for node in model.onnx.graph.node for name in node.output}, next(iter(VERIFIER_MAPS))
     prefixes = sorted(name.removesuffix(first) for name in tensors if name.endswith(first))
     prefix = next((one for one in prefixes if tensors >= {one + name for name in VERIFIER_MAPS}), None)
     if prefix is None:
         graph = Graph(model.onnx)
-        prefix, model = graph.graft(read_model(DEFAULT_VERIFIER).onnx), replace(model, onnx=graph.model)
+        prefix, model = graph.graft(read_model(BASE_VERIFIER).onnx), replace(model, onnx=graph.model)
     maps = {prefix + name: stride_px for name, stride_px in VERIFIER_MAPS.items()}
     return Network(model, maps, VERIFIER_CELL_PX, ("boxes", "scores"))
 

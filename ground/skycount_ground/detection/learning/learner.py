@@ -14,7 +14,7 @@ from skycount_core.model_file import (
 from skycount_ground.detection.learning.accuracy import Accuracy
 from skycount_ground.detection.learning.assembly import assemble
 from skycount_ground.detection.learning.courses import check_course, read_lessons
-from skycount_ground.detection.learning.features import kept_verifier, shipped_verifier
+from skycount_ground.detection.learning.features import base_verifier, kept_verifier
 from skycount_ground.detection.learning.known_species import learn_site
 from skycount_ground.detection.learning.lessons import (
     LearningError,
@@ -87,7 +87,7 @@ def learn(
     check_course(course, names, MIN_MARKS)
     new_marks = sum(course.marks[name] for name in names)
     lengths_px = _working_lengths_px(names, length_px, zoom, keeps=keep is not None)
-    network = kept_verifier(keep) if keep else shipped_verifier()
+    network = kept_verifier(keep) if keep else base_verifier()
     gate = new = site = None
     if names:
         report("Teaching the screener", 0.05)
