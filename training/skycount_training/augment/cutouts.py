@@ -76,7 +76,7 @@ def _cut(tile: Tile, box: int) -> tuple[Tile, np.ndarray] | None:
     if not (spans and mask.sum() > 0.75 * hull.sum() and 0.25 < hull.sum() / (width * height) < 0.85):
         return None
     xyxy = (tile.xyxy_px[box] - np.tile([x1 - MARGIN_PX, y1 - MARGIN_PX], 2)).astype(np.float32)
-    body = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))) & hull
+    body = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))) * hull
     return Tile(tile.name, patch, xyxy[None], tile.species[box, None], tile.group), body
 
 
