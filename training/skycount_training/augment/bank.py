@@ -55,6 +55,10 @@ class Bank:
         grid = (columns + self.wh_px[index, None] / self.pixels.shape[1] - 1)[:, None] + rows[:, :, None]
         return functional.grid_sample(self.pixels[index].permute(0, 3, 1, 2).float(), grid, align_corners=False)
 
+    def sizes_px(self, index: Tensor, placement: Placement) -> Tensor:
+        """(n, 2): each picture's width and height in the crop."""
+        return placement.turned(self.wh_px[index]) * placement.stretch.abs()
+
     def boxes(self, index: Tensor, placement: Placement) -> Tensor:
         """(n, most, 4) in the crop's pixels."""
         corners = placement.turned(self.xyxy_px[index].unflatten(-1, (2, 2)) - self.wh_px[index, None, None] / 2)

@@ -118,7 +118,7 @@ class Crops:
             placement = random_turn(
                 rng, self.zoom * rng.log_uniform(ZOOM_RANGE, count, 1) ** rng.uniform(0.3, 1, count, 1)
             )
-            size = placement.turned(bank.wh_px[index]) * placement.stretch.abs()
+            size = bank.sizes_px(index, placement)
             play = (size - sizes(quarter)).abs() / 2 + 6
             anywhere = centres(quarter) + play * rng.uniform(-1, 1, count, 2)
             centre = torch.where(mosaic, split + size * size.new_tensor([column - 0.5, row - 0.5]), anywhere)
@@ -143,7 +143,7 @@ class Crops:
                 centre_px=centre
             )
             box = bank.boxes(index, placement)
-            reach = ROOM_SHARE * (placement.turned(bank.wh_px[index]) * placement.stretch.abs())[:, None] / 2
+            reach = ROOM_SHARE * bank.sizes_px(index, placement)[:, None] / 2
             room = torch.cat([centre[:, None] - reach, centre[:, None] + reach], -1)
             free = (areas(intersection(room, taken)).amax(1) == 0) & rng.bernoulli(0.9, count)
             colour, alpha = bank.draw(index, placement, side).split([3, 1], 1)

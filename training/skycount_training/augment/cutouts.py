@@ -38,11 +38,16 @@ def cut_animals(
             # Where GrabCut nearly always fails, as on grey and white gulls, its few results are not whole animals.
             if len(bodies := [body for body in tried if body]) >= MIN_CUT_SHARE * len(tried):
                 cutouts += [_cutout(patch, mask, rng) for patch, mask in bodies]
-                for patch, mask in bodies:
-                    if other_coats and max(mask.shape) >= MIN_OTHER_COAT_PX + 2 * MARGIN_PX:
-                        recoloured = replace(patch, picture=in_another_coat(patch.picture, mask, rng))
-                        cutouts.append(_cutout(recoloured, mask, rng))
+                cutouts += _in_other_coats(bodies, rng) if other_coats else []
     return cutouts
+
+
+def _in_other_coats(bodies: Sequence[tuple[Tile, np.ndarray]], rng: np.random.Generator) -> list[Tile]:
+    return [
+        _cutout(replace(patch, picture=in_another_coat(patch.picture, mask, rng)), mask, rng)
+        for patch, mask in bodies
+        if max(mask.shape) >= MIN_OTHER_COAT_PX + 2 * MARGIN_PX
+    ]
 
 
 def _cutout(patch: Tile, mask: np.ndarray, rng: np.random.Generator) -> Tile:
